@@ -1,0 +1,94 @@
+//! Compiles `no_std` Rust to PTX, and audits the PTX for anything that could change a bit.
+//!
+//! ```no_run
+//! let ptx = mathblocks_builder::compile_operations("target/ptx".as_ref())?;
+//! let module = mathblocks_builder::Module::parse(&ptx);
+//! let library = module.extract(&["mathblocks_operation_dispatch"])?;
+//! # Ok::<(), mathblocks_builder::Error>(())
+//! ```
+
+mod audit;
+mod compiler;
+mod module;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+pub use audit::{Rule, Violation, audit};
+pub use module::Module;
+
+/// Why there is no PTX.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Error {
+    /// The toolchain lacks the source of `core`, which is compiled for the GPU too.
+    MissingRustSource {
+        /// Where it was looked for.
+        expected: PathBuf,
+    },
+    /// A file or a program could not be used.
+    Io {
+        /// What was being done.
+        action: String,
+        /// What the system said.
+        source: std::io::Error,
+    },
+    /// The compiler failed; this is its output.
+    Compile(String),
+    /// The PTX holds something that could differ from the CPU, or that cannot be loaded.
+    Audit(Vec<Violation>),
+    /// The module defines nothing of this name.
+    MissingSymbol(String),
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::MissingRustSource { expected } => write!(
+                f,
+                "compiling for the GPU needs the rust-src component, and {} is missing: \
+                 run `rustup component add rust-src`, or scripts/setup-cuda-build.sh without rustup",
+                expected.display()
+            ),
+            Self::Io { action, source } => write!(f, "cannot {action}: {source}"),
+            Self::Compile(output) => write!(f, "compiling to PTX failed:\n{output}"),
+            Self::Audit(violations) => {
+                write!(f, "the PTX fails the audit in {} places:", violations.len())?;
+                violations.iter().take(20).try_for_each(|violation| write!(f, "\n  {violation}"))
+            }
+            Self::MissingSymbol(name) => write!(f, "the PTX does not define `{name}`"),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// The audited PTX of the `no_std` library crate in `crate_dir`. Build files go to `work_dir`.
+///
+/// The crate exports its kernels as `#[unsafe(no_mangle)] extern "ptx-kernel"` functions. Unlike
+/// the operations, they may panic, which ends the launch with an error.
+///
+/// # Errors
+/// If `rust-src` is missing, the crate does not compile for the GPU, or its PTX fails the [`audit`].
+pub fn compile_crate(crate_dir: &Path, work_dir: &Path) -> Result<String, Error> {
+    audited(compiler::compile(crate_dir, work_dir, &[])?, |violation| violation.rule != Rule::Trap)
+}
+
+/// The audited PTX of all MathBlocks operations: a kernel for each, and the dispatcher. It is too
+/// large to load whole; [`Module::extract`] cuts out what a program needs.
+///
+/// # Errors
+/// As for [`compile_crate`].
+pub fn compile_operations(work_dir: &Path) -> Result<String, Error> {
+    audited(compiler::compile(operations_source(), work_dir, &["--cfg=mathblocks_entries"])?, |_| true)
+}
+
+/// The directory of the `mathblocks-ops` crate, for a build script to watch.
+pub fn operations_source() -> &'static Path {
+    Path::new(env!("MATHBLOCKS_OPS_SOURCE"))
+}
+
+fn audited(ptx: String, matters: fn(&Violation) -> bool) -> Result<String, Error> {
+    let violations: Vec<_> = audit(&ptx).into_iter().filter(matters).collect();
+    if violations.is_empty() { Ok(ptx) } else { Err(Error::Audit(violations)) }
+}

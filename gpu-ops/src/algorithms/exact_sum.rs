@@ -1,0 +1,117 @@
+//! Sums, means and dot products, rounded once. Mathematics fixes the bits, so any order will do.
+//!
+//! One pass adds the terms in double-double and bounds its own error. Where the bound cannot decide
+//! the rounding, integers take over: one parallel pass for each span of 64 exponents that holds a
+//! term, which for ordinary data is one or two.
+
+use super::long_sum::{self, LongSum, Term};
+use crate::arch::fma;
+use crate::math::bits::power_of_two;
+use crate::math::double::{two_product, two_sum};
+use crate::memory::{Source, element};
+use crate::outcome::Outcome;
+use crate::team::Team;
+
+element! {
+    /// `high` and the exact sum of the corrections make the exact total.
+    struct Estimate {
+        high: f64,
+        /// The corrections, added with rounding.
+        low: f64,
+        /// Their magnitudes, which bound that rounding.
+        slack: f64,
+    }
+}
+
+impl Estimate {
+    const NOTHING: Self = Self { high: 0.0, low: 0.0, slack: 0.0 };
+
+    #[inline(always)]
+    fn corrected(self, high: f64, correction: f64) -> Self {
+        Self { high, low: self.low + correction, slack: self.slack + correction.abs() }
+    }
+
+    #[inline(always)]
+    fn merge(self, other: Self) -> Self {
+        let (high, error) = two_sum(self.high, other.high);
+        Self { high, low: self.low + other.low, slack: self.slack + other.slack }.corrected(high, error)
+    }
+
+    /// Twice the worst error of adding the at most `2 * terms` corrections in any order.
+    #[inline(always)]
+    fn error(self, terms: usize) -> f64 {
+        self.slack * ((terms + 2) as f64 * power_of_two(-51))
+    }
+}
+
+/// `high + low` rounded, if moving it by `error` either way changes nothing.
+#[inline(always)]
+fn decided(high: f64, low: f64, error: f64) -> Option<f64> {
+    let below = high + (low - error);
+    (below == high + (low + error) && below.is_finite()).then_some(below)
+}
+
+#[inline(always)]
+fn estimate(team: &impl Team, terms: impl Source<Item = f64>) -> Estimate {
+    team.fold(
+        terms,
+        Estimate::NOTHING,
+        #[inline(always)]
+        |total, x| {
+            let (high, error) = two_sum(total.high, x);
+            total.corrected(high, error)
+        },
+        Estimate::merge,
+    )
+}
+
+#[inline(never)]
+fn exactly(team: &impl Team, terms: impl Source<Item = Term>, divisor: usize) -> f64 {
+    let mut limbs = team.fold(terms, 0, |limbs, term| limbs | term.limb_mask(), |a: u64, b| a | b);
+    let mut total = LongSum::ZERO;
+    while limbs != 0 {
+        let limb = limbs.trailing_zeros();
+        let step = move |partial, term: Term| term.add_to(partial, limb);
+        total.add(team.fold(terms.costing(4), [0; 4], step, |a, b| long_sum::add(a, b, false)), limb);
+        limbs &= limbs - 1;
+    }
+    total.round(divisor as u32)
+}
+
+/// The sum of finite terms; infinite if it overflows, and +0 if it is exactly zero.
+#[inline(always)]
+pub fn sum(team: &impl Team, terms: impl Source<Item = f64>) -> Outcome<f64> {
+    let total = estimate(team, terms);
+    let quick = decided(total.high, total.low, total.error(terms.len()));
+    Ok(quick.unwrap_or_else(|| exactly(team, terms.map(Term::number), 1)))
+}
+
+/// The mean of finite terms, of which there is at least one.
+#[inline(always)]
+pub fn mean(team: &impl Team, terms: impl Source<Item = f64>) -> Outcome<f64> {
+    let (total, count) = (estimate(team, terms), terms.len() as f64);
+    let high = total.high / count;
+    let low = (fma(-high, count, total.high) + total.low) / count;
+    // The last term covers underflow, and leaves tiny means and zeros to the integers.
+    let error = total.error(terms.len()) / count + low.abs() * power_of_two(-50) + power_of_two(-1000);
+    Ok(decided(high, low, error).unwrap_or_else(|| exactly(team, terms.map(Term::number), terms.len())))
+}
+
+/// The sum of the exact products of finite pairs; infinite if it overflows.
+#[inline(always)]
+pub fn dot(team: &impl Team, pairs: impl Source<Item = (f64, f64)>) -> Outcome<f64> {
+    let total = team.fold(
+        pairs,
+        Estimate::NOTHING,
+        #[inline(always)]
+        |total, (x, y)| {
+            let (product, product_error) = two_product(x, y);
+            let (high, error) = two_sum(total.high, product);
+            total.corrected(high, error + product_error)
+        },
+        Estimate::merge,
+    );
+    // A product that underflows loses less than 2^-1074.
+    let quick = decided(total.high, total.low, total.error(pairs.len()) + power_of_two(-1000));
+    Ok(quick.unwrap_or_else(|| exactly(team, pairs.map(|(x, y)| Term::product(x, y)), 1)))
+}

@@ -1,0 +1,109 @@
+//! Prefix scans. **The order of arithmetic decides released bits.**
+//!
+//! Items form groups of 8, groups form groups of 16, and so on upwards. Within a group, prefixes
+//! run from left to right. An output is its prefix within its own group, joined on the left with
+//! the prefix of the earlier members at each level, from the lowest up. So:
+//!
+//! - an output depends on no later item, and on nothing but its index and the items up to it;
+//! - the last output of a group is exactly the total that later outputs start from, so a monotone
+//!   `join` gives monotone bits: a cumulative sum of non-negative values never decreases;
+//! - an item passes through at most `8 + 16 * levels` joins, where a plain loop has `n`.
+
+use crate::arch::{unroll, unrolled};
+use crate::declare::plan::Size;
+use crate::memory::Out;
+use crate::memory::{Element, Scratch, Source, words};
+use crate::outcome::Outcome;
+use crate::team::{Fill, GROUP, Lane, Task, Team};
+
+const RADIX: usize = 16;
+
+/// The scratch of a scan over `n` items of type `A`.
+#[inline(always)]
+pub fn scan_scratch<A: Element>(n: Size) -> Size {
+    words::<A>(n.div_ceil(7))
+}
+
+/// The prefixes of group `g`. Past the end they repeat the last item, and are never stored.
+#[inline(always)]
+fn prefixes<A: Element>(
+    lane: &Lane,
+    source: impl Source<Item = A>,
+    g: usize,
+    join: impl Fn(A, A) -> A,
+) -> [A; GROUP] {
+    let mut group = super::window::load_group(lane, source, g * GROUP);
+    unroll::<{ GROUP - 1 }>(
+        #[inline(always)]
+        |k| group[k + 1] = join(group[k], group[k + 1]),
+    );
+    group
+}
+
+/// Writes `finish(lane, i, source[0] join ... join source[i])` to `out[i]`, as `mode` says, and
+/// returns the answer of [`Team::fill_groups`]. `join` must be associative up to rounding.
+#[inline(always)]
+pub fn scan<A: Element, T: Element>(
+    team: &impl Team,
+    out: &mut Out<T>,
+    mode: Fill,
+    source: impl Source<Item = A>,
+    join: impl Fn(A, A) -> A + Task,
+    finish: impl Fn(&Lane, usize, A) -> T + Task,
+    mut scratch: Scratch,
+) -> Outcome<bool> {
+    let len = out.len().min(source.len());
+    // Only groups that have a successor are ever needed.
+    let groups = len.saturating_sub(1) / GROUP;
+    let mut levels = scratch.take::<A>(len.div_ceil(7))?;
+    if groups > 0 {
+        team.fill(
+            &mut levels.slice(0, groups),
+            GROUP * source.cost(),
+            #[inline(always)]
+            move |lane, g| prefixes(lane, source, g, join)[GROUP - 1],
+        );
+    }
+    let (mut below, mut start, mut count) = (0, 0, groups);
+    while count > 0 {
+        let (lower, level) = levels.reborrow().split(start);
+        let (lower, mut level) = (lower.into_view().skip(below), level.take(count));
+        team.each(level.chunks(RADIX), RADIX, move |lane, h, mut piece| {
+            let mut prefix = A::ZERO;
+            for j in 0..piece.len() {
+                let total = if start == 0 {
+                    piece.at(lane, j)
+                } else {
+                    lower.at(lane, (h * RADIX + j + 1) * RADIX - 1)
+                };
+                prefix = if j == 0 { total } else { join(prefix, total) };
+                piece.set(lane, j, prefix);
+            }
+        });
+        (below, start, count) = (start, start + count, count / RADIX);
+    }
+    let levels = levels.view();
+    Ok(team.fill_groups(
+        &mut out.slice(0, len),
+        mode,
+        #[inline(always)]
+        move |lane, g| {
+            let mut group = prefixes(lane, source, g, join);
+            let (mut member, mut start, mut count) = (g, 0, groups);
+            while member > 0 {
+                if member % RADIX != 0 {
+                    let earlier = levels.at(lane, start + member - 1);
+                    unroll::<GROUP>(
+                        #[inline(always)]
+                        |k| group[k] = join(earlier, group[k]),
+                    );
+                }
+                (member, start, count) = (member / RADIX, start + count, count / RADIX);
+            }
+            unrolled(
+                #[inline(always)]
+                |k| finish(lane, (g * GROUP + k).min(len - 1), group[k]),
+            )
+        },
+    ))
+}

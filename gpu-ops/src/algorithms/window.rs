@@ -1,0 +1,161 @@
+//! Rolling windows in linear work at any width. **The order of arithmetic decides released bits.**
+//!
+//! Eight neighbouring windows share all but seven of their items. That shared core is one item,
+//! some whole groups of eight, and a remainder; the whole groups are themselves a window over the
+//! groups' totals, an eighth as long and as wide. So each output joins items of its own window
+//! only, in an order that depends on nothing but its index and the width.
+
+use crate::arch::{unroll, unrolled};
+use crate::declare::plan::Size;
+use crate::memory::{Element, In, Out, Scratch, Shared, Source, words};
+use crate::outcome::Outcome;
+use crate::team::{Fill, GROUP, Lane, Task, Team};
+
+/// The scratch of windows over `n` items of type `A`.
+#[inline(always)]
+pub fn window_scratch<A: Element>(n: Size) -> Size {
+    2 * words::<A>(n.div_ceil(7))
+}
+
+/// Eight items from `first` on. Past the end, the last item repeats.
+#[inline(always)]
+pub fn load_group<A: Shared>(lane: &Lane, source: impl Source<Item = A>, first: usize) -> [A; GROUP] {
+    // Callers never pass an empty source; ruling it out first lets constants in the items fold.
+    if source.len() == 0 {
+        return [A::ZERO; GROUP];
+    }
+    unrolled(
+        #[inline(always)]
+        |k| source.nearest(lane, first + k).unwrap_or(A::ZERO),
+    )
+}
+
+/// The join of the first `count` items, at least one.
+#[inline(always)]
+fn join_first<A: Copy>(items: [A; GROUP], count: usize, join: impl Fn(A, A) -> A) -> A {
+    let (mut prefix, mut wanted) = (items[0], items[0]);
+    unroll::<{ GROUP - 1 }>(
+        #[inline(always)]
+        |k| {
+            if k + 1 < count {
+                prefix = join(prefix, items[k + 1]);
+                wanted = prefix;
+            }
+        },
+    );
+    wanted
+}
+
+/// The whole groups in the core of windows of this width.
+#[inline(always)]
+fn core_groups(width: usize) -> usize {
+    width.saturating_sub(GROUP) / GROUP
+}
+
+/// Windows `8 g` to `8 g + 7`. `coarse` holds the windows over the groups' totals.
+#[inline(always)]
+fn eight_windows<A: Element, T: Copy>(
+    lane: &Lane,
+    (source, width, coarse): (impl Source<Item = A>, usize, In<A>),
+    g: usize,
+    join: impl Fn(A, A) -> A + Copy,
+    finish: impl Fn(A) -> T,
+) -> [T; GROUP] {
+    let first = g * GROUP;
+    let mut left = load_group(lane, source, first);
+    if width < GROUP {
+        let mut windows = left;
+        for offset in 1..width {
+            let next = load_group(lane, source, first + offset);
+            unroll::<GROUP>(
+                #[inline(always)]
+                |k| windows[k] = join(windows[k], next[k]),
+            );
+        }
+        return unrolled(
+            #[inline(always)]
+            |k| finish(windows[k]),
+        );
+    }
+    let mut core = left[GROUP - 1];
+    if core_groups(width) > 0 {
+        core = join(core, coarse.at(lane, g + 1));
+    }
+    if width % GROUP > 0 {
+        let remainder = load_group(lane, source, first + width / GROUP * GROUP);
+        core = join(core, join_first(remainder, width % GROUP, join));
+    }
+    // Window k has the last 7 - k of the seven items before the core, and the first k after it.
+    let mut right = load_group(lane, source, first + width);
+    unroll::<{ GROUP - 2 }>(
+        #[inline(always)]
+        |k| {
+            left[GROUP - 3 - k] = join(left[GROUP - 3 - k], left[GROUP - 2 - k]);
+            right[k + 1] = join(right[k], right[k + 1]);
+        },
+    );
+    unrolled(
+        #[inline(always)]
+        |k| {
+            let edges = match k {
+                0 => left[0],
+                _ if k == GROUP - 1 => right[k - 1],
+                _ => join(left[k], right[k - 1]),
+            };
+            finish(join(core, edges))
+        },
+    )
+}
+
+/// Writes `finish` of the join of each window of `width` items to `out`, as `mode` says, and returns
+/// the answer of [`Team::fill_groups`]. `join` must be associative and commutative up to rounding.
+#[inline(always)]
+pub fn windows<A: Element, T: Element>(
+    team: &impl Team,
+    out: &mut Out<T>,
+    mode: Fill,
+    (source, width): (impl Source<Item = A>, usize),
+    join: impl Fn(A, A) -> A + Task,
+    finish: impl Fn(A) -> T + Task,
+    mut scratch: Scratch,
+) -> Outcome<bool> {
+    let room = source.len().div_ceil(7);
+    let (mut totals, mut coarse) = (scratch.take::<A>(room)?, scratch.take::<A>(room)?);
+    // Level l, from 0, has an item for each 8^(l + 1) of the source; both arrays hold the levels in turn.
+    let len = |level: u32| source.len() >> (3 * level + 3);
+    let level_width = |level: u32| (0..=level).fold(width, |width, _| core_groups(width));
+    let (mut levels, mut start) = (0, 0);
+    while level_width(levels) > 0 {
+        let (lower, level) = totals.reborrow().split(start);
+        let lower = lower.into_view().skip(if levels == 0 { 0 } else { start - len(levels - 1) });
+        team.fill(
+            &mut level.take(len(levels)),
+            GROUP * source.cost(),
+            #[inline(always)]
+            move |lane, g| match start {
+                0 => join_first(load_group(lane, source, g * GROUP), GROUP, join),
+                _ => join_first(load_group(lane, lower, g * GROUP), GROUP, join),
+            },
+        );
+        (levels, start) = (levels + 1, start + len(levels));
+    }
+    for level in (0..levels).rev() {
+        start -= len(level);
+        let (this, above) = coarse.slice(start, usize::MAX).split(len(level));
+        let items = totals.view().skip(start).take(len(level));
+        let problem = (items, level_width(level), above.into_view());
+        team.fill_groups(
+            &mut this.take(len(level) + 1 - level_width(level)),
+            Fill::Unchecked,
+            #[inline(always)]
+            move |lane, g| eight_windows(lane, problem, g, join, |window| window),
+        );
+    }
+    let problem = (source, width, coarse.view());
+    Ok(team.fill_groups(
+        out,
+        mode,
+        #[inline(always)]
+        move |lane, g| eight_windows(lane, problem, g, join, finish),
+    ))
+}

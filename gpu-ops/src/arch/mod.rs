@@ -1,0 +1,57 @@
+//! The only code that knows its target: a few exact instructions, and the threads of a GPU.
+
+#![allow(unsafe_code)]
+
+#[cfg(not(target_arch = "nvptx64"))]
+pub mod isa;
+#[cfg(target_arch = "nvptx64")]
+mod nvptx;
+#[cfg(not(target_arch = "nvptx64"))]
+pub mod simulated;
+
+#[cfg(target_arch = "nvptx64")]
+use core::f64::math as float;
+#[cfg(not(target_arch = "nvptx64"))]
+use core::primitive::f64 as float;
+#[cfg(target_arch = "nvptx64")]
+pub use nvptx::{Thread, Watch, atomic};
+#[cfg(not(target_arch = "nvptx64"))]
+pub use simulated::{Thread, Watch, atomic};
+
+/// `a * b + c`, rounded once.
+#[inline(always)]
+pub fn fma(a: f64, b: f64, c: f64) -> f64 {
+    float::mul_add(a, b, c)
+}
+
+/// The IEEE square root.
+#[inline(always)]
+pub fn sqrt(x: f64) -> f64 {
+    float::sqrt(x)
+}
+
+/// Calls `step(0)` to `step(N - 1)` with no loop, so that arrays indexed by the argument stay in
+/// registers. Mark the closure `#[inline(always)]`.
+#[inline(always)]
+pub fn unroll<const N: usize>(mut step: impl FnMut(usize)) {
+    const { assert!(N <= 16) };
+    macro_rules! steps {
+        ($($k:literal)*) => {$(if const { $k < N } { step($k) })*};
+    }
+    steps!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+}
+
+/// `[make(0), ..., make(N - 1)]`, with no loop. Mark the closure `#[inline(always)]`.
+#[inline(always)]
+pub fn unrolled<T: Copy, const N: usize>(mut make: impl FnMut(usize) -> T) -> [T; N] {
+    let mut items = [make(0); N];
+    unroll::<N>(
+        #[inline(always)]
+        |k| {
+            if k > 0 {
+                items[k] = make(k);
+            }
+        },
+    );
+    items
+}

@@ -1,0 +1,171 @@
+//! A GPU thread on the host, so that the device's code paths run without a GPU.
+
+/// How memory was touched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// A load.
+    Read,
+    /// A store.
+    Write,
+    /// An update that commutes with others of its kind.
+    Atomic,
+}
+
+/// One simulated thread's view of the machine.
+pub trait Simulator {
+    /// The thread's index in its block, the block's index, and the number of blocks.
+    fn position(&self) -> (usize, usize, usize);
+    /// The block's `EXCHANGE_BYTES` and then `TILE_BYTES` of shared memory, aligned to 8 bytes.
+    fn shared_memory(&self) -> *mut u8;
+    /// Waits for the whole block.
+    fn block_barrier(&self);
+    /// Waits for the whole warp, and returns the `word` of its thread `from`.
+    fn shuffle(&self, word: u64, from: usize) -> u64;
+    /// Lets other blocks run.
+    fn pause(&self);
+    /// Notes that the thread has left a grid barrier.
+    fn passed_grid_barrier(&self);
+    /// Notes an access to global memory.
+    fn touch(&self, access: Access, address: usize, bytes: usize);
+    /// Notes an access that a view refused.
+    fn out_of_bounds(&self, index: usize, len: usize);
+}
+
+/// The calling thread of a simulated 128-thread block.
+#[derive(Clone, Copy)]
+pub struct Thread(&'static dyn Simulator);
+
+impl Thread {
+    /// Wraps a simulator.
+    ///
+    /// # Safety
+    /// The simulator outlives every use of the result, and keeps the promises of its methods.
+    pub unsafe fn new(simulator: &dyn Simulator) -> Self {
+        // SAFETY: only the lifetime changes, which the caller vouches for.
+        Self(unsafe { core::mem::transmute::<&dyn Simulator, &'static dyn Simulator>(simulator) })
+    }
+
+    pub(crate) fn index(self) -> usize {
+        self.0.position().0
+    }
+
+    pub(crate) fn block(self) -> usize {
+        self.0.position().1
+    }
+
+    pub(crate) fn blocks(self) -> usize {
+        self.0.position().2
+    }
+
+    pub(crate) fn exchange_memory(self) -> *mut u8 {
+        self.0.shared_memory()
+    }
+
+    pub(crate) fn tile_memory(self) -> *mut u8 {
+        self.0.shared_memory().wrapping_add(crate::team::tuning::EXCHANGE_BYTES)
+    }
+
+    pub(crate) fn block_barrier(self) {
+        self.0.block_barrier();
+    }
+
+    pub(crate) fn warp_barrier(self) {
+        self.0.shuffle(0, 0);
+    }
+
+    pub(crate) fn shuffle(self, word: u64, from: usize) -> u64 {
+        self.0.shuffle(word, from % 32)
+    }
+
+    pub(crate) fn fence(self) {}
+
+    pub(crate) fn pause(self) {
+        self.0.pause();
+    }
+
+    pub(crate) fn passed_grid_barrier(self) {
+        self.0.passed_grid_barrier();
+    }
+
+    pub(crate) fn watch(self) -> Watch {
+        Watch(Some(self))
+    }
+}
+
+/// Reports memory accesses to the simulator. On the CPU it is empty, and compiles away.
+#[derive(Clone, Copy)]
+pub struct Watch(Option<Thread>);
+
+// SAFETY: a simulated team never forks, so a watch that holds a simulator stays on its host thread.
+unsafe impl Sync for Watch {}
+
+impl Watch {
+    pub const NONE: Self = Self(None);
+
+    #[inline(always)]
+    fn touch<T>(self, access: Access, address: *const T) {
+        if let Some(thread) = self.0 {
+            core::hint::cold_path();
+            thread.0.touch(access, address as usize, size_of::<T>());
+        }
+    }
+
+    #[inline(always)]
+    pub fn read<T>(self, address: *const T) {
+        self.touch(Access::Read, address);
+    }
+
+    #[inline(always)]
+    pub fn write<T>(self, address: *const T) {
+        self.touch(Access::Write, address);
+    }
+
+    #[inline(always)]
+    pub fn atomic<T>(self, address: *const T) {
+        self.touch(Access::Atomic, address);
+    }
+
+    #[inline(always)]
+    pub fn out_of_bounds(self, index: usize, len: usize) {
+        if let Some(thread) = self.0 {
+            thread.0.out_of_bounds(index, len);
+        }
+    }
+}
+
+/// Relaxed atomic accesses. Each needs an aligned, live address.
+pub mod atomic {
+    use core::sync::atomic::Ordering::Relaxed;
+    use core::sync::atomic::{AtomicU32, AtomicU64};
+
+    #[inline(always)]
+    pub unsafe fn add(address: *mut u64, operand: u64) -> u64 {
+        // SAFETY: the caller's duty.
+        unsafe { AtomicU64::from_ptr(address) }.fetch_add(operand, Relaxed)
+    }
+
+    #[inline(always)]
+    pub unsafe fn min(address: *mut u64, operand: u64) -> u64 {
+        // SAFETY: the caller's duty.
+        unsafe { AtomicU64::from_ptr(address) }.fetch_min(operand, Relaxed)
+    }
+
+    #[inline(always)]
+    pub unsafe fn load(address: *mut u64) -> u64 {
+        // SAFETY: the caller's duty.
+        unsafe { AtomicU64::from_ptr(address) }.load(Relaxed)
+    }
+
+    /// Stores a value of 4 or 8 bytes that is aligned to its size.
+    #[inline(always)]
+    pub unsafe fn store<T: bytemuck::Pod>(address: *mut T, value: T) {
+        // SAFETY: the caller's duty.
+        unsafe {
+            if size_of::<T>() == 4 {
+                AtomicU32::from_ptr(address.cast()).store(bytemuck::cast(value), Relaxed);
+            } else {
+                AtomicU64::from_ptr(address.cast()).store(bytemuck::cast(value), Relaxed);
+            }
+        }
+    }
+}

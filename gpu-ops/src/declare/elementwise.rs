@@ -1,0 +1,168 @@
+//! The element-wise form: one function of an element serves arrays, fused chains and batches.
+//!
+//! An element travels as an `f64`, a boolean as 0 or 1, and anything not finite means invalid.
+
+use super::kinds::{self, OperandKind, ResultKind};
+use crate::Flag;
+use crate::memory::{Repeat, Source};
+use crate::outcome::Outcome;
+use crate::team::Team;
+
+/// The most operands of an element-wise operation.
+pub const MAX_ELEMENT_OPERANDS: usize = 4;
+
+/// The elements of the operands; the unused ones hold anything.
+pub type Words = [f64; MAX_ELEMENT_OPERANDS];
+
+pub trait Elementwise {
+    const ARITY: usize;
+
+    /// The result, or anything not finite to ask for [`slow`](Self::slow).
+    fn fast(words: Words) -> f64;
+
+    fn slow(words: Words) -> f64;
+
+    /// `result` if the operands are valid, else NaN: a later step never hides an overflow.
+    #[inline(always)]
+    fn guard(words: Words, result: f64) -> f64 {
+        let valid = (0..Self::ARITY).fold(true, |valid, k| valid & words[k].is_finite());
+        if valid { result } else { f64::NAN }
+    }
+
+    /// One step of a chain or a batch.
+    #[inline(always)]
+    fn step(words: Words) -> f64 {
+        let result = Self::fast(words);
+        Self::guard(words, if result.is_finite() { result } else { Self::slow(words) })
+    }
+}
+
+/// An element-wise operation's [`Elementwise::step`], for the host.
+#[cfg(not(target_arch = "nvptx64"))]
+#[derive(Clone, Copy, Debug)]
+pub struct ElementFunction {
+    /// For one element.
+    pub one: fn(Words) -> f64,
+    /// For columns, up to the shortest, on the calling thread.
+    pub columns: fn(crate::arch::isa::Isa, [&[f64]; MAX_ELEMENT_OPERANDS], &mut [f64]),
+}
+
+#[cfg(not(target_arch = "nvptx64"))]
+impl ElementFunction {
+    #[allow(unsafe_code)]
+    pub(crate) const fn of<E: Elementwise>() -> Self {
+        use crate::memory::{In, Out};
+        let columns = |isa, operands: [&[f64]; MAX_ELEMENT_OPERANDS], results: &mut [f64]| {
+            // SAFETY: the views replace slices that stay borrowed for this call.
+            let ([a, b, c, d], mut results) = unsafe {
+                (
+                    operands.map(|column| In::from_raw(column.as_ptr(), column.len())),
+                    Out::from_raw(results.as_mut_ptr(), results.len()),
+                )
+            };
+            crate::team::cpu::CpuTeam::new(None, isa).store::<_, _, true>(
+                &mut results,
+                (a, b, c, d),
+                #[inline(always)]
+                |words| E::guard(words.into(), E::fast(words.into())),
+                |words| E::guard(words.into(), E::slow(words.into())),
+            );
+        };
+        Self { one: E::step, columns }
+    }
+}
+
+/// The first elements of [`Words`].
+#[inline(always)]
+pub fn pad<const N: usize>(words: [f64; N]) -> Words {
+    const { assert!(N <= MAX_ELEMENT_OPERANDS) };
+    crate::arch::unrolled(
+        #[inline(always)]
+        |k| words[k.min(N - 1)],
+    )
+}
+
+/// A kind that the element-wise and reduction forms accept.
+pub trait Elements: OperandKind + ResultKind {
+    /// An element as the declaration sees it.
+    type Item;
+
+    fn item(word: f64) -> Self::Item;
+
+    fn word(item: Self::Item) -> f64;
+
+    /// The elements of an operand; a lone value repeats without end.
+    fn words(view: Self::View<'_>) -> impl Source<Item = f64>;
+
+    /// The body of an element-wise operation with this kind of result.
+    fn apply<E: Elementwise>(
+        team: &impl Team,
+        out: Self::Out<'_>,
+        source: impl Source<Item = Words>,
+    ) -> Outcome<Self::Value>;
+}
+
+macro_rules! elements {
+    ($($name:ident: $item:ident, $shape:ident;)*) => {$(
+        impl Elements for kinds::$name {
+            type Item = $item;
+
+            #[inline(always)]
+            fn item(word: f64) -> $item {
+                elements!(item $item word)
+            }
+
+            #[inline(always)]
+            fn word(item: $item) -> f64 {
+                item.into()
+            }
+
+            #[inline(always)]
+            fn words(view: Self::View<'_>) -> impl Source<Item = f64> {
+                elements!(words $shape view)
+            }
+
+            #[inline(always)]
+            fn apply<E: Elementwise>(
+                team: &impl Team,
+                out: Self::Out<'_>,
+                source: impl Source<Item = Words>,
+            ) -> Outcome<Self::Value> {
+                elements!(apply $shape E team out source)
+            }
+        }
+    )*};
+    (item f64 $word:ident) => { $word };
+    (item bool $word:ident) => { $word != 0.0 };
+    (words lone $view:ident) => { Repeat(f64::from($view)) };
+    (words numbers $view:ident) => { $view };
+    (words flags $view:ident) => { $view.map(|flag| f64::from(flag.get())) };
+    (apply lone $form:ident $team:ident $out:ident $source:ident) => {{
+        let () = $out;
+        Ok(Self::item($team.single(|lane| $source.nearest(lane, 0).map_or(f64::NAN, $form::step))))
+    }};
+    (apply numbers $form:ident $team:ident $out:ident $source:ident) => {{
+        let mut out = $out;
+        kinds::finite($team.store::<_, _, true>(
+            &mut out,
+            $source,
+            #[inline(always)]
+            |words| $form::fast(words),
+            |words| $form::slow(words),
+        ))?;
+        out.finite()
+    }};
+    (apply flags $form:ident $team:ident $out:ident $source:ident) => {{
+        let mut out = $out;
+        $team.map(&mut out, $source, |words| Flag::from($form::fast(words) != 0.0));
+        out.finite()
+    }};
+}
+
+elements! {
+    Scalar: f64, lone;
+    Boolean: bool, lone;
+    Vector: f64, numbers;
+    Matrix: f64, numbers;
+    BooleanVector: bool, flags;
+}

@@ -1,0 +1,263 @@
+//! The [`operations!`] macro. `docs/architecture.md` explains its notation.
+
+/// Declares a module's operations, and derives their plans, entry points and catalog entries.
+macro_rules! operations {
+    ($(
+        $(#[doc = $doc:literal])+
+        #[operation($id:literal, family = $family:literal, opcode = $opcode:literal, $accuracy:ident, $cost:literal)]
+        $(#[invalid($invalid:literal)])?
+        $(#[sequential($sequential:literal)])?
+        #[cases($($case:literal),+ $(,)?)]
+        $(#[samples($($sampled:ident = $sample:expr),+ $(,)?)])?
+        $(#[largest($largest:literal)])?
+        fn $name:ident(
+            $($operand:ident: $kind:ident $([$($letter:tt),+])? $(($($unit:tt)+))?),+ $(,)?
+        ) -> $result:ident $([$($size:expr),+])? $(($($result_unit:tt)+))?
+        { $($body:tt)+ }
+    )+) => {
+        $(
+            // Braces keep the name out of the way of functions.
+            #[allow(non_camel_case_types)]
+            struct $name {}
+
+            $crate::declare::form! {
+                $name $family $opcode ($($operand: $kind [$($($letter)+)?])+) -> $result [$($($size),+)?] { $($body)+ }
+            }
+
+            #[cfg(mathblocks_entries)]
+            const _: () = {
+                #[allow(unsafe_code)]
+                #[unsafe(export_name = concat!("mathblocks_kernel_", $family, "_", $opcode))]
+                unsafe extern "ptx-kernel" fn kernel(launch: $crate::entry::Launch) {
+                    // SAFETY: the worker's duty.
+                    unsafe { $crate::entry::on_device::<$name>($crate::arch::Thread, launch) }
+                }
+            };
+        )+
+
+        /// Runs the operation with these numbers, if this module has it and the launch has its arity.
+        #[allow(unsafe_code)]
+        #[inline]
+        pub(super) unsafe fn dispatch(
+            thread: $crate::arch::Thread,
+            numbers: (i32, i32),
+            launch: $crate::entry::Launch,
+        ) -> bool {
+            match numbers {
+                $(($family, $opcode) if launch.input_count == <$name as $crate::declare::Operation>::OPERANDS.len() => {
+                    // SAFETY: the caller's duty.
+                    unsafe { $crate::entry::on_device::<$name>(thread, launch) }
+                })+
+                _ => return false,
+            }
+            true
+        }
+
+        #[cfg(not(target_arch = "nvptx64"))]
+        pub(super) static DECLARATIONS: &[$crate::declare::contract::Declaration] = {
+            #[allow(unused_imports)]
+            use $crate::declare::contract::{Accuracy, Declaration, Parameter, Sample::*};
+            use $crate::declare::kinds::{self, OperandKind};
+            &[$(Declaration {
+                id: $id,
+                family: $family,
+                opcode: $opcode,
+                accuracy: Accuracy::$accuracy,
+                cost: $cost,
+                doc: concat!($($doc),+),
+                invalid: concat!($($invalid)?),
+                sequential: $crate::declare::first!($(Some($sequential),)? None),
+                operands: &[$(Parameter {
+                    name: stringify!($operand),
+                    kind: kinds::$kind::KIND,
+                    whole: kinds::$kind::WHOLE,
+                    sizes: &[$($(stringify!($letter)),+)?],
+                    unit: stringify!($($($unit)+)?),
+                }),+],
+                result: Parameter {
+                    name: "",
+                    kind: kinds::$result::KIND,
+                    whole: false,
+                    sizes: &[$($(stringify!($size)),+)?],
+                    unit: stringify!($($($result_unit)+)?),
+                },
+                cases: &[$($case),+],
+                samples: &[$($((stringify!($sampled), $sample)),+)?],
+                largest: $crate::declare::first!($($largest,)? usize::MAX),
+                form: $name::FORM,
+                plan: <$name as $crate::declare::Operation>::plan,
+                cpu: $crate::entry::on_cpu::<$name>,
+                device: $crate::entry::on_device::<$name>,
+            }),+]
+        };
+    };
+}
+
+/// Turns each of the three forms of body into a general one.
+macro_rules! form {
+    ($name:ident $family:literal $opcode:literal $operands:tt -> $result:ident $sizes:tt { each $element:expr }) => {
+        $crate::declare::form! { @each $name $family $opcode $operands -> $result $sizes $element, $element }
+    };
+    (
+        $name:ident $family:literal $opcode:literal $operands:tt -> $result:ident $sizes:tt
+        { each $fast:expr => $slow:expr }
+    ) => {
+        $crate::declare::form! {
+            @each $name $family $opcode $operands -> $result $sizes
+            match $fast { (value, true) => value, (_, false) => f64::NAN }, $slow
+        }
+    };
+    (
+        @each $name:ident $family:literal $opcode:literal ($($operand:ident: $kind:ident $letters:tt)+)
+        -> $result:ident $sizes:tt $fast:expr, $slow:expr
+    ) => {
+        const _: () = {
+            use $crate::declare::elementwise::{Elements, Elementwise, Words, pad};
+            use $crate::declare::kinds;
+
+            impl Elementwise for $name {
+                const ARITY: usize = <Self as $crate::declare::Operation>::OPERANDS.len();
+
+                #[inline(always)]
+                #[allow(unused_variables)]
+                fn fast([$($operand,)+ ..]: Words) -> f64 {
+                    $(let $operand = kinds::$kind::item($operand);)+
+                    kinds::$result::word($fast)
+                }
+
+                #[inline(always)]
+                #[allow(unused_variables)]
+                fn slow([$($operand,)+ ..]: Words) -> f64 {
+                    $(let $operand = kinds::$kind::item($operand);)+
+                    kinds::$result::word($slow)
+                }
+            }
+
+            #[cfg(mathblocks_entries)]
+            #[allow(unsafe_code)]
+            #[unsafe(export_name = concat!("mathblocks_element_", $family, "_", $opcode))]
+            extern "C" fn element(a: f64, b: f64, c: f64, d: f64) -> f64 {
+                $name::step([a, b, c, d])
+            }
+
+            $crate::declare::general! {
+                $name Elementwise($crate::declare::elementwise::ElementFunction::of::<$name>());
+                ($($operand: $kind $letters)+) -> $result $sizes {
+                    |team, out, _| {
+                        let operands = ($(kinds::$kind::words($operand),)+);
+                        let words = $crate::memory::Source::map(operands, |($($operand,)+)| pad([$($operand),+]));
+                        kinds::$result::apply::<$name>(team, out, words)
+                    }
+                }
+            }
+        };
+    };
+    (
+        $name:ident $family:literal $opcode:literal ($($operand:ident: $kind:ident $letters:tt)+)
+        -> $result:ident $sizes:tt { $(requires $requires:expr;)? reduce $term:expr => $reduction:expr }
+    ) => {
+        $crate::declare::general! {
+            $name Reduction; ($($operand: $kind $letters)+) -> $result $sizes {
+                $(requires $requires;)?
+                |team, _, _| {
+                    use $crate::declare::{elementwise::Elements, kinds};
+                    let operands = ($(kinds::$kind::words($operand),)+);
+                    let terms = $crate::memory::Source::map(operands, #[inline(always)] |($($operand,)+)| {
+                        $(let $operand = kinds::$kind::item($operand);)+
+                        $term
+                    });
+                    $reduction(team, terms)
+                }
+            }
+        }
+    };
+    ($name:ident $family:literal $opcode:literal $operands:tt -> $result:ident $sizes:tt $body:tt) => {
+        $crate::declare::general! { $name General; $operands -> $result $sizes $body }
+    };
+}
+
+/// Implements [`Operation`](super::Operation) for a general body.
+macro_rules! general {
+    (
+        $name:ident $form:ident $(($function:expr))?; ($($operand:ident: $kind:ident [$($letter:tt)*])+)
+        -> $result:ident [$($size:expr),*] {
+            $(requires $requires:expr;)?
+            $(scratch $scratch_words:expr;)?
+            $(work $work:expr;)?
+            |$team:pat_param, $out:pat_param, $scratch:pat_param| $body:expr
+        }
+    ) => {
+        #[cfg(not(target_arch = "nvptx64"))]
+        impl $name {
+            const FORM: $crate::declare::contract::Form = $crate::declare::contract::Form::$form $(($function))?;
+        }
+
+        #[allow(unused_variables, unused_mut, unused_assignments, unused_imports, clippy::let_unit_value)]
+        impl $crate::declare::Operation for $name {
+            const OPERANDS: &[$crate::Kind] =
+                &[$(<$crate::declare::kinds::$kind as $crate::declare::kinds::OperandKind>::KIND),+];
+            type Kind = $crate::declare::kinds::$result;
+
+            #[inline(always)]
+            fn plan(
+                operands: &[$crate::declare::plan::Sketch],
+            ) -> Result<$crate::declare::plan::Plan, $crate::Reason> {
+                use $crate::declare::kinds::{self, OperandKind};
+                use $crate::declare::plan::{Plan, Settled, Size};
+                use $crate::declare::{first, letter};
+
+                let [$($operand,)+ ..] = operands else { return Err($crate::Reason::SizeMismatch) };
+                $($(letter!(let mut $letter = Size::Unknown);)*)+
+                $(let mut axis = 0; $(letter!(meet $letter, $operand.sizes[axis]); axis += 1;)*)+
+                // Before the operands' values come into scope: a consumer plans scratch without them.
+                let scratch = first!($($scratch_words,)? Size::Known(0));
+                $(let $operand = kinds::$kind::planned($operand)?;)+
+                let holds = || {
+                    $($(letter!(let mut $letter = Settled::settled($letter)?);)*)+
+                    $(let $operand = Settled::settled($operand)?;)+
+                    Some(first!($($requires,)? true))
+                };
+                let plan = Plan::new(Self::Kind::KIND, &[$(($size).into()),*], scratch, first!($($work,)? Size::Known(0)))?;
+                if holds() == Some(false) { Err($crate::Reason::Domain) } else { Ok(plan) }
+            }
+
+            #[inline(always)]
+            fn body<T: $crate::team::Team>(
+                $team: &T,
+                mut operands: $crate::declare::kinds::Operands,
+                $out: <Self::Kind as $crate::declare::kinds::ResultKind>::Out<'_>,
+                $scratch: $crate::memory::Scratch,
+            ) -> $crate::outcome::Outcome<<Self::Kind as $crate::declare::kinds::ResultKind>::Value> {
+                $(
+                    let ($operand, sizes) = operands.take::<$crate::declare::kinds::$kind>()?;
+                    let mut axis = 0;
+                    $($crate::declare::letter!(let mut $letter = sizes[axis]); axis += 1;)*
+                )+
+                $body
+            }
+        }
+    };
+}
+
+/// Binds or checks one size of an operand, which is a letter or a number.
+macro_rules! letter {
+    (let mut $letter:ident = $value:expr) => {
+        let mut $letter = $value;
+    };
+    (let mut $number:literal = $value:expr) => {};
+    (meet $letter:ident, $size:expr) => {
+        $letter = $letter.meet($size)?
+    };
+    (meet $number:literal, $size:expr) => {
+        $crate::declare::plan::Size::Known($number).meet($size)?
+    };
+}
+
+/// An optional clause, or else its default.
+macro_rules! first {
+    ($first:expr $(, $default:expr)?) => {
+        $first
+    };
+}
+
+pub(crate) use {first, form, general, letter, operations};

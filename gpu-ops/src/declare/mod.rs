@@ -1,0 +1,34 @@
+//! How an operation is declared, and everything that is derived from a declaration.
+
+pub mod contract;
+pub mod elementwise;
+pub mod kinds;
+mod macros;
+pub mod plan;
+
+pub(crate) use macros::*;
+
+use crate::Reason;
+use crate::memory::Scratch;
+use crate::outcome::Outcome;
+use crate::team::Team;
+use kinds::{Operands, ResultKind};
+use plan::{Plan, Sketch};
+
+/// What [`operations!`] implements for each declaration.
+pub trait Operation {
+    /// The kinds of the operands.
+    const OPERANDS: &[crate::Kind];
+    type Kind: ResultKind;
+
+    /// The result's sizes and the resources that it needs, or why these operands have no result.
+    fn plan(operands: &[Sketch]) -> Result<Plan, Reason>;
+
+    /// Computes the result from valid operands that `plan` accepted.
+    fn body<T: Team>(
+        team: &T,
+        operands: Operands,
+        out: <Self::Kind as ResultKind>::Out<'_>,
+        scratch: Scratch,
+    ) -> Outcome<<Self::Kind as ResultKind>::Value>;
+}

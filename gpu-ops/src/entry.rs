@@ -1,0 +1,264 @@
+//! Entry points: from slots to a body and back, the same for every worker and for consumers.
+
+#![allow(unsafe_code)]
+
+use crate::arch::{Thread, unroll};
+use crate::declare::Operation;
+use crate::declare::kinds::{OperandKind, Operands, ResultKind, finite};
+use crate::declare::plan::Sketch;
+use crate::memory::{Out, Scratch};
+use crate::outcome::{Outcome, Reason, Stop};
+use crate::team::Team;
+use crate::team::device::DeviceTeam;
+use crate::{Kind, Slot};
+
+/// The most operands of an operation.
+pub const MAX_OPERANDS: usize = 6;
+
+/// The arguments of every kernel.
+///
+/// Whoever passes one promises this. The input slots are invalid or hold the declared kinds, with
+/// readable payloads. The output slot's payload has room for its `capacity`, and its scratch for
+/// `scratch_words`. Nobody else writes any of these, or reads the output, during the call.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Launch {
+    /// The addresses of the input slots.
+    pub inputs: *const *const Slot,
+    /// How many there are.
+    pub input_count: usize,
+    /// The output slot.
+    pub output: *mut Slot,
+    /// The length of the output slot's scratch.
+    pub scratch_words: usize,
+    /// Null for one block. For a grid whose blocks are all resident, `workspace_words` words that
+    /// were zeroed before their first launch.
+    pub workspace: *mut u64,
+}
+
+/// The first invalid operand's reason. A status that is not about the data comes before any.
+///
+/// # Safety
+/// The slots are readable.
+#[inline(always)]
+unsafe fn check_operands(slots: &[*const Slot]) -> Outcome<()> {
+    let mut outcome = Ok(());
+    for &slot in slots {
+        // SAFETY: the caller's duty.
+        match Stop::of(unsafe { &*slot }) {
+            None => {}
+            Some(stop @ Stop::Invalid(_)) => outcome = outcome.and(Err(stop)),
+            Some(Stop::Outgrown(_)) => return Err(Stop::Outgrown(0)),
+            Some(stop) => return Err(stop),
+        }
+    }
+    outcome
+}
+
+/// A valid slot with the same memory as `slot`, and no value yet.
+#[inline(always)]
+fn blank(slot: &Slot) -> Slot {
+    let Slot { data_pointer, scratch_pointer, capacity, .. } = *slot;
+    Slot { data_pointer, scratch_pointer, capacity, valid: 1, ..Slot::default() }
+}
+
+/// Runs the operation, and returns what its output slot should hold.
+///
+/// # Safety
+/// See [`Launch`].
+#[inline(always)]
+unsafe fn run<O: Operation>(team: &impl Team, launch: Launch) -> Outcome<Slot> {
+    const { assert!(O::OPERANDS.len() <= MAX_OPERANDS) };
+    // SAFETY: the launch's promises, and the checks of capacity and scratch below.
+    unsafe {
+        let inputs = core::slice::from_raw_parts(launch.inputs, O::OPERANDS.len());
+        check_operands(inputs)?;
+        let mut sketches = [Sketch::UNKNOWN; MAX_OPERANDS];
+        unroll::<MAX_OPERANDS>(
+            #[inline(always)]
+            |k| {
+                if let (Some(&kind), Some(&slot)) = (O::OPERANDS.get(k), inputs.get(k)) {
+                    sketches[k] = Sketch::of(kind, &*slot);
+                }
+            },
+        );
+        let plan = O::plan(&sketches)?;
+        let mut slot = blank(&*launch.output);
+        let (count, capacity) = (plan.capacity.get().unwrap_or(usize::MAX), slot.capacity.max(0) as usize);
+        let scratch = plan.scratch.get().filter(|&words| words <= launch.scratch_words);
+        let Some(scratch) = scratch.filter(|_| count <= capacity) else { return Err(Stop::Outgrown(count)) };
+
+        let out = O::Kind::out(&slot, if plan.bounded { capacity } else { count });
+        let scratch = Scratch::new(Out::from_raw(slot.scratch_pointer as *mut u64, scratch));
+        let value = O::body(team, Operands::new(inputs), out, scratch)?;
+        O::Kind::deliver(team, value, &mut slot)?;
+        if slot.count as usize > capacity || !plan.bounded && slot.count as usize != count {
+            return Err(Stop::Fault);
+        }
+        let size = |k: usize| plan.result.sizes[k].get().unwrap_or(0) as i32;
+        (slot.rows, slot.columns) = match O::Kind::KIND {
+            Kind::Matrix | Kind::ComplexMatrix => (size(0), size(1)),
+            Kind::Graph => (size(0), 0),
+            _ => (slot.count, 0),
+        };
+        Ok(slot)
+    }
+}
+
+/// # Safety
+/// No other thread touches `output` meanwhile.
+#[inline(always)]
+unsafe fn report(output: *mut Slot, outcome: Outcome<Slot>) {
+    // SAFETY: the caller's duty.
+    unsafe {
+        *output = outcome.unwrap_or_else(|stop| {
+            let scalar_value = if let Stop::Outgrown(count) = stop { count as f64 } else { 0.0 };
+            Slot { scalar_value, boolean_value: stop.code(), valid: 0, ..blank(&*output) }
+        });
+    }
+}
+
+/// # Safety
+/// See [`Launch`].
+#[cfg(not(target_arch = "nvptx64"))]
+pub unsafe fn on_cpu<O: Operation>(team: &crate::team::cpu::CpuTeam, launch: Launch) {
+    // SAFETY: the caller's duty.
+    unsafe { report(launch.output, run::<O>(team, launch)) }
+}
+
+/// # Safety
+/// See [`Launch`]. All threads of the block or grid call this with the same launch.
+#[inline(never)]
+pub unsafe fn on_device<O: Operation>(thread: Thread, launch: Launch) {
+    // SAFETY: the caller's duty. Other blocks may still read the output slot, but only its
+    // addresses and capacity, which keep their values.
+    unsafe {
+        let team = DeviceTeam::new(thread, launch.workspace);
+        let outcome = run::<O>(&team, launch);
+        thread.block_barrier();
+        if team.leads() {
+            report(launch.output, outcome);
+        }
+    }
+}
+
+/// The body of `mathblocks_operation_dispatch`: one block runs one operation.
+///
+/// # Safety
+/// See [`Launch`]; the scratch is as planned. All 128 threads call this with the same arguments.
+#[inline(always)]
+pub unsafe fn dispatch(
+    thread: Thread,
+    family: i32,
+    opcode: i32,
+    inputs: *const *const Slot,
+    input_count: i32,
+    output: *mut Slot,
+) {
+    let input_count = input_count as usize;
+    let launch =
+        Launch { inputs, input_count, output, scratch_words: usize::MAX, workspace: core::ptr::null_mut() };
+    // The caller's threads may just have written the operands, and may read the result at once.
+    thread.block_barrier();
+    // SAFETY: the caller's duty.
+    unsafe {
+        if !crate::ops::dispatch(thread, (family, opcode), launch) && thread.index() == 0 {
+            report(output, Err(Stop::BadCall));
+        }
+    }
+    thread.block_barrier();
+}
+
+/// The output slot of a chain of element-wise steps, as far as its operands decide it. Input k is
+/// an array if bit k of `arrays` is set, and all arrays must have one shape.
+///
+/// # Safety
+/// See [`Launch`].
+#[inline(always)]
+unsafe fn chain_slot(launch: Launch, arrays: u64) -> Outcome<Slot> {
+    // SAFETY: the caller's duty.
+    unsafe {
+        let inputs = core::slice::from_raw_parts(launch.inputs, launch.input_count.min(64));
+        check_operands(inputs)?;
+        let mut arrays =
+            inputs.iter().enumerate().filter(|(k, _)| arrays >> k & 1 == 1).map(|(_, &slot)| &*slot);
+        let Slot { rows, columns, count, .. } = *arrays.next().ok_or(Stop::Fault)?;
+        if arrays.any(|slot| (slot.rows, slot.columns) != (rows, columns)) {
+            return Err(Reason::SizeMismatch.into());
+        }
+        let slot = Slot { rows, columns, count, ..blank(&*launch.output) };
+        if count > slot.capacity { Err(Stop::Outgrown(count as usize)) } else { Ok(slot) }
+    }
+}
+
+/// How many elements a chain's generated loop must compute: none if its result is invalid already.
+///
+/// # Safety
+/// See [`Launch`]; there are at most 64 inputs, of which `arrays` marks the arrays.
+#[inline(always)]
+pub unsafe fn chain_begin(launch: Launch, arrays: u64) -> usize {
+    // SAFETY: the caller's duty.
+    unsafe { chain_slot(launch, arrays) }.map_or(0, |slot| slot.count as usize)
+}
+
+/// Writes a chain's output slot. Each thread says whether all its results were finite.
+///
+/// # Safety
+/// As for [`chain_begin`]. All threads of the block or grid call this.
+#[inline(always)]
+pub unsafe fn chain_end(thread: Thread, launch: Launch, arrays: u64, all_finite: bool) {
+    // SAFETY: the caller's duty; the exchange is a barrier.
+    unsafe {
+        let team = DeviceTeam::new(thread, launch.workspace);
+        let all_finite = team.everyone(all_finite);
+        if team.leads() {
+            report(
+                launch.output,
+                chain_slot(launch, arrays).and_then(|slot| finite(all_finite).map(|()| slot)),
+            );
+        }
+    }
+}
+
+/// The symbols that generated kernels and CUDA C++ call. Each passes its caller's duties on.
+#[cfg(mathblocks_entries)]
+#[allow(clippy::undocumented_unsafe_blocks)]
+mod symbols {
+    use super::{Launch, Slot, Thread};
+
+    #[unsafe(no_mangle)]
+    unsafe extern "C" fn mathblocks_operation_dispatch(
+        family: i32,
+        opcode: i32,
+        inputs: *const *const Slot,
+        input_count: i32,
+        output: *mut Slot,
+    ) {
+        unsafe { super::dispatch(Thread, family, opcode, inputs, input_count, output) }
+    }
+
+    #[unsafe(no_mangle)]
+    unsafe extern "C" fn mathblocks_chain_begin(
+        inputs: *const *const Slot,
+        input_count: usize,
+        output: *mut Slot,
+        arrays: u64,
+    ) -> usize {
+        let launch =
+            Launch { inputs, input_count, output, scratch_words: 0, workspace: core::ptr::null_mut() };
+        unsafe { super::chain_begin(launch, arrays) }
+    }
+
+    #[unsafe(no_mangle)]
+    unsafe extern "C" fn mathblocks_chain_end(
+        inputs: *const *const Slot,
+        input_count: usize,
+        output: *mut Slot,
+        arrays: u64,
+        workspace: *mut u64,
+        all_finite: u64,
+    ) {
+        let launch = Launch { inputs, input_count, output, scratch_words: 0, workspace };
+        unsafe { super::chain_end(Thread, launch, arrays, all_finite != 0) }
+    }
+}

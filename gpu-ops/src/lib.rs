@@ -1,0 +1,53 @@
+//! The single source of every MathBlocks operation.
+//!
+//! This crate compiles natively for the CPU and to PTX for NVIDIA GPUs, and gives the same bits on
+//! both. It never allocates. Call [`math`] from your own loops and kernels; to run operations and
+//! programs, use the `mathblocks` crate.
+//!
+//! ```
+//! assert_eq!(mathblocks_ops::math::exp(1.0), core::f64::consts::E);
+//! ```
+
+#![no_std]
+// The kinds and primitives are a complete toolkit, of which the operations so far use a part.
+#![allow(dead_code)]
+#![cfg_attr(
+    target_arch = "nvptx64",
+    feature(abi_ptx, asm_experimental_arch, core_float_math),
+    allow(unused_features, dead_code)
+)]
+
+// Stable `core` has no `fma`, `sqrt` or instruction-set detection. Only `arch` uses this.
+#[cfg(not(target_arch = "nvptx64"))]
+extern crate std;
+
+mod abi;
+mod algorithms;
+mod arch;
+mod declare;
+mod entry;
+pub mod math;
+mod memory;
+mod ops;
+mod outcome;
+mod team;
+
+pub use abi::{Complex, Edge, Flag, Kind, Point, Run, Slot};
+pub use declare::contract::Accuracy;
+pub use outcome::Reason;
+
+/// What the `mathblocks` workers need. It changes between releases; nothing else may use it.
+#[doc(hidden)]
+#[cfg(not(target_arch = "nvptx64"))]
+pub mod runtime {
+    pub use crate::arch::isa::Isa;
+    pub use crate::arch::simulated::{Access, Simulator, Thread};
+    pub use crate::declare::contract::{Declaration, Form, Parameter, Sample};
+    pub use crate::declare::elementwise::{ElementFunction, MAX_ELEMENT_OPERANDS};
+    pub use crate::declare::plan::{Plan, Size, Sketch};
+    pub use crate::entry::{Launch, MAX_OPERANDS, chain_begin, chain_end, dispatch};
+    pub use crate::ops::declarations;
+    pub use crate::outcome::Stop;
+    pub use crate::team::cpu::{CpuTeam, Pool};
+    pub use crate::team::tuning::*;
+}

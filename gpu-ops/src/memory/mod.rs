@@ -1,0 +1,22 @@
+//! Borrowed views of a team's memory.
+//!
+//! Views wrap raw pointers, never slices: on a GPU every thread holds a copy of each view, and a
+//! `&[f64]` could be loaded through a cache that misses earlier writes. A body cannot make a view
+//! from a local array, and can touch an element only with a [`Lane`](crate::team::Lane).
+
+#![allow(unsafe_code)]
+
+mod element;
+mod matrix;
+mod pieces;
+mod scratch;
+mod source;
+mod view;
+
+pub use element::{Element, Shared};
+pub(crate) use element::{element, element_fields};
+pub use matrix::{Mat, MatOut};
+pub use pieces::Pieces;
+pub use scratch::{Scratch, words};
+pub use source::{Repeat, Source, from_fn, indices};
+pub use view::{In, Out};

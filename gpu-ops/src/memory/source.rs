@@ -1,0 +1,159 @@
+//! Sequences that a primitive reads: views, tuples of them, and items computed on demand.
+
+use crate::team::Lane;
+
+/// A sequence whose items can be fetched in any order, any number of times.
+pub trait Source: Copy + Sync {
+    type Item: Copy;
+
+    fn len(&self) -> usize;
+
+    /// # Safety
+    /// `index` is below [`len`](Self::len).
+    unsafe fn get(&self, lane: &Lane, index: usize) -> Self::Item;
+
+    /// The work for one item, in units of a load and an addition. It only decides when the CPU forks.
+    #[inline(always)]
+    fn cost(&self) -> usize {
+        1
+    }
+
+    /// The item at `index`, or the last one past the end. `None` only if there is no item.
+    #[inline(always)]
+    fn nearest(&self, lane: &Lane, index: usize) -> Option<Self::Item> {
+        // SAFETY: the index is clamped to a sequence that is not empty.
+        if self.len() == 0 { None } else { Some(unsafe { self.get(lane, index.min(self.len() - 1)) }) }
+    }
+
+    /// Each item passed through `f`.
+    #[inline(always)]
+    fn map<T: Copy>(self, f: impl Fn(Self::Item) -> T + Copy + Sync) -> impl Source<Item = T> {
+        Map(self, f)
+    }
+
+    /// The same items, with a [`cost`](Self::cost).
+    #[inline(always)]
+    fn costing(self, cost: usize) -> impl Source<Item = Self::Item> {
+        Costing(self, cost)
+    }
+}
+
+/// The items `f(lane, 0)` to `f(lane, len - 1)`.
+#[inline(always)]
+pub fn from_fn<T: Copy>(len: usize, f: impl Fn(&Lane, usize) -> T + Copy + Sync) -> impl Source<Item = T> {
+    FromFn(len, f)
+}
+
+/// The items 0 to `len - 1`.
+#[inline(always)]
+pub fn indices(len: usize) -> impl Source<Item = usize> {
+    from_fn(len, |_, index| index)
+}
+
+/// One item without end, to zip with others.
+#[derive(Clone, Copy)]
+pub struct Repeat<T>(pub T);
+
+impl<T: Copy + Sync> Source for Repeat<T> {
+    type Item = T;
+
+    #[inline(always)]
+    fn len(&self) -> usize {
+        usize::MAX
+    }
+
+    #[inline(always)]
+    unsafe fn get(&self, _: &Lane, _: usize) -> T {
+        self.0
+    }
+}
+
+#[derive(Clone, Copy)]
+struct FromFn<F>(usize, F);
+
+impl<T: Copy, F: Fn(&Lane, usize) -> T + Copy + Sync> Source for FromFn<F> {
+    type Item = T;
+
+    #[inline(always)]
+    fn len(&self) -> usize {
+        self.0
+    }
+
+    #[inline(always)]
+    unsafe fn get(&self, lane: &Lane, index: usize) -> T {
+        self.1(lane, index)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Map<S, F>(S, F);
+
+impl<S: Source, T: Copy, F: Fn(S::Item) -> T + Copy + Sync> Source for Map<S, F> {
+    type Item = T;
+
+    #[inline(always)]
+    fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    #[inline(always)]
+    fn cost(&self) -> usize {
+        self.0.cost()
+    }
+
+    #[inline(always)]
+    unsafe fn get(&self, lane: &Lane, index: usize) -> T {
+        // SAFETY: the lengths are equal.
+        self.1(unsafe { self.0.get(lane, index) })
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Costing<S>(S, usize);
+
+impl<S: Source> Source for Costing<S> {
+    type Item = S::Item;
+
+    #[inline(always)]
+    fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    #[inline(always)]
+    fn cost(&self) -> usize {
+        self.1
+    }
+
+    #[inline(always)]
+    unsafe fn get(&self, lane: &Lane, index: usize) -> S::Item {
+        // SAFETY: the lengths are equal.
+        unsafe { self.0.get(lane, index) }
+    }
+}
+
+macro_rules! zip {
+    ($(($($name:ident $index:tt),*))*) => {$(
+        /// A tuple zips its members, up to the shortest.
+        impl<$($name: Source),*> Source for ($($name,)*) {
+            type Item = ($($name::Item,)*);
+
+            #[inline(always)]
+            fn len(&self) -> usize {
+                usize::MAX $(.min(self.$index.len()))*
+            }
+
+            #[inline(always)]
+            fn cost(&self) -> usize {
+                1 $(.max(self.$index.cost()))*
+            }
+
+            #[inline(always)]
+            unsafe fn get(&self, lane: &Lane, index: usize) -> Self::Item {
+                // SAFETY: no member is shorter than the tuple.
+                unsafe { ($(self.$index.get(lane, index),)*) }
+            }
+        }
+    )*};
+}
+
+zip!((A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3));

@@ -1,0 +1,135 @@
+//! Rolling windows. Output i belongs to x_i ... x_(i+w-1), and nothing else leaves a trace in it.
+
+use super::prelude::*;
+use super::vector_sums::SUM_PASSES;
+use crate::algorithms::moments::Spread;
+use crate::algorithms::order::{Quantile, from_key, key};
+use crate::algorithms::sliding_order::{sliding_quantile, sliding_quantile_scratch};
+use crate::algorithms::window::{window_scratch, windows};
+use crate::arch::sqrt;
+use crate::math::bits::power_of_two;
+
+operations! {
+    /// The mean of each window of w elements; in range even where the sum is not.
+    #[operation("sequence.rolling-mean@1", family = 7, opcode = 4, Stable, "O(n)")]
+    #[invalid("w is not a whole number from 1 to n")]
+    #[cases(
+        "[1, 3, 5, 11], 2 => [2, 4, 8]",
+        "[1e300, 1, 3, 0, 0], 2 => [5e299, 2, 1.5, 0]",
+        "[1e308, 1e308], 2 => [1e308]",
+        "[1, 2], 3 => invalid",
+    )]
+    #[samples(w = Width)]
+    fn rolling_mean(x: Vector[n](U), w: Count) -> Vector[n - w + 1](U) {
+        requires 1 <= w && w <= n;
+        scratch window_scratch::<f64>(n);
+        |team, out, scratch| mean(team, out, x, w, scratch)
+    }
+
+    /// The population standard deviation of each window of w elements; exactly 0 where they are equal.
+    #[operation("sequence.rolling-standard-deviation@1", family = 7, opcode = 8, Stable, "O(n)")]
+    #[invalid("w is not a whole number from 1 to n")]
+    #[cases(
+        "[2, 4, 4, 4, 5, 5, 7, 9], 8 => ~[2]",
+        "[1e200, 0.1, 0.1, 0.1], 2 => ~[5e199, 0, 0]",
+        "[1e-200, 3e-200, 1, 3], 2 => ~[1e-200, 0.5, 1]",
+    )]
+    #[samples(w = Width)]
+    fn rolling_standard_deviation(x: Vector[n](U), w: Count) -> Vector[n - w + 1](U) {
+        requires 1 <= w && w <= n;
+        scratch window_scratch::<Spread>(n);
+        |team, out, scratch| standard_deviation(team, out, x, w, scratch)
+    }
+
+    /// The p-quantile of each window of w elements, interpolated between its exact order statistics
+    /// at position p (w - 1).
+    #[operation("sequence.rolling-quantile@1", family = 7, opcode = 7, Stable, "O(n log w)")]
+    #[invalid("w is not a whole number from 1 to n, or p is outside [0, 1]")]
+    #[cases(
+        "[5, 1, 3, 9, 7], 3, 0.25 => [2, 2, 5]",
+        "[0, -0.0, 2], 2, 0 => [-0.0, -0.0]",
+        "[-1e308, 1e308], 2, 0.5 => [0]",
+        "[1], 1, 1.5 => invalid",
+    )]
+    #[samples(w = Width, p = Between(0.0, 1.0))]
+    fn rolling_quantile(x: Vector[n](U), w: Count, p: Scalar) -> Vector[n - w + 1](U) {
+        requires 1 <= w && w <= n;
+        scratch sliding_quantile_scratch(n);
+        |team, out, scratch| quantile(team, out, x, w, p, scratch)
+    }
+}
+
+fn mean(team: &impl Team, mut out: Out, x: In, w: usize, mut scratch: Scratch) -> Outcome<Done> {
+    let count = w as f64;
+    for (mode, down, up) in SUM_PASSES {
+        // Rounding may carry a mean of the largest numbers past them.
+        let limit = if mode == Fill::Mend { f64::MAX } else { f64::INFINITY };
+        let mean = move |sum: f64| match sum / count * up {
+            mean if mean.abs() > limit => limit.copysign(mean),
+            mean => mean,
+        };
+        if windows(team, &mut out, mode, (x.map(move |x| x * down), w), |a, b| a + b, mean, scratch.lend())? {
+            break;
+        }
+    }
+    out.finite()
+}
+
+fn standard_deviation(
+    team: &impl Team,
+    mut out: Out,
+    x: In,
+    w: usize,
+    mut scratch: Scratch,
+) -> Outcome<Done> {
+    // Each pass scales the data by a power of two, and keeps the windows whose squares are far from
+    // both ends of the range. Tiny squares around a large anchor mean that the window is flat.
+    const PASSES: [(Fill, i32, f64); 3] =
+        [(Fill::Checked, 0, power_of_two(-900)), (Fill::Mend, 600, 0.0), (Fill::Mend, -600, 0.0)];
+    let share = 1.0 / w as f64;
+    for (mode, exponent, least_squares) in PASSES {
+        let (scale, unscale) = (power_of_two(exponent), power_of_two(-exponent));
+        let kept = windows(
+            team,
+            &mut out,
+            mode,
+            (x.map(move |x| Spread::of(x * scale)), w),
+            #[inline(always)]
+            |a, b| a.join(b),
+            #[inline(always)]
+            move |window| {
+                let trusted = (window.squares >= least_squares) | (window.anchor.abs() > power_of_two(-300));
+                if trusted { sqrt(window.squares.abs() * share) * unscale } else { f64::NAN }
+            },
+            scratch.lend(),
+        )?;
+        if kept {
+            return out.finite();
+        }
+    }
+    Err(Reason::NotFinite.into())
+}
+
+fn quantile(team: &impl Team, mut out: Out, x: In, w: usize, p: f64, scratch: Scratch) -> Outcome<Done> {
+    require((0.0..=1.0).contains(&p))?;
+    if w == 1 || p == 0.0 || p == 1.0 {
+        extreme(team, &mut out, x, w, p == 1.0, scratch)?;
+    } else {
+        sliding_quantile(team, &mut out, (x, w), Quantile::new(w, p), scratch)?;
+    }
+    out.finite()
+}
+
+/// The least or `greatest` element of each window.
+fn extreme(
+    team: &impl Team,
+    out: &mut Out,
+    x: In,
+    w: usize,
+    greatest: bool,
+    scratch: Scratch,
+) -> Outcome<bool> {
+    let flip = if greatest { u64::MAX } else { 0 };
+    let keys = x.map(move |x| key(x) ^ flip);
+    windows(team, out, Fill::Unchecked, (keys, w), u64::min, move |least| from_key(least ^ flip), scratch)
+}

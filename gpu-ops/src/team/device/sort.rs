@@ -1,0 +1,183 @@
+//! Sorting on the GPU: a merge sort whose every step passes through a tile of shared memory.
+//!
+//! Each block first sorts whole tiles. Each later pass doubles the runs: one thread for each tile
+//! of the output finds where its elements come from, then the blocks load, merge and store.
+
+use super::DeviceTeam;
+use crate::arch::{Thread, unroll, unrolled};
+use crate::memory::{Element, In, Out, Scratch};
+use crate::outcome::Outcome;
+use crate::team::order::merge_split;
+use crate::team::tuning::{BLOCK_THREADS, TILE_BYTES};
+use crate::team::{Lane, Task, Team};
+
+/// `ITEMS` elements for each thread of a block, in shared memory.
+struct Tile<T, const ITEMS: usize> {
+    thread: Thread,
+    start: *mut T,
+}
+
+impl<T: Element, const ITEMS: usize> Tile<T, ITEMS> {
+    const LEN: usize = BLOCK_THREADS * ITEMS;
+
+    /// One element of padding after each thread's items spreads the threads over the banks.
+    #[inline(always)]
+    fn address(&self, index: usize) -> *mut T {
+        let index = (index % Self::LEN) as u32;
+        self.start.wrapping_add((index + index / ITEMS as u32) as usize)
+    }
+
+    #[inline(always)]
+    fn get(&self, index: usize) -> T {
+        // SAFETY: `address` stays within the tile, and a block barrier separates other threads' writes.
+        unsafe { self.address(index).read() }
+    }
+
+    #[inline(always)]
+    fn set(&self, index: usize, value: T) {
+        // SAFETY: as above; between two barriers each element has one writer.
+        unsafe { self.address(index).write(value) }
+    }
+
+    /// Sets the first `len` elements, at least one, to `element(index)`.
+    #[inline(always)]
+    fn load(&self, len: usize, element: impl Fn(usize) -> T) {
+        let place = |k| k * BLOCK_THREADS + self.thread.index();
+        let values: [T; ITEMS] = unrolled(
+            #[inline(always)]
+            |k| element(place(k).min(len - 1)),
+        );
+        unroll::<ITEMS>(
+            #[inline(always)]
+            |k| self.set(place(k), values[k]),
+        );
+        self.thread.block_barrier();
+    }
+
+    /// Copies the first `len` elements to `to`, from `first` on.
+    #[inline(always)]
+    fn store(&self, lane: &Lane, to: &mut Out<T>, first: usize, len: usize) {
+        unroll::<ITEMS>(
+            #[inline(always)]
+            |k| {
+                let place = k * BLOCK_THREADS + self.thread.index();
+                if place < len {
+                    to.set(lane, first + place, self.get(place));
+                }
+            },
+        );
+        self.thread.block_barrier();
+    }
+
+    /// Merges the runs `first..middle` and `middle..end`. Each thread makes its own `ITEMS`
+    /// elements, and names the pair of runs that they belong to.
+    #[inline(always)]
+    fn merge(&self, first: usize, middle: usize, end: usize, less: impl Fn(T, T) -> bool) {
+        let mine = self.thread.index() * ITEMS;
+        let mut values = [T::ZERO; ITEMS];
+        if mine < end {
+            let right_is_less = |j, i| less(self.get(middle + j), self.get(first + i));
+            let taken = merge_split(middle - first, end - middle, mine - first, right_is_less);
+            let (mut i, mut j) = ((first + taken) as u32, (middle + mine - first - taken) as u32);
+            let (mut left, mut right) = (self.get(i as usize), self.get(j as usize));
+            values = unrolled(
+                #[inline(always)]
+                |_| {
+                    let take_right = j < end as u32 && (i >= middle as u32 || less(right, left));
+                    let value = if take_right { right } else { left };
+                    (i, j) = (i + u32::from(!take_right), j + u32::from(take_right));
+                    let next = self.get(if take_right { j } else { i } as usize);
+                    (left, right) = if take_right { (left, next) } else { (next, right) };
+                    value
+                },
+            );
+        }
+        self.thread.block_barrier();
+        unroll::<ITEMS>(
+            #[inline(always)]
+            |k| self.set(mine + k, values[k]),
+        );
+        self.thread.block_barrier();
+    }
+
+    /// Sorts each `segment` of the first `len` elements.
+    #[inline(always)]
+    fn sort(&self, len: usize, segment: usize, less: impl Fn(T, T) -> bool + Copy) {
+        let mine = self.thread.index() * ITEMS;
+        let within = segment.min(ITEMS) - 1;
+        for next in mine..len.min(mine + ITEMS) {
+            let (mut place, value) = (next, self.get(next));
+            while place & within != 0 && less(value, self.get(place - 1)) {
+                self.set(place, self.get(place - 1));
+                place -= 1;
+            }
+            self.set(place, value);
+        }
+        self.thread.block_barrier();
+        let mut run = ITEMS;
+        while run < segment.min(len) {
+            let first = mine & !(2 * run - 1);
+            self.merge(first, len.min(first + run), len.min(first + 2 * run), less);
+            run *= 2;
+        }
+    }
+}
+
+pub fn sort<T: Element, const ITEMS: usize>(
+    team: &DeviceTeam,
+    data: &mut Out<T>,
+    segment: usize,
+    less: impl Fn(&Lane, T, T) -> bool + Task,
+    mut scratch: Scratch,
+) -> Outcome<()> {
+    const { assert!(size_of::<T>() <= 32) };
+    debug_assert!(BLOCK_THREADS * (ITEMS + 1) * size_of::<T>() <= TILE_BYTES);
+    let (lane, len, tile_len) = (&team.lane(), data.len(), Tile::<T, ITEMS>::LEN);
+    let tile = Tile::<T, ITEMS> { thread: team.thread, start: team.thread.tile_memory().cast() };
+    let (tiles, segment) = (len.div_ceil(tile_len), segment.min(len.next_power_of_two()).max(1));
+    let home = data.address();
+    let mut spare = scratch.take::<T>(len)?;
+    let (mut from, mut to) = (data.reborrow(), spare.reborrow());
+    let mut splits = scratch.take::<u32>(tiles)?;
+    // The last pass must end in `data`.
+    if (segment / tile_len).max(1).ilog2() % 2 == 1 {
+        (from, to) = (to, from);
+    }
+    // SAFETY: a block reads a tile of `data` before it writes that tile, and touches no other.
+    let unsorted = unsafe { In::from_raw(home, len) };
+    for first in team.my_tiles(tiles).map(|index| index * tile_len) {
+        let count = tile_len.min(len - first);
+        tile.load(count, |index| unsorted.at(lane, first + index));
+        tile.sort(count, segment, |a, b| less(lane, a, b));
+        tile.store(lane, &mut from, first, count);
+    }
+    team.barrier();
+
+    let mut run = tile_len;
+    while run < segment {
+        let source = from.view();
+        let pair = move |index: usize| {
+            let first = (index * tile_len) & !(2 * run - 1);
+            (first, len.min(first + run), len.min(first + 2 * run))
+        };
+        team.fill(&mut splits, 1, move |lane, index| {
+            let (first, middle, end) = pair(index);
+            let right_is_less = |j, i| less(lane, source.at(lane, middle + j), source.at(lane, first + i));
+            merge_split(middle - first, end - middle, index * tile_len - first, right_is_less) as u32
+        });
+        for index in team.my_tiles(tiles) {
+            let ((first, middle, end), start) = (pair(index), index * tile_len);
+            let count = tile_len.min(end - start);
+            let skipped = splits.at(lane, index) as usize;
+            let upto =
+                if start + count == end { middle - first } else { splits.at(lane, index + 1) as usize };
+            let (left, right, lefts) = (first + skipped, middle + start - first - skipped, upto - skipped);
+            tile.load(count, |k| source.at(lane, if k < lefts { left + k } else { right + k - lefts }));
+            tile.merge(0, lefts.min(count), count, |a, b| less(lane, a, b));
+            tile.store(lane, &mut to, start, count);
+        }
+        team.barrier();
+        (from, to, run) = (to, from, 2 * run);
+    }
+    Ok(())
+}

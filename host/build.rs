@@ -1,0 +1,17 @@
+//! With the `cuda` feature, compiles the operations to PTX for the CUDA worker to embed.
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    #[cfg(feature = "cuda")]
+    {
+        let out = std::path::PathBuf::from(std::env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
+        println!("cargo::rerun-if-changed={}", mathblocks_builder::operations_source().join("src").display());
+        match mathblocks_builder::compile_operations(&out.join("ptx")) {
+            Ok(ptx) => std::fs::write(out.join("operations.ptx"), ptx).expect("OUT_DIR is writable"),
+            Err(error) => {
+                eprintln!("{error}");
+                std::process::exit(1);
+            }
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! `mathblocks eval`: one operation for each line.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::ExitCode;
+
+use mathblocks::{Program, Value};
+use serde::Deserialize;
+
+use crate::Failure;
+use crate::worker::{Worker, WorkerOptions};
+
+const MAX_LINE_BYTES: usize = 1 << 30;
+
+#[derive(Deserialize)]
+struct Request {
+    op: String,
+    inputs: Vec<Value>,
+}
+
+fn answer(worker: &Worker, line: &[u8]) -> Result<Value, Failure> {
+    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+    let Request { op, inputs } =
+        serde_json::from_slice(line).map_err(|error| format!("not a request: {error}"))?;
+    let mut builder = Program::builder();
+    let operands = inputs.into_iter().map(|value| builder.constant(value)).collect::<Result<Vec<_>, _>>()?;
+    let result = builder.apply(&op, &operands)?;
+    Ok(worker.run(&builder.output("result", result)?.build()?, &[])?["result"].clone())
+}
+
+pub fn serve(options: &WorkerOptions, input: impl Read, out: &mut impl Write) -> Result<ExitCode, Failure> {
+    let (worker, mut input, mut line) = (options.start()?, BufReader::new(input), Vec::new());
+    while (&mut input).take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line)? > 0 {
+        let answer = if line.len() == MAX_LINE_BYTES && !line.ends_with(b"\n") {
+            input.skip_until(b'\n')?;
+            Err(format!("the line is longer than {MAX_LINE_BYTES} bytes").into())
+        } else {
+            answer(&worker, &line)
+        };
+        match answer {
+            Ok(value) => serde_json::to_writer(&mut *out, &value),
+            Err(error) => {
+                serde_json::to_writer(&mut *out, &serde_json::json!({ "error": error.to_string() }))
+            }
+        }
+        .map_err(std::io::Error::from)?;
+        writeln!(out)?;
+        // A client may wait for this answer before it sends the next request.
+        if !input.buffer().contains(&b'\n') {
+            out.flush()?;
+        }
+        line.clear();
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,238 @@
+//! The CPU worker.
+
+mod chain;
+mod step;
+
+use std::sync::Arc;
+
+use mathblocks_ops::runtime::{CPU_GRAIN, Isa, Pool};
+use rayon::prelude::*;
+
+use crate::batch::Batch;
+use crate::plan::Step;
+use crate::program::Role;
+use crate::value::buffer::{BufferPool, zeroed};
+use crate::{BatchInput, BatchOutput, Error, ErrorKind, Outputs, Program, Result, Value};
+
+const MAX_THREADS: usize = 4096;
+/// Operand elements from which a step is worth running beside others.
+const HEAVY: usize = CPU_GRAIN / 8;
+/// How many later steps are searched for such others.
+const LOOKAHEAD: usize = 256;
+
+/// How a [`CpuWorker`] runs. No option changes a bit of any result.
+#[derive(Clone, Debug, Default)]
+pub struct CpuOptions {
+    threads: Option<usize>,
+    instruction_set: Option<String>,
+    memory_limit: Option<usize>,
+}
+
+impl CpuOptions {
+    /// The default [`memory_limit`](Self::memory_limit): 8 GiB.
+    pub const DEFAULT_MEMORY_LIMIT: usize = (1_usize << 30).saturating_mul(8);
+
+    /// From 1 to 4,096 threads. The default is one for each core.
+    #[must_use]
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// `baseline`, `avx2` or `avx512`. The default is `MATHBLOCKS_ISA`, or else the widest there is.
+    #[must_use]
+    pub fn instruction_set(self, name: &str) -> Self {
+        Self { instruction_set: Some(name.into()), ..self }
+    }
+
+    /// The most bytes of results and scratch that one run may hold at once.
+    #[must_use]
+    pub fn memory_limit(self, bytes: usize) -> Self {
+        Self { memory_limit: Some(bytes), ..self }
+    }
+
+    /// Starts a worker.
+    ///
+    /// # Errors
+    /// If an option is out of range, the processor lacks the instruction set, or threads cannot start.
+    pub fn build(self) -> Result<CpuWorker> {
+        let from_environment = || std::env::var("MATHBLOCKS_ISA").ok().filter(|name| !name.is_empty());
+        let isa = match self.instruction_set.or_else(from_environment).map(|name| name.trim().to_lowercase())
+        {
+            None => Isa::best(),
+            Some(name) if Isa::NAMES.contains(&&*name) => Isa::named(&name).ok_or_else(|| {
+                ErrorKind::Unsupported(format!("this processor lacks the instruction set {name}"))
+            })?,
+            Some(name) => {
+                let names = Isa::NAMES.join(", ");
+                return Err(Error::malformed(format!(
+                    "there is no instruction set {name:?}; choose from {names}"
+                )));
+            }
+        };
+        let count =
+            self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, Into::into));
+        if !(1..=MAX_THREADS).contains(&count) {
+            return Err(Error::malformed(format!(
+                "the thread count must be from 1 to {MAX_THREADS}, not {count}"
+            )));
+        }
+        let start = || {
+            rayon::ThreadPoolBuilder::new()
+                .num_threads(count)
+                .thread_name(|k| format!("mathblocks-{k}"))
+                .build()
+        };
+        let threads = (count > 1).then(start).transpose();
+        let threads = threads
+            .map_err(|error| ErrorKind::Unsupported(format!("cannot start {count} threads: {error}")))?;
+        let memory_limit = self.memory_limit.unwrap_or(Self::DEFAULT_MEMORY_LIMIT);
+        Ok(CpuWorker { threads: threads.map(Threads), isa, memory_limit, buffers: Arc::default() })
+    }
+}
+
+#[derive(Debug)]
+struct Threads(rayon::ThreadPool);
+
+impl Pool for Threads {
+    fn threads(&self) -> usize {
+        self.0.current_num_threads()
+    }
+
+    fn join(&self, left: &mut (dyn FnMut() + Send), right: &mut (dyn FnMut() + Send)) {
+        self.0.join(left, right);
+    }
+}
+
+/// Runs programs on the CPU. Any number of threads may share one.
+///
+/// It keeps up to 1 GiB of dead buffers for reuse until it is dropped.
+#[derive(Debug)]
+pub struct CpuWorker {
+    /// With one thread, everything runs on the caller's.
+    threads: Option<Threads>,
+    isa: Isa,
+    memory_limit: usize,
+    buffers: Arc<BufferPool>,
+}
+
+impl CpuWorker {
+    /// A worker with the default [`CpuOptions`].
+    ///
+    /// # Errors
+    /// As for [`CpuOptions::build`].
+    pub fn new() -> Result<Self> {
+        CpuOptions::default().build()
+    }
+
+    /// How many threads it uses.
+    pub fn threads(&self) -> usize {
+        self.threads.as_ref().map_or(1, Pool::threads)
+    }
+
+    /// The instruction set that it uses.
+    pub fn instruction_set(&self) -> &'static str {
+        self.isa.name()
+    }
+
+    /// Runs a program on a value for each of its inputs.
+    ///
+    /// # Errors
+    /// If an input is missing, unknown or unfit, or a result is too large to represent or to hold.
+    pub fn run(&self, program: &Program, inputs: &[(&str, Value)]) -> Result<Outputs> {
+        let (inputs, schedule) = (program.bind(inputs, &[])?, program.schedule());
+        let mut run = Run {
+            program,
+            inputs,
+            computed: vec![None; program.nodes().len()],
+            uses: schedule.uses.clone(),
+            bytes: 0,
+        };
+        let mut done = vec![false; schedule.steps.len()];
+        for (position, step) in schedule.steps.iter().enumerate() {
+            if done[position] {
+                continue;
+            }
+            let budget = self.memory_limit.saturating_sub(run.bytes);
+            if let Some(Threads(pool)) = self.threads.as_ref().filter(|_| run.is_ready_and_heavy(step)) {
+                // Taking few steps at a time, in program order, keeps few intermediates alive.
+                let later = (position..schedule.steps.len()).take(LOOKAHEAD);
+                let ready = later.filter(|&k| !done[k] && run.is_ready_and_heavy(&schedule.steps[k]));
+                let group: Vec<_> = ready.take(self.threads()).collect();
+                let execute = |&k: &usize| self.execute(&run, &schedule.steps[k], budget / group.len());
+                let results: Vec<_> = pool.install(|| group.par_iter().map(execute).collect());
+                // A step that failed on its share of the memory runs again, alone.
+                for (&k, value) in group.iter().zip(results).filter_map(|(k, result)| Some((k, result.ok()?)))
+                {
+                    run.finish(&schedule.steps[k], value);
+                    done[k] = true;
+                }
+            }
+            if !done[position] {
+                let value = self.execute(&run, step, self.memory_limit.saturating_sub(run.bytes))?;
+                run.finish(step, value);
+            }
+        }
+        Ok(Outputs::new(program, schedule.outputs.iter().map(|&node| run.operand(node).clone()).collect()))
+    }
+
+    /// Runs a program of element-wise operations on scalars and booleans for each sample of some columns.
+    ///
+    /// # Errors
+    /// If the program has other operations, or an input is missing, unknown, unfit or of another length.
+    pub fn run_batch(&self, program: &Program, inputs: &[(&str, BatchInput)]) -> Result<BatchOutput> {
+        let Batch { chain, feeds, samples } = Batch::new(program, inputs)?;
+        let bytes = chain.outputs.len().saturating_mul(samples * 8);
+        if bytes > self.memory_limit {
+            return Err(Error::out_of_memory(bytes, self.memory_limit));
+        }
+        let mut columns = chain.outputs.iter().map(|_| zeroed(samples)).collect::<Result<Vec<_>>>()?;
+        self.run_chain(
+            &chain,
+            &feeds,
+            columns.iter_mut().map(|column| chain::Sink::Numbers(column)).collect(),
+            0..samples,
+        );
+        Ok(BatchOutput::new(program, columns))
+    }
+}
+
+/// The values that are alive during one run.
+struct Run<'a> {
+    program: &'a Program,
+    inputs: Vec<Value>,
+    computed: Vec<Option<Value>>,
+    uses: Vec<u32>,
+    /// The size of the computed ones.
+    bytes: usize,
+}
+
+impl Run<'_> {
+    fn value(&self, node: usize) -> Option<&Value> {
+        match &self.program.nodes()[node].role {
+            &Role::Input(position) => Some(&self.inputs[position]),
+            Role::Constant(value) => Some(value),
+            Role::Apply(..) => self.computed[node].as_ref(),
+        }
+    }
+
+    fn operand(&self, node: usize) -> &Value {
+        self.value(node).expect("a value lives from its step to its last use")
+    }
+
+    fn is_ready_and_heavy(&self, step: &Step) -> bool {
+        step.operands.iter().map(|&node| self.value(node).map(Value::count)).sum::<Option<usize>>()
+            >= Some(HEAVY)
+    }
+
+    /// Keeps a step's result, and frees the operands that nothing else needs.
+    fn finish(&mut self, step: &Step, value: Value) {
+        self.bytes += value.payload().len();
+        self.computed[step.node] = Some(value);
+        for &node in &step.operands {
+            self.uses[node] -= 1;
+            if self.uses[node] == 0 {
+                self.bytes -= self.computed[node].take().map_or(0, |dead| dead.payload().len());
+            }
+        }
+    }
+}

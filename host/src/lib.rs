@@ -1,0 +1,37 @@
+//! Typed programs of versioned mathematical operations, with the same bits on CPU and GPU.
+//!
+//! ```
+//! use mathblocks::{CpuWorker, Program, Type, Value};
+//!
+//! let mut builder = Program::builder();
+//! let width = builder.input("width", Type::scalar())?;
+//! let height = builder.input("height", Type::scalar())?;
+//! let area = builder.apply("scalar.multiply@1", &[width, height])?;
+//! let program = builder.output("area", area)?.build()?;
+//!
+//! let inputs = [("width", Value::scalar(6.0)?), ("height", Value::scalar(4.0)?)];
+//! assert_eq!(CpuWorker::new()?.run(&program, &inputs)?["area"].as_scalar(), Some(24.0));
+//! # Ok::<(), mathblocks::Error>(())
+//! ```
+//!
+//! A run has three outcomes. Unfit types are an [`Error`] when the program is built. Data that has
+//! no result gives an invalid [`Value`], which flows downstream. A resource that runs out is an
+//! [`Error`] again. [`DeviceWorker`] runs the same programs on a GPU.
+
+mod batch;
+mod catalog;
+mod cpu;
+mod device;
+mod error;
+mod plan;
+mod program;
+mod value;
+
+pub use batch::{BatchInput, BatchOutput};
+pub use catalog::Operation;
+pub use cpu::{CpuOptions, CpuWorker};
+pub use device::{Counters, DeviceInfo, DeviceWorker, Resident};
+pub use error::{Error, ErrorKind, Result};
+pub use mathblocks_ops::{Accuracy, Complex, Edge, Flag, Kind, Point, Reason, Run, math};
+pub use program::{NamedBuilder, Node, NodeId, Outputs, Program, ProgramBuilder};
+pub use value::{Digest, Type, Unit, Value};

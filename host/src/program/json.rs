@@ -1,0 +1,78 @@
+//! Programs as versioned JSON. `docs/formats.md` describes it.
+
+use serde::{Deserialize, Serialize};
+
+use super::named::{Draft, DraftOutput, Reference};
+use super::{NamedBuilder, NodeId, Program};
+use crate::{Error, ErrorKind, Result};
+
+const FORMAT: &str = "mathblocks-program";
+const VERSION: u32 = 1;
+
+/// Read first, so that a newer file is refused for its version and not for what is new in it.
+#[derive(Deserialize)]
+struct Header {
+    format: String,
+    version: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Stored {
+    #[serde(rename = "format")]
+    _format: String,
+    #[serde(rename = "version")]
+    _version: u32,
+    nodes: Vec<Draft>,
+    outputs: Vec<DraftOutput>,
+}
+
+/// A JSON list with one item on each line.
+fn list(items: impl Iterator<Item = impl Serialize>) -> String {
+    let lines: Vec<_> =
+        items.map(|item| serde_json::to_string(&item).expect("all keys are strings")).collect();
+    format!("[\n    {}\n  ]", lines.join(",\n    "))
+}
+
+impl Program {
+    /// The program as JSON, which [`from_json`](Self::from_json) reads back with every bit and name.
+    pub fn to_json(&self) -> String {
+        let refer = |id: &NodeId| {
+            self.nodes()[id.index()]
+                .name()
+                .map_or(Reference::Position(id.index()), |name| Reference::Name(name.into()))
+        };
+        let nodes = list(self.nodes().iter().map(|node| Draft {
+            name: node.name().map(Into::into),
+            input: node.is_input().then(|| node.ty()),
+            constant: node.constant().cloned().map(Box::new),
+            op: node.operation().map(|operation| operation.id().into()),
+            operands: node.operands().iter().map(refer).collect(),
+        }));
+        let outputs =
+            list(self.outputs().map(|(name, id)| DraftOutput { name: name.into(), node: refer(&id) }));
+        format!(
+            "{{\n  \"format\": \"{FORMAT}\",\n  \"version\": {VERSION},\n  \"nodes\": {nodes},\n  \"outputs\": {outputs}\n}}\n"
+        )
+    }
+
+    /// Reads a stored program, and checks it as [`NamedBuilder`] does.
+    ///
+    /// # Errors
+    /// If the text is not a program, comes from a newer release, or does not pass the checks.
+    pub fn from_json(text: &str) -> Result<Self> {
+        let text = text.trim_start_matches('\u{feff}');
+        let unreadable = |error| Error::malformed(format!("not a MathBlocks program: {error}"));
+        let Header { format, version } = serde_json::from_str(text).map_err(unreadable)?;
+        if format != FORMAT {
+            return Err(Error::malformed(format!("the format is {format:?}, not {FORMAT:?}")));
+        }
+        if version != VERSION {
+            let message =
+                format!("the program has format version {version}, and this release reads version {VERSION}");
+            return Err(ErrorKind::Unsupported(message).into());
+        }
+        let Stored { nodes, outputs, .. } = serde_json::from_str(text).map_err(unreadable)?;
+        NamedBuilder { nodes, outputs }.build()
+    }
+}

@@ -1,0 +1,188 @@
+//! Programs: typed graphs of operations, checked when they are built.
+
+mod builder;
+mod json;
+mod named;
+mod outputs;
+
+use std::sync::{Arc, OnceLock};
+
+pub use builder::ProgramBuilder;
+pub use named::NamedBuilder;
+pub use outputs::Outputs;
+
+use crate::plan::Schedule;
+use crate::value::digest::Hasher;
+use crate::{Digest, Error, ErrorKind, Operation, Result, Type, Value};
+
+/// A node of the builder that made it, and of the program that the builder makes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct NodeId {
+    index: u32,
+    builder: u32,
+}
+
+impl NodeId {
+    /// The node's position in [`Program::nodes`].
+    pub fn index(self) -> usize {
+        self.index as usize
+    }
+}
+
+/// An input, a constant, or an operation on earlier nodes.
+#[derive(Clone, Debug)]
+pub struct Node {
+    name: Option<Box<str>>,
+    ty: Type,
+    pub(crate) role: Role,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Role {
+    /// The input with this position among the inputs.
+    Input(usize),
+    Constant(Box<Value>),
+    Apply(Operation, Box<[NodeId]>),
+}
+
+impl Node {
+    /// The name of an input, or of any node that was given one.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// The type of its value.
+    pub fn ty(&self) -> Type {
+        self.ty
+    }
+
+    /// Whether it is an input.
+    pub fn is_input(&self) -> bool {
+        matches!(self.role, Role::Input(_))
+    }
+
+    /// Its value, if it is a constant.
+    pub fn constant(&self) -> Option<&Value> {
+        if let Role::Constant(value) = &self.role { Some(value) } else { None }
+    }
+
+    /// Its operation, if it has one.
+    pub fn operation(&self) -> Option<Operation> {
+        if let Role::Apply(operation, _) = self.role { Some(operation) } else { None }
+    }
+
+    /// Its operands, in order.
+    pub fn operands(&self) -> &[NodeId] {
+        if let Role::Apply(_, operands) = &self.role { operands } else { &[] }
+    }
+}
+
+/// How messages refer to a node.
+fn describe(index: usize, name: Option<&str>, operation: Option<&str>) -> String {
+    let node = name.map_or_else(|| format!("node {index}"), |name| format!("node `{name}`"));
+    operation.map_or_else(|| node.clone(), |id| format!("{node} ({id})"))
+}
+
+/// An immutable, well-typed program. A clone shares it.
+#[derive(Clone, Debug)]
+pub struct Program(Arc<Graph>);
+
+#[derive(Debug, Default)]
+struct Graph {
+    nodes: Vec<Node>,
+    inputs: Vec<NodeId>,
+    outputs: Vec<(Box<str>, NodeId)>,
+    fingerprint: OnceLock<Digest>,
+    schedule: OnceLock<Schedule>,
+}
+
+impl Program {
+    /// A builder that takes each node after its operands.
+    pub fn builder() -> ProgramBuilder {
+        ProgramBuilder::new()
+    }
+
+    /// All nodes, each after its operands.
+    pub fn nodes(&self) -> &[Node] {
+        &self.0.nodes
+    }
+
+    /// The names and types of the inputs.
+    pub fn inputs(&self) -> impl ExactSizeIterator<Item = (&str, Type)> {
+        self.0
+            .inputs
+            .iter()
+            .map(|id| &self.0.nodes[id.index()])
+            .map(|node| (node.name().unwrap_or_default(), node.ty))
+    }
+
+    /// The names and nodes of the outputs.
+    pub fn outputs(&self) -> impl ExactSizeIterator<Item = (&str, NodeId)> {
+        self.0.outputs.iter().map(|(name, id)| (&**name, *id))
+    }
+
+    /// A hash of the inputs' names and types, and of each output's name and the operations, operand
+    /// order and constants behind it. The order and names of other nodes have no part in it, nor do
+    /// nodes that no output needs.
+    pub fn fingerprint(&self) -> Digest {
+        *self.0.fingerprint.get_or_init(|| {
+            let mut digests: Vec<Digest> = Vec::with_capacity(self.nodes().len());
+            let fresh = Hasher::new("mathblocks node 1");
+            for node in self.nodes() {
+                let mut hasher = fresh.clone();
+                match &node.role {
+                    Role::Input(_) => hasher.number(0).bytes(node.name().unwrap_or_default()),
+                    Role::Constant(value) => hasher.number(1).value(value),
+                    Role::Apply(operation, _) => hasher.number(2).bytes(operation.id()),
+                };
+                for operand in node.operands() {
+                    hasher.bytes(digests[operand.index()].as_bytes());
+                }
+                digests.push(hasher.ty(&node.ty).finish());
+            }
+            let inputs = self.inputs().zip(&self.0.inputs).map(|((name, _), &id)| (0, name, id));
+            let mut ends: Vec<_> = inputs.chain(self.outputs().map(|(name, id)| (1, name, id))).collect();
+            ends.sort_unstable_by_key(|&(side, name, _)| (side, name));
+            let mut hasher = Hasher::new("mathblocks program 1");
+            for (side, name, id) in ends {
+                hasher.number(side).bytes(name).bytes(digests[id.index()].as_bytes());
+            }
+            hasher.finish()
+        })
+    }
+
+    pub(crate) fn schedule(&self) -> &Schedule {
+        self.0.schedule.get_or_init(|| Schedule::new(self))
+    }
+
+    pub(crate) fn describe(&self, index: usize) -> String {
+        let node = &self.nodes()[index];
+        describe(index, node.name(), node.operation().map(Operation::id))
+    }
+
+    /// Puts what was given by name in the order of the inputs.
+    pub(crate) fn match_inputs<'a, T>(&self, given: &'a [(&str, T)]) -> Result<Vec<Option<&'a T>>> {
+        let mut matched = vec![None; self.0.inputs.len()];
+        let name_at = |k: usize| self.0.inputs.get(k).and_then(|id| self.nodes()[id.index()].name());
+        for (hint, (name, item)) in given.iter().enumerate() {
+            let position = std::iter::once(hint).chain(0..matched.len()).find(|&k| name_at(k) == Some(name));
+            let unknown = || Error::from(ErrorKind::MissingName((*name).into())).at("the program's inputs");
+            if matched[position.ok_or_else(unknown)?].replace(item).is_some() {
+                return Err(ErrorKind::DuplicateName((*name).into()).into());
+            }
+        }
+        Ok(matched)
+    }
+
+    /// A fit value for each input, in order: the one given, or else the one in `current`.
+    pub(crate) fn bind(&self, given: &[(&str, Value)], current: &[Value]) -> Result<Vec<Value>> {
+        let bind_one = |(k, ((name, ty), value)): (usize, ((&str, Type), Option<&Value>))| {
+            let value = value.or(current.get(k)).ok_or_else(|| ErrorKind::MissingInput(name.into()))?;
+            if !ty.admits(&value.ty()) {
+                return Err(Error::unfit(format_args!("input `{name}`"), ty, value.ty()));
+            }
+            Ok(value.clone())
+        };
+        self.inputs().zip(self.match_inputs(given)?).enumerate().map(bind_one).collect()
+    }
+}

@@ -1,0 +1,59 @@
+//! The memory behind values, and its reuse.
+
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use crate::{Error, Result};
+
+/// Smaller buffers are left to the allocator, which reuses them well.
+const MIN_POOLED_WORDS: usize = 1 << 12;
+const MAX_POOLED_BUFFERS: usize = 32;
+const MAX_POOLED_WORDS: usize = 1 << 27;
+
+/// The words of a payload or of scratch. One that came from a pool goes back to it.
+#[derive(Debug, Default)]
+pub struct Buffer {
+    pub words: Vec<f64>,
+    home: Weak<BufferPool>,
+}
+
+impl From<Vec<f64>> for Buffer {
+    fn from(words: Vec<f64>) -> Self {
+        Self { words, home: Weak::new() }
+    }
+}
+
+/// Zeroed words, or an error where the system has no room for them.
+pub fn zeroed(words: usize) -> Result<Vec<f64>> {
+    bytemuck::try_zeroed_vec(words).map_err(|()| Error::out_of_memory(words.saturating_mul(8), 0))
+}
+
+/// Dead buffers. Reusing one saves clearing it and faulting its pages in, which costs more than an addition.
+#[derive(Debug, Default)]
+pub struct BufferPool(Mutex<Vec<Vec<f64>>>);
+
+impl BufferPool {
+    /// At least `words` words, with any content.
+    pub fn take(self: &Arc<Self>, words: usize) -> Result<Buffer> {
+        if words < MIN_POOLED_WORDS {
+            return Ok(vec![0.0; words].into());
+        }
+        let mut free = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        // The newest is the likeliest to be in a cache.
+        let fitting =
+            free.iter().rposition(|buffer| (words..=words.saturating_mul(2)).contains(&buffer.len()));
+        let reused = fitting.map(|index| free.remove(index));
+        drop(free);
+        Ok(Buffer { words: reused.map_or_else(|| zeroed(words), Ok)?, home: Arc::downgrade(self) })
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        let Some(pool) = self.home.upgrade().filter(|_| self.words.len() <= MAX_POOLED_WORDS) else { return };
+        let mut free = pool.0.lock().unwrap_or_else(PoisonError::into_inner);
+        free.push(std::mem::take(&mut self.words));
+        while free.len() > MAX_POOLED_BUFFERS || free.iter().map(Vec::len).sum::<usize>() > MAX_POOLED_WORDS {
+            free.remove(0);
+        }
+    }
+}

@@ -1,0 +1,313 @@
+//! Immutable values of the eleven kinds.
+
+pub(crate) mod buffer;
+pub(crate) mod digest;
+pub(crate) mod json;
+pub(crate) mod types;
+pub(crate) mod unit;
+
+use std::fmt;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use mathblocks_ops::Slot;
+use mathblocks_ops::runtime::Sketch;
+
+pub use digest::Digest;
+pub use types::Type;
+pub use unit::Unit;
+
+use crate::{Complex, Edge, Error, Flag, Kind, Point, Reason, Result, Run};
+use buffer::Buffer;
+use types::representable;
+
+/// Finite data with a kind and a unit, or an invalid value, which has only those and a reason.
+///
+/// A clone shares the data. Two values are equal if their types, validity and bits are, so `0.0`
+/// differs from `-0.0`. With serde, a value is the JSON object that `mathblocks eval` speaks.
+///
+/// # Errors
+/// Every constructor refuses a number that is not finite, and more than 2^31 - 1 elements.
+#[derive(Clone)]
+pub struct Value {
+    ty: Type,
+    data: Data,
+}
+
+#[derive(Clone)]
+enum Data {
+    Invalid(Reason),
+    /// A scalar, or a boolean as 0 or 1.
+    Lone(f64),
+    /// A payload, and how many elements it holds.
+    Array(Arc<Buffer>, u32),
+}
+
+fn check_finite(kind: Kind, mut numbers: impl Iterator<Item = f64>, per_element: usize) -> Result<()> {
+    numbers.position(|x| !x.is_finite()).map_or(Ok(()), |position| {
+        Err(Error::malformed(format!("element {} of the {kind} is not finite", position / per_element)))
+    })
+}
+
+impl Value {
+    /// A real number.
+    pub fn scalar(value: f64) -> Result<Self> {
+        if !value.is_finite() {
+            return Err(Error::malformed(format!("the scalar {value} is not finite")));
+        }
+        Ok(Self { ty: Type::scalar(), data: Data::Lone(value) })
+    }
+
+    /// True or false.
+    pub fn boolean(value: bool) -> Self {
+        Self { ty: Type::new(Kind::Boolean), data: Data::Lone(value.into()) }
+    }
+
+    /// A complex number.
+    pub fn complex(re: f64, im: f64) -> Result<Self> {
+        Self::numbers(Kind::Complex, &[], vec![re, im])
+    }
+
+    /// A vector that takes over `elements` without copying them.
+    pub fn vector(elements: Vec<f64>) -> Result<Self> {
+        Self::numbers(Kind::Vector, &[elements.len()], elements)
+    }
+
+    /// A boolean vector. It is widened to the 32-bit [`Flag`]s that the GPU uses.
+    pub fn boolean_vector(elements: impl AsRef<[bool]>) -> Result<Self> {
+        let elements = elements.as_ref();
+        let mut words = buffer::zeroed(elements.len().div_ceil(2))?;
+        for (flag, &element) in bytemuck::cast_slice_mut::<f64, Flag>(&mut words).iter_mut().zip(elements) {
+            *flag = element.into();
+        }
+        Self::array(Kind::BooleanVector, &[elements.len()], elements.len(), words)
+    }
+
+    /// A matrix that takes over `elements`, row by row. It has at least one row and one column.
+    pub fn matrix(rows: usize, columns: usize, elements: Vec<f64>) -> Result<Self> {
+        Self::numbers(Kind::Matrix, &[rows, columns], elements)
+    }
+
+    /// A complex vector that takes over `elements`.
+    pub fn complex_vector(elements: Vec<Complex>) -> Result<Self> {
+        Self::numbers(Kind::ComplexVector, &[elements.len()], bytemuck::cast_vec(elements))
+    }
+
+    /// A complex matrix that takes over `elements`, row by row.
+    pub fn complex_matrix(rows: usize, columns: usize, elements: Vec<Complex>) -> Result<Self> {
+        Self::numbers(Kind::ComplexMatrix, &[rows, columns], bytemuck::cast_vec(elements))
+    }
+
+    /// A point set that takes over `points`.
+    pub fn point_set(points: Vec<Point>) -> Result<Self> {
+        Self::numbers(Kind::PointSet, &[points.len()], bytemuck::cast_vec(points))
+    }
+
+    /// A graph that takes over `edges`, whose ends must be below `vertices`.
+    pub fn graph(vertices: usize, edges: Vec<Edge>) -> Result<Self> {
+        check_finite(Kind::Graph, edges.iter().map(|edge| edge.weight), 1)?;
+        if let Some(k) = edges.iter().position(|edge| edge.from.max(edge.to) as usize >= vertices) {
+            let Edge { from, to, .. } = edges[k];
+            return Err(Error::malformed(format!(
+                "edge {k} joins {from} and {to}, but there are {vertices} vertices"
+            )));
+        }
+        Self::array(Kind::Graph, &[vertices], edges.len(), bytemuck::cast_vec(edges))
+    }
+
+    /// A run set that takes over `runs`, each of which has a length of at least 1.
+    pub fn run_set(runs: Vec<Run>) -> Result<Self> {
+        check_finite(Kind::RunSet, runs.iter().map(|run| run.value), 1)?;
+        for (k, run) in runs.iter().enumerate() {
+            if run.length == 0 {
+                return Err(Error::malformed(format!("run {k} has the length 0")));
+            }
+            representable((run.start as usize).saturating_add(run.length as usize))?;
+        }
+        Self::array(Kind::RunSet, &[runs.len()], runs.len(), bytemuck::cast_vec(runs))
+    }
+
+    /// An invalid value. Its sizes are unknown.
+    pub fn invalid(kind: Kind) -> Self {
+        Self::invalid_like(&Type::new(kind), Reason::Given)
+    }
+
+    /// This value with a unit.
+    ///
+    /// # Errors
+    /// If it is boolean, and the unit is not dimensionless.
+    pub fn with_unit(self, unit: Unit) -> Result<Self> {
+        Ok(Self { ty: self.ty.with_unit(unit)?, ..self })
+    }
+
+    fn numbers(kind: Kind, sizes: &[usize], numbers: Vec<f64>) -> Result<Self> {
+        let per_element = kind.element_bytes() / 8;
+        let count = numbers.len() / per_element;
+        if sizes.iter().try_fold(1, |product: usize, &size| product.checked_mul(size)) != Some(count) {
+            return Err(Error::malformed(format!(
+                "a {kind} of sizes {sizes:?} cannot have {count} elements"
+            )));
+        }
+        check_finite(kind, numbers.iter().copied(), per_element)?;
+        Self::array(kind, sizes, count, numbers)
+    }
+
+    fn array(kind: Kind, sizes: &[usize], count: usize, words: Vec<f64>) -> Result<Self> {
+        let ty = Type::new(kind).with_sizes(&sizes.iter().copied().map(Some).collect::<Vec<_>>())?;
+        Ok(Self { ty, data: Data::Array(Arc::new(words.into()), representable(count)?) })
+    }
+
+    pub(crate) fn invalid_like(ty: &Type, reason: Reason) -> Self {
+        Self { ty: Type { sizes: [None; 2], ..*ty }, data: Data::Invalid(reason) }
+    }
+
+    /// The valid value that an operation left in `slot`, with its `payload`.
+    pub(crate) fn from_slot(ty: &Type, slot: &Slot, payload: Buffer) -> Self {
+        let size = |k: usize, size: i32| (k < ty.kind.rank()).then_some(size as u32);
+        let data = match ty.kind {
+            Kind::Scalar => Data::Lone(slot.scalar_value),
+            Kind::Boolean => Data::Lone((slot.boolean_value != 0).into()),
+            _ => Data::Array(Arc::new(payload), slot.count as u32),
+        };
+        Self { ty: Type { sizes: [size(0, slot.rows), size(1, slot.columns)], ..*ty }, data }
+    }
+
+    /// This value as an operand, with the address of its payload in host memory.
+    pub(crate) fn slot(&self) -> Slot {
+        let valid = Slot { valid: 1, ..Slot::default() };
+        match self.data {
+            Data::Invalid(reason) => Slot { boolean_value: reason as i32, ..Slot::default() },
+            Data::Lone(value) if self.ty.kind == Kind::Boolean => {
+                Slot { boolean_value: value as i32, ..valid }
+            }
+            Data::Lone(value) => Slot { scalar_value: value, ..valid },
+            Data::Array(ref buffer, count) => Slot {
+                data_pointer: buffer.words.as_ptr() as u64,
+                rows: self.ty.sizes[0].unwrap_or(count) as i32,
+                columns: self.ty.sizes[1].unwrap_or(0) as i32,
+                count: count as i32,
+                capacity: count as i32,
+                ..valid
+            },
+        }
+    }
+
+    pub(crate) fn sketch(&self) -> Sketch {
+        if self.is_valid() { Sketch::of(self.ty.kind, &self.slot()) } else { Sketch::UNKNOWN }
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        if let Data::Array(_, count) = self.data { count as usize } else { 0 }
+    }
+
+    pub(crate) fn payload(&self) -> &[u8] {
+        let Data::Array(buffer, _) = &self.data else { return &[] };
+        &bytemuck::cast_slice(&buffer.words)[..self.count() * self.ty.kind.element_bytes()]
+    }
+
+    /// A scalar, a boolean as 0 or 1, or else NaN.
+    pub(crate) fn word(&self) -> f64 {
+        if let Data::Lone(value) = self.data { value } else { f64::NAN }
+    }
+
+    pub(crate) fn lone_bits(&self) -> u64 {
+        if let Data::Lone(value) = self.data { value.to_bits() } else { 0 }
+    }
+
+    /// The type. A valid value's sizes are all known.
+    pub fn ty(&self) -> Type {
+        self.ty
+    }
+
+    /// The kind.
+    pub fn kind(&self) -> Kind {
+        self.ty.kind
+    }
+
+    /// The unit.
+    pub fn unit(&self) -> Unit {
+        self.ty.unit
+    }
+
+    /// Whether there is data.
+    pub fn is_valid(&self) -> bool {
+        self.invalid_reason().is_none()
+    }
+
+    /// Why there is no data. Where several causes meet, which one is named may change between releases.
+    pub fn invalid_reason(&self) -> Option<Reason> {
+        if let Data::Invalid(reason) = self.data { Some(reason) } else { None }
+    }
+
+    /// A hash of the type, the validity and the bits.
+    pub fn digest(&self) -> Digest {
+        digest::Hasher::new("mathblocks value 1").value(self).finish()
+    }
+
+    /// The number in a valid scalar.
+    pub fn as_scalar(&self) -> Option<f64> {
+        (self.ty.kind == Kind::Scalar && self.is_valid()).then(|| self.word())
+    }
+
+    /// The truth in a valid boolean.
+    pub fn as_boolean(&self) -> Option<bool> {
+        (self.ty.kind == Kind::Boolean && self.is_valid()).then(|| self.word() != 0.0)
+    }
+
+    /// The number in a valid complex value.
+    pub fn as_complex(&self) -> Option<Complex> {
+        self.elements(&[Kind::Complex]).map(|elements| elements[0])
+    }
+
+    /// The elements of a valid vector, or of a valid matrix row by row.
+    pub fn as_reals(&self) -> Option<&[f64]> {
+        self.elements(&[Kind::Vector, Kind::Matrix])
+    }
+
+    /// The elements of a valid boolean vector.
+    pub fn as_flags(&self) -> Option<&[Flag]> {
+        self.elements(&[Kind::BooleanVector])
+    }
+
+    /// The elements of a valid complex vector, or of a valid complex matrix row by row.
+    pub fn as_complexes(&self) -> Option<&[Complex]> {
+        self.elements(&[Kind::ComplexVector, Kind::ComplexMatrix])
+    }
+
+    /// The points of a valid point set.
+    pub fn as_points(&self) -> Option<&[Point]> {
+        self.elements(&[Kind::PointSet])
+    }
+
+    /// The edges of a valid graph. Its type has the number of vertices.
+    pub fn as_edges(&self) -> Option<&[Edge]> {
+        self.elements(&[Kind::Graph])
+    }
+
+    /// The runs of a valid run set.
+    pub fn as_runs(&self) -> Option<&[Run]> {
+        self.elements(&[Kind::RunSet])
+    }
+
+    fn elements<T: Pod>(&self, kinds: &[Kind]) -> Option<&[T]> {
+        (kinds.contains(&self.ty.kind) && self.is_valid()).then(|| bytemuck::cast_slice(self.payload()))
+    }
+}
+
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        (self.ty, self.is_valid(), self.lone_bits(), self.payload())
+            == (other.ty, other.is_valid(), other.lone_bits(), other.payload())
+    }
+}
+
+impl Eq for Value {}
+
+impl fmt::Debug for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.count() > 256 {
+            return write!(f, "{} with digest {}", self.ty, self.digest());
+        }
+        f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
+    }
+}

@@ -1,0 +1,99 @@
+//! What the tests and the benchmarks share.
+
+pub mod cases;
+pub mod operands;
+
+use mathblocks::{CpuOptions, CpuWorker, DeviceWorker, Outputs, Program, Result, Value};
+use mathblocks_ops::runtime::{Declaration, Isa, declarations};
+
+/// The operations to test: all, or those that start with one of the comma-separated prefixes in `MATHBLOCKS_ONLY`.
+pub fn selected() -> Vec<&'static Declaration> {
+    let only = std::env::var("MATHBLOCKS_ONLY").unwrap_or_default();
+    let chosen: Vec<_> =
+        declarations().filter(|op| only.split(',').any(|prefix| op.id.starts_with(prefix))).collect();
+    assert!(!chosen.is_empty(), "no operation starts with any of {only:?}");
+    chosen
+}
+
+/// One operation on inputs named `0`, `1`, ..., with the output `result`.
+pub fn single(id: &str, operands: &[Value]) -> Result<Program> {
+    let mut builder = Program::builder();
+    let inputs = named(operands)
+        .iter()
+        .map(|(name, value)| builder.input(name, value.ty()))
+        .collect::<Result<Vec<_>>>()?;
+    let result = builder.apply(id, &inputs)?;
+    builder.output("result", result)?.build()
+}
+
+/// The inputs of [`single`].
+pub fn named(operands: &[Value]) -> Vec<(&'static str, Value)> {
+    ["0", "1", "2", "3", "4", "5"].into_iter().zip(operands.iter().cloned()).collect()
+}
+
+/// A vector of finite numbers.
+pub fn vector(elements: impl IntoIterator<Item = f64>) -> Value {
+    Value::vector(elements.into_iter().collect()).expect("finite elements")
+}
+
+/// A finite scalar.
+pub fn scalar(value: f64) -> Value {
+    Value::scalar(value).expect("a finite number")
+}
+
+/// Either kind of worker.
+#[derive(Debug)]
+pub enum Worker {
+    /// A CPU worker.
+    Cpu(CpuWorker),
+    /// A real or simulated GPU.
+    Device(DeviceWorker),
+}
+
+impl Worker {
+    /// One thread with the widest instruction set: what the others are compared with.
+    pub fn reference() -> Self {
+        Self::Cpu(CpuOptions::default().threads(1).build().expect("a CPU worker"))
+    }
+
+    /// Two threads with each instruction set that this processor has, and five with the widest.
+    pub fn cpus() -> Vec<Self> {
+        let available = Isa::NAMES.into_iter().filter(|name| Isa::named(name).is_some());
+        let options = available.map(|name| CpuOptions::default().threads(2).instruction_set(name));
+        options
+            .chain([CpuOptions::default().threads(5)])
+            .map(|o| Self::Cpu(o.build().expect("a CPU worker")))
+            .collect()
+    }
+
+    /// The simulated device.
+    pub fn simulated() -> Self {
+        Self::Device(DeviceWorker::simulated())
+    }
+
+    /// The first GPU.
+    pub fn gpu() -> Self {
+        Self::Device(DeviceWorker::cuda(0).expect("a GPU"))
+    }
+
+    /// A short description.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Cpu(worker) => format!("{} threads of {}", worker.threads(), worker.instruction_set()),
+            Self::Device(worker) => worker.info().name.clone(),
+        }
+    }
+
+    /// Runs a program.
+    pub fn run(&self, program: &Program, inputs: &[(&str, Value)]) -> Result<Outputs> {
+        match self {
+            Self::Cpu(worker) => worker.run(program, inputs),
+            Self::Device(worker) => worker.run(program, inputs),
+        }
+    }
+
+    /// Runs one operation.
+    pub fn apply(&self, id: &str, operands: &[Value]) -> Result<Value> {
+        Ok(self.run(&single(id, operands)?, &named(operands))?["result"].clone())
+    }
+}

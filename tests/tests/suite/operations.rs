@@ -1,0 +1,138 @@
+//! What holds for every operation: its regression cases, and the same bits on every worker.
+
+use std::collections::HashSet;
+
+use mathblocks_ops::runtime::{CPU_GRAIN, Declaration, MAX_BLOCKS, WORK_PER_BLOCK, declarations};
+use mathblocks_tests::cases::cases;
+use mathblocks_tests::operands::{Data, bearable, operands};
+use mathblocks_tests::{Worker, selected};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+/// Groups, warps, leaves, blocks, chunks, sort tiles, the second block, and a simulated grid's second round.
+const DEVICE_THRESHOLDS: [usize; 11] =
+    [1, 4, 8, 32, 64, 128, 512, 1024, WORK_PER_BLOCK, 4096, 3 * WORK_PER_BLOCK];
+const CPU_THRESHOLDS: [usize; 9] = [1, 8, 64, 256, 512, 4096, CPU_GRAIN / 8, CPU_GRAIN / 4, CPU_GRAIN];
+/// A second round of the grid's exchange, its second warp, and the largest grid.
+const GRID_THRESHOLDS: [usize; 3] = [32 * WORK_PER_BLOCK, 256 * WORK_PER_BLOCK, MAX_BLOCKS * WORK_PER_BLOCK];
+
+#[test]
+fn identifiers_and_numbers_are_unique() {
+    let (mut ids, mut numbers) = (HashSet::new(), HashSet::new());
+    for operation in declarations() {
+        assert!(
+            ids.insert(operation.id) && numbers.insert((operation.family, operation.opcode)),
+            "{}",
+            operation.id
+        );
+        for (name, _) in operation.samples {
+            assert!(
+                operation.operands.iter().any(|operand| operand.name == *name),
+                "{}: {name}",
+                operation.id
+            );
+        }
+    }
+}
+
+fn check_cases(worker: &Worker) {
+    let mut failures = Vec::new();
+    for operation in selected() {
+        for case in cases(operation) {
+            match worker.apply(operation.id, &case.operands) {
+                Ok(result) if case.accepts(&result) => {}
+                outcome => failures.push(format!("{}: {} gave {outcome:?}", operation.id, case.text)),
+            }
+        }
+    }
+    assert!(failures.is_empty(), "on {}:\n{}", worker.name(), failures.join("\n"));
+}
+
+#[test]
+fn regression_cases_hold_on_the_cpu() {
+    Worker::cpus().iter().for_each(check_cases);
+}
+
+#[test]
+fn regression_cases_hold_on_the_simulated_device() {
+    check_cases(&Worker::simulated());
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn regression_cases_hold_on_a_gpu() {
+    check_cases(&Worker::gpu());
+}
+
+/// Compares the workers with the reference just below, on and just above each threshold.
+fn parity(
+    operation: &Declaration,
+    workers: &[Worker],
+    thresholds: &[usize],
+    rounds: u32,
+) -> Result<(), String> {
+    let reference = Worker::reference();
+    let (valid, mut failure) = (std::cell::Cell::new(0), Ok(()));
+    let rounds = std::env::var("MATHBLOCKS_ROUNDS")
+        .map_or(rounds, |rounds| rounds.parse().expect("a number of rounds"));
+    for size in thresholds.iter().flat_map(|&size| size - 1..=size + 1) {
+        let rng_seed = RngSeed::Fixed((size * 1000 + operation.opcode as usize) as u64);
+        let config = Config {
+            cases: rounds,
+            rng_seed,
+            failure_persistence: None,
+            max_shrink_iters: 0,
+            ..Config::default()
+        };
+        let size = bearable(operation, size);
+        let outcome =
+            TestRunner::new(config).run(&(prop::sample::select(&Data::ALL), any::<u64>()), |(data, seed)| {
+                let operands = operands(operation, size, false, data, seed);
+                let expected = reference.apply(operation.id, &operands);
+                valid
+                    .update(|count| count + u32::from(expected.as_ref().is_ok_and(|value| value.is_valid())));
+                for worker in workers {
+                    let actual = worker.apply(operation.id, &operands);
+                    prop_assert_eq!(&actual, &expected, "on {} with {:?}", worker.name(), operands);
+                }
+                Ok(())
+            });
+        failure =
+            failure.and(outcome.map_err(|error| format!("{} at size {size}: {error:.1500}", operation.id)));
+    }
+    failure?;
+    if valid.get() == 0 {
+        Err(format!("{}: no drawn operands gave a valid result", operation.id))
+    } else {
+        Ok(())
+    }
+}
+
+fn check_parity(workers: &[Worker], thresholds: &[usize], rounds: u32) {
+    let failures =
+        selected().into_iter().filter_map(|operation| parity(operation, workers, thresholds, rounds).err());
+    let failures: Vec<_> = failures.collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
+}
+
+#[test]
+fn threads_and_instruction_sets_give_the_same_bits() {
+    check_parity(&Worker::cpus(), &CPU_THRESHOLDS, 1);
+}
+
+#[test]
+fn the_simulated_device_gives_the_same_bits() {
+    check_parity(&[Worker::simulated()], &DEVICE_THRESHOLDS, 1);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_gpu_gives_the_same_bits() {
+    check_parity(&[Worker::gpu()], &DEVICE_THRESHOLDS, 3);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn large_grids_of_a_gpu_give_the_same_bits() {
+    check_parity(&[Worker::gpu()], &GRID_THRESHOLDS, 1);
+}

@@ -1,10 +1,14 @@
 //! Parallel building blocks, written once on top of the team's primitives.
 
 pub mod compact;
+pub mod distribution;
+pub mod eigen;
 pub mod exact_sum;
 mod long_sum;
+pub mod lu;
 pub mod moments;
 pub mod order;
 pub mod scan;
+pub mod select;
 pub mod sliding_order;
 pub mod window;

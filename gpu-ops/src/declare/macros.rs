@@ -54,7 +54,12 @@ macro_rules! operations {
         }
 
         #[cfg(not(target_arch = "nvptx64"))]
-        pub(super) static DECLARATIONS: &[$crate::declare::contract::Declaration] = {
+        pub(super) fn declarations() -> impl Iterator<Item = &'static $crate::declare::contract::Declaration> {
+            DECLARATIONS.iter()
+        }
+
+        #[cfg(not(target_arch = "nvptx64"))]
+        static DECLARATIONS: &[$crate::declare::contract::Declaration] = {
             #[allow(unused_imports)]
             use $crate::declare::contract::{Accuracy, Declaration, Parameter, Sample::*};
             use $crate::declare::kinds::{self, OperandKind};
@@ -90,6 +95,28 @@ macro_rules! operations {
                 device: $crate::entry::on_device::<$name>,
             }),+]
         };
+    };
+}
+
+/// Gathers the operations of some modules.
+macro_rules! subjects {
+    ($($module:ident),+ $(,)?) => {
+        /// Runs the operation with these numbers, and tells whether there is one of the launch's arity.
+        ///
+        /// # Safety
+        /// See [`Launch`](crate::entry::Launch).
+        #[allow(unsafe_code)]
+        #[inline]
+        pub unsafe fn dispatch(thread: $crate::arch::Thread, numbers: (i32, i32), launch: $crate::entry::Launch) -> bool {
+            // SAFETY: the caller's duty.
+            unsafe { $($module::dispatch(thread, numbers, launch))||+ }
+        }
+
+        /// The operations' declarations.
+        #[cfg(not(target_arch = "nvptx64"))]
+        pub fn declarations() -> impl Iterator<Item = &'static $crate::declare::contract::Declaration> {
+            core::iter::empty()$(.chain($module::declarations()))+
+        }
     };
 }
 
@@ -260,4 +287,4 @@ macro_rules! first {
     };
 }
 
-pub(crate) use {first, form, general, letter, operations};
+pub(crate) use {first, form, general, letter, operations, subjects};

@@ -8,6 +8,15 @@ pub mod plan;
 
 pub(crate) use macros::*;
 
+/// What a module of operations needs.
+pub mod prelude {
+    pub(crate) use super::kinds::{Done, finite};
+    pub(crate) use super::operations;
+    pub(crate) use crate::memory::{In, Out, Scratch, Source, from_fn, indices, words};
+    pub(crate) use crate::outcome::{Outcome, Reason, require};
+    pub(crate) use crate::team::{Fill, Lane, Team, sort_scratch};
+}
+
 use crate::Reason;
 use crate::memory::Scratch;
 use crate::outcome::Outcome;

@@ -1,12 +1,12 @@
 //! Rolling windows. Output i belongs to x_i ... x_(i+w-1), and nothing else leaves a trace in it.
 
-use super::prelude::*;
-use super::vector_sums::SUM_PASSES;
+use super::sums::SUM_PASSES;
 use crate::algorithms::moments::Spread;
 use crate::algorithms::order::{Quantile, from_key, key};
 use crate::algorithms::sliding_order::{sliding_quantile, sliding_quantile_scratch};
 use crate::algorithms::window::{window_scratch, windows};
 use crate::arch::sqrt;
+use crate::declare::prelude::*;
 use crate::math::bits::power_of_two;
 
 operations! {

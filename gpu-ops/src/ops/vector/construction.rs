@@ -1,6 +1,6 @@
 //! Vectors made from scalars, or from parts of other vectors.
 
-use super::prelude::*;
+use crate::declare::prelude::*;
 
 operations! {
     /// `count` copies of c.

@@ -1,8 +1,8 @@
 //! Sums of vectors.
 
-use super::prelude::*;
 use crate::algorithms::exact_sum;
 use crate::algorithms::scan::{scan, scan_scratch};
+use crate::declare::prelude::*;
 use crate::math::bits::power_of_two;
 
 operations! {

@@ -1,9 +1,9 @@
 //! Sorting vectors, and what follows from their order.
 
-use super::prelude::*;
 use crate::Flag;
 use crate::algorithms::compact::{compact, compact_scratch};
 use crate::algorithms::order::{from_key, key, keyed_less};
+use crate::declare::prelude::*;
 
 operations! {
     /// The elements in ascending order, with every -0 before every +0.

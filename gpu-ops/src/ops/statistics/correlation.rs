@@ -1,8 +1,8 @@
 //! How two series move together.
 
-use super::prelude::*;
 use crate::algorithms::moments::Centre;
 use crate::arch::sqrt;
+use crate::declare::prelude::*;
 
 operations! {
     /// The sum of the products of the deviations from the means, over the root of the product of the

@@ -1,8 +1,8 @@
 //! Linear systems, by elimination with partial pivoting.
 
-use super::prelude::*;
 use crate::algorithms::moments::{largest_magnitude, scale_exponent};
 use crate::arch::fma;
+use crate::declare::prelude::*;
 use crate::math::bits::{power_of_two, scale};
 use crate::memory::MatOut;
 use crate::team::Product;

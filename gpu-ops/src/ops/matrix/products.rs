@@ -1,6 +1,6 @@
 //! Products of matrices.
 
-use super::prelude::*;
+use crate::declare::prelude::*;
 use crate::team::Product;
 
 operations! {

@@ -1,7 +1,7 @@
 //! Arithmetic on scalars.
 
-use super::prelude::*;
 use crate::arch::sqrt;
+use crate::declare::prelude::*;
 
 operations! {
     /// x + y.

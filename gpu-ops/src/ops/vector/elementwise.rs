@@ -1,6 +1,6 @@
 //! Functions of vectors, element by element.
 
-use super::prelude::*;
+use crate::declare::prelude::*;
 use crate::math::{exp, log};
 
 operations! {

@@ -1,0 +1,5 @@
+//! Statistics, probability and information.
+
+mod correlation;
+
+crate::declare::subjects!(correlation);

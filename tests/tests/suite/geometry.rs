@@ -1,0 +1,1 @@
+//! What the geometry operations promise beyond their regression cases.

@@ -1,0 +1,1 @@
+//! What the matrix operations promise beyond their regression cases.

@@ -1,0 +1,1 @@
+//! What the scalar operations promise beyond their regression cases.

@@ -1,0 +1,1 @@
+//! What the statistics operations promise beyond their regression cases.

@@ -1,0 +1,1 @@
+//! What the vector operations promise beyond their regression cases.

@@ -8,7 +8,7 @@ use super::long_sum::{self, LongSum, Term};
 use crate::arch::fma;
 use crate::math::bits::power_of_two;
 use crate::math::double::{two_product, two_sum};
-use crate::memory::{Source, element};
+use crate::memory::{In, Source, element};
 use crate::outcome::Outcome;
 use crate::team::Team;
 
@@ -84,6 +84,12 @@ pub fn sum(team: &impl Team, terms: impl Source<Item = f64>) -> Outcome<f64> {
     let total = estimate(team, terms);
     let quick = decided(total.high, total.low, total.error(terms.len()));
     Ok(quick.unwrap_or_else(|| exactly(team, terms.map(Term::number), 1)))
+}
+
+/// [`sum`] of an array, compiled once for all its callers.
+#[inline(never)]
+pub fn sum_of(team: &impl Team, x: In) -> f64 {
+    sum(team, x).unwrap_or(f64::NAN)
 }
 
 /// The mean of finite terms, of which there is at least one.

@@ -30,6 +30,30 @@ pub fn sqrt(x: f64) -> f64 {
     float::sqrt(x)
 }
 
+/// Rounds down to an integer.
+#[inline(always)]
+pub fn floor(x: f64) -> f64 {
+    float::floor(x)
+}
+
+/// Rounds up to an integer.
+#[inline(always)]
+pub fn ceil(x: f64) -> f64 {
+    float::ceil(x)
+}
+
+/// Rounds towards zero to an integer.
+#[inline(always)]
+pub fn trunc(x: f64) -> f64 {
+    float::trunc(x)
+}
+
+/// Rounds to the nearest integer, a tie to the even one.
+#[inline(always)]
+pub fn round_ties_even(x: f64) -> f64 {
+    float::round_ties_even(x)
+}
+
 /// Calls `step(0)` to `step(N - 1)` with no loop, so that arrays indexed by the argument stay in
 /// registers. Mark the closure `#[inline(always)]`.
 #[inline(always)]

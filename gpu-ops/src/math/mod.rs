@@ -6,6 +6,7 @@
 //! A function has up to three stages. The first is free of branches, and tests whether its error
 //! could change the rounding. The second works in double-double arithmetic, the third in 256 bits.
 
+mod basic;
 pub(crate) mod bits;
 pub(crate) mod double;
 pub(crate) mod exp;
@@ -13,5 +14,6 @@ pub(crate) mod log;
 mod tables;
 mod wide;
 
+pub use basic::{ceil, floor, maximum, minimum, remainder, round_ties_even, sqrt, trunc};
 pub use exp::exp;
 pub use log::log;

@@ -31,13 +31,17 @@ impl Job {
         let named_data = |data: &Data| settings.contains(&format!("{data:?}").to_lowercase().as_str());
         let data = Data::ALL.into_iter().find(named_data).unwrap_or(Data::Random);
         if ["fused", "small"].contains(name) {
-            return Self::chain(&operands(find("vector.add")?, size.parse()?, true, data, 1), *name == "small");
+            return Self::chain(
+                &operands(find("vector.add")?, size.parse()?, true, data, 1),
+                *name == "small",
+            );
         }
         let operation = find(name)?;
         let mut operands = operands(operation, size.parse()?, true, data, 1);
         for (name, number) in settings.iter().filter_map(|setting| setting.split_once('=')) {
             let position = operation.operands.iter().position(|operand| operand.name == name);
-            let operand = &mut operands[position.ok_or_else(|| format!("{text}: there is no operand {name}"))?];
+            let operand =
+                &mut operands[position.ok_or_else(|| format!("{text}: there is no operand {name}"))?];
             *operand = match operand.as_reals() {
                 // For a vector, the number bounds its uniform elements.
                 Some(_) => uniform(operand, number.parse()?)?,

@@ -59,7 +59,9 @@ fn main() -> Result<(), Failure> {
     let arguments = Arguments::parse();
     let worker = match arguments.cuda {
         true => Worker::Device(DeviceWorker::cuda(0)?),
-        false => Worker::Cpu(arguments.threads.into_iter().fold(CpuOptions::default(), CpuOptions::threads).build()?),
+        false => Worker::Cpu(
+            arguments.threads.into_iter().fold(CpuOptions::default(), CpuOptions::threads).build()?,
+        ),
     };
     if arguments.scaling {
         scaling::report(&worker)?;

@@ -2,5 +2,9 @@
 
 mod linear_systems;
 mod products;
+mod properties;
+mod ranged;
+mod spectra;
+mod sums;
 
-crate::declare::subjects!(linear_systems, products);
+crate::declare::subjects!(linear_systems, products, properties, spectra, sums);

@@ -1,0 +1,132 @@
+//! Symmetry, definiteness and rank.
+
+use super::ranged::Ranged;
+use super::spectra::{scaled_copy, scaled_norm};
+use crate::algorithms::lu::{REST, largest_at};
+use crate::arch::{fma, sqrt};
+use crate::declare::prelude::*;
+use crate::math::bits::{power_of_two, scale};
+use crate::memory::Mat;
+use crate::team::Product;
+
+operations! {
+    /// Whether a is square and equals its transpose, with no tolerance.
+    #[operation("matrix.is-symmetric@1", family = 4, opcode = 31, Exact, "O(m n)")]
+    #[cases("[[1, 0], [-0.0, 2]] => true", "[[1, 1], [1.0000000000000002, 1]] => false", "[[1, 1]] => false")]
+    #[samples(a = Symmetric)]
+    fn is_symmetric(a: Matrix[m, n](U)) -> Boolean {
+        |team, _, _| Ok(is_symmetric(team, a.matrix(m, n)))
+    }
+
+    /// Whether a is symmetric, and Cholesky's method finds only positive pivots once its diagonal has
+    /// shrunk by the fraction n (n + 1) 2^-52. With that margin, no singular matrix passes.
+    #[operation("matrix.is-positive-definite@1", family = 4, opcode = 30, Exact, "O(n^3)")]
+    #[cases(
+        "[[2, -1], [-1, 2]] => true",
+        "[[1e300, 0.5], [0.5, 1e-300]] => true",
+        "[[2, 2], [2, 2]] => false",
+        "[[2, 1], [0, 2]] => false",
+    )]
+    #[samples(a = Symmetric)]
+    fn is_positive_definite(a: Matrix[m, n](U)) -> Boolean {
+        scratch words::<f64>(m.min(n) * m.min(n)) + words::<i32>(m.min(n));
+        |team, _, scratch| is_positive_definite(team, a.matrix(m, n), scratch)
+    }
+
+    /// How many pivots of elimination with complete pivoting exceed max(m, n) 2^-50 times the
+    /// Frobenius norm. That is the number of singular values above this bound, unless one is near it.
+    #[operation("matrix.rank@1", family = 4, opcode = 38, Exact, "O(m n min(m, n))")]
+    #[cases(
+        "[[0.1, 0.2, 0.3], [0.4, 0.5, 0.6], [0.7, 0.8, 0.9]] => 2",
+        "[[0, 1e-300, 0], [0, 0, 1e-309]] => 2",
+        "[[1, 0], [0, 1e-16]] => 1",
+        "[[0, 0]] => 0",
+    )]
+    #[largest(60)]
+    fn rank(a: Matrix[m, n](U)) -> Scalar {
+        scratch words::<f64>(m * n + m + n);
+        |team, _, scratch| rank(team, a, m, n, scratch)
+    }
+}
+
+#[inline(never)]
+pub fn is_symmetric(team: &impl Team, a: Mat) -> bool {
+    /// A thread compares this many neighbours in a column with their mirror images in a row.
+    const RUN: usize = 8;
+    let n = a.rows().max(1);
+    let runs = from_fn(n * n.div_ceil(RUN), move |lane, index| {
+        let (first, j) = (index / n * RUN, index % n);
+        (first..j.min(first + RUN)).fold(true, |equal, i| equal & (a.at(lane, i, j) == a.at(lane, j, i)))
+    });
+    n == a.columns() && team.all(runs.costing(2 * RUN), |equal| equal)
+}
+
+/// Rows of the Cholesky factor that catch up with the earlier ones in one product. Every element
+/// takes its updates as one chain, so this changes no bit.
+const PANEL: usize = 32;
+
+fn is_positive_definite(team: &impl Team, a: Mat, mut scratch: Scratch) -> Outcome<bool> {
+    let n = a.rows();
+    let diagonal = from_fn(n, move |lane, i| a.at(lane, i, i));
+    if !is_symmetric(team, a) || !team.all(diagonal, |x| x > 0.0) {
+        return Ok(false);
+    }
+    // With the diagonal near 1, whatever overflows belongs to an indefinite matrix.
+    let mut shifts = scratch.take(n)?;
+    team.map(&mut shifts, diagonal, |x| -(Ranged::from(x).exponent >> 1) as i32);
+    let (shifts, shrunk) = (shifts.view(), 1.0 - (n * (n + 1)) as f64 * f64::EPSILON);
+    let mut factor = scratch.take(n * n)?;
+    let mut factor = factor.matrix(n, n);
+    team.fill_matrix(&mut factor, 4, move |lane, i, j| {
+        scale(a.at(lane, i, j), shifts.at(lane, i) + shifts.at(lane, j)) * if i == j { shrunk } else { 1.0 }
+    });
+    for k in 0..n {
+        let (first, height) = if k % PANEL == 0 { (0, PANEL) } else { (k - k % PANEL, 1) };
+        let mut columns = factor.block(first, k, k - first + height, REST);
+        let (done, mut open) = columns.split_rows(k - first);
+        let done = done.view();
+        team.product(&mut open, done.block(0, 0, REST, height).transpose(), done, Product::Subtract);
+        let pivot = team.read(open.view().row(0), 0);
+        if pivot > 0.0 {
+            let root = sqrt(pivot);
+            team.update(&mut open.row(0), 4, move |_, _, old| old / root);
+        } else {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// No columns move: a used one becomes zero. The last row takes the place of a used row.
+fn rank(team: &impl Team, a: In, m: usize, n: usize, mut scratch: Scratch) -> Outcome<f64> {
+    let (norm, exponent) = scaled_norm(team, a);
+    let threshold = m.max(n) as f64 * power_of_two(-50) * norm;
+    let mut rest = scaled_copy(team, a, power_of_two(-exponent), &mut scratch)?;
+    let mut cross = scratch.take(n + m)?;
+    for rank in 0..m.min(n) {
+        let last = m - rank - 1;
+        let (largest, index) = largest_at(team, rest.view().take((last + 1) * n));
+        if largest <= threshold {
+            return Ok(rank as f64);
+        }
+        let (row, column, mut rest) = (index / n.max(1), index % n.max(1), rest.matrix(last + 1, n));
+        let old = rest.view();
+        team.fill(&mut cross.slice(0, n + last), 4, move |lane, k| match k.checked_sub(n) {
+            None => old.at(lane, row, k),
+            Some(i) => old.at(lane, if i == row { last } else { i }, column) / old.at(lane, row, column),
+        });
+        let (head, multipliers) = (cross.view(), cross.view().skip(n));
+        let (mut others, moved) = rest.split_rows(last);
+        let moved = moved.view().row(0);
+        team.update_matrix(
+            &mut others,
+            #[inline(always)]
+            move |lane, i, j, old| {
+                let old = if i == row { moved.at(lane, j) } else { old };
+                let new = fma(-multipliers.at(lane, i), head.at(lane, j), old);
+                if j == column { 0.0 } else { new }
+            },
+        );
+    }
+    Ok(m.min(n) as f64)
+}

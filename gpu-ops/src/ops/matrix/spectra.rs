@@ -1,0 +1,112 @@
+//! Eigenvalues of symmetric matrices, and norms.
+
+use super::products::{gram, gram_scratch};
+use super::properties::is_symmetric;
+use crate::algorithms::eigen::{eigen_scratch, symmetric_eigenvalue, symmetric_eigenvalues};
+use crate::algorithms::moments::{largest_magnitude, scale_exponent};
+use crate::arch::sqrt;
+use crate::declare::prelude::*;
+use crate::math::bits::power_of_two;
+
+operations! {
+    /// All eigenvalues in ascending order, each as often as it occurs. Their errors are small against
+    /// the largest magnitude among them.
+    #[operation("matrix.symmetric-eigenvalues@1", family = 4, opcode = 43, Stable, "O(n^3)")]
+    #[invalid("a is not exactly symmetric")]
+    #[cases(
+        "[[2, 1, 1], [1, 2, 1], [1, 1, 2]] => ~[1, 1, 4]",
+        "[[3, 0, 0], [0, -0.1, 0], [0, 0, 0]] => [-0.1, 0, 3]",
+        "[[0, 3e-300, 4e-300], [3e-300, 0, 0], [4e-300, 0, 0]] => ~[-5e-300, 0, 5e-300]",
+        "[[1, 2], [3, 4]] => invalid",
+    )]
+    #[samples(a = Symmetric)]
+    #[largest(50)]
+    fn eigenvalues(a: Matrix[n, n](U)) -> Vector[n](U) {
+        scratch words::<f64>(n * n) + eigen_scratch(n);
+        |team, mut out, mut scratch| {
+            let mut copy = symmetric_copy(team, a, n, &mut scratch)?;
+            symmetric_eigenvalues(team, &mut out, &mut copy.matrix(n, n), scratch)?;
+            out.checked(team)
+        }
+    }
+
+    /// The first of `matrix.symmetric-eigenvalues`.
+    #[operation("matrix.smallest-symmetric-eigenvalue@1", family = 4, opcode = 40, Stable, "O(n^3)")]
+    #[invalid("a is not exactly symmetric")]
+    #[cases("[[1, 2], [2, 1]] => ~-1", "[[1e308, 1e308], [1e308, 1e308]] => 0", "[[1, 2], [3, 4]] => invalid")]
+    #[samples(a = Symmetric)]
+    #[largest(34)]
+    fn smallest_eigenvalue(a: Matrix[n, n](U)) -> Scalar(U) {
+        scratch words::<f64>(n * n) + eigen_scratch(n);
+        |team, _, scratch| eigenvalue(team, a, n, 0, scratch)
+    }
+
+    /// The last of `matrix.symmetric-eigenvalues`, which need not be the largest in magnitude.
+    #[operation("matrix.largest-symmetric-eigenvalue@1", family = 4, opcode = 33, Stable, "O(n^3)")]
+    #[invalid("a is not exactly symmetric")]
+    #[cases("[[-4, 2], [2, -4]] => ~-2", "[[1e308, 1e308], [1e308, 1e308]] => invalid", "[[1, 2], [3, 4]] => invalid")]
+    #[samples(a = Symmetric)]
+    #[largest(34)]
+    fn largest_eigenvalue(a: Matrix[n, n](U)) -> Scalar(U) {
+        scratch words::<f64>(n * n) + eigen_scratch(n);
+        |team, _, scratch| eigenvalue(team, a, n, n - 1, scratch)
+    }
+
+    /// The largest singular value, to full accuracy whatever `iterations` is.
+    #[operation("matrix.spectral-norm@1", family = 4, opcode = 42, Stable, "O(m n min(m, n))")]
+    #[invalid("iterations is not a whole number from 1 to 2^31 - 1")]
+    #[cases("[[3, 0], [4, 5]], 1 => ~6.708203932499369", "[[3e300, 4e300]], 9 => ~5e300", "[[0], [0]], 1 => 0", "[[1]], 0 => invalid")]
+    #[largest(50)]
+    fn spectral_norm(a: Matrix[m, n](U), iterations: Count) -> Scalar(U) {
+        requires iterations >= 1;
+        scratch words::<f64>(m * n + m.min(n) * m.min(n))
+            + gram_scratch(m.max(n), m.min(n)).max(eigen_scratch(m.min(n)));
+        |team, _, scratch| spectral_norm(team, a, m, n, scratch)
+    }
+
+    /// The root of the sum of the squares of all elements, at any scale.
+    #[operation("matrix.frobenius-norm@1", family = 4, opcode = 8, Stable, "O(m n)")]
+    #[cases("[[1, 2], [2, 4]] => 5", "[[3e-300, -4e-300]] => ~5e-300", "[[1.5e308, 1.5e308]] => invalid")]
+    fn frobenius_norm(a: Matrix[m, n](U)) -> Scalar(U) {
+        |team, _, _| {
+            let (norm, exponent) = scaled_norm(team, a);
+            Ok(norm * power_of_two(exponent))
+        }
+    }
+}
+
+/// The Frobenius norm of `a * 2^-e`, and the e that brings its largest element near 1.
+#[inline(never)]
+pub fn scaled_norm(team: &impl Team, a: In) -> (f64, i32) {
+    let exponent = scale_exponent(largest_magnitude(team, a));
+    let squares = a.map(move |x| x * power_of_two(-exponent)).map(|x| x * x);
+    (sqrt(team.reduce(squares, 0.0, |a, b| a + b)), exponent)
+}
+
+/// A copy of `a` in scratch, times `factor`.
+#[inline(never)]
+pub fn scaled_copy<'a>(team: &impl Team, a: In, factor: f64, scratch: &mut Scratch<'a>) -> Outcome<Out<'a>> {
+    let mut copy = scratch.take(a.len())?;
+    team.map(&mut copy, a, move |x| x * factor);
+    Ok(copy)
+}
+
+fn symmetric_copy<'a>(team: &impl Team, a: In, n: usize, scratch: &mut Scratch<'a>) -> Outcome<Out<'a>> {
+    require(is_symmetric(team, a.matrix(n, n)))?;
+    scaled_copy(team, a, 1.0, scratch)
+}
+
+fn eigenvalue(team: &impl Team, a: In, n: usize, rank: usize, mut scratch: Scratch) -> Outcome<f64> {
+    let mut copy = symmetric_copy(team, a, n, &mut scratch)?;
+    symmetric_eigenvalue(team, &mut copy.matrix(n, n), rank, scratch)
+}
+
+/// Squaring costs the small singular values their accuracy, but not the largest.
+fn spectral_norm(team: &impl Team, a: In, m: usize, n: usize, mut scratch: Scratch) -> Outcome<f64> {
+    let (exponent, order) = (scale_exponent(largest_magnitude(team, a)), m.min(n));
+    let scaled = scaled_copy(team, a, power_of_two(-exponent), &mut scratch)?.into_view().matrix(m, n);
+    let mut square = scratch.take(order * order)?;
+    gram(team, &mut square, if m < n { scaled.transpose() } else { scaled }, scratch.lend())?;
+    let greatest = symmetric_eigenvalue(team, &mut square.matrix(order, order), order - 1, scratch)?;
+    Ok(sqrt(greatest) * power_of_two(exponent))
+}

@@ -9,6 +9,7 @@ from pathlib import Path
 from mpmath import mp, mpf
 
 TABLES = Path(__file__).resolve().parent.parent / "gpu-ops/src/math/tables"
+USE_TABLE = "use crate::math::table::Table;\n"
 mp.prec = 600
 
 
@@ -52,9 +53,30 @@ def words(name: str, doc: str, values: list[int]) -> str:
     return f"/// {doc}\npub const {name}: [u64; {len(values)}] = {row(values)};\n"
 
 
-def table(name: str, doc: str, rows: list[list[int]]) -> str:
-    body = "".join(f"    {row(entry)},\n" for entry in rows)
-    return f"/// {doc}\npub static {name}: [[u64; {len(rows[0])}]; {len(rows)}] = [\n{body}];\n"
+def listing(entries: list[str], per_line: int) -> str:
+    lines = (", ".join(entries[k : k + per_line]) for k in range(0, len(entries), per_line))
+    return "[\n" + "".join(f"    {line},\n" for line in lines) + "]"
+
+
+def series(name: str, doc: str, coefficients: Iterable[mpf]) -> str:
+    rows = [row(split(coefficient)) for coefficient in coefficients]
+    return f"/// {doc}\npub const {name}: [[u64; 2]; {len(rows)}] = {listing(rows, 2)};\n"
+
+
+def table(name: str, doc: str, entries: Iterable[list[int]]) -> str:
+    rows = [row(entry) for entry in entries]
+    return f"/// {doc}\npub static {name}: Table<{len(rows)}> = Table({listing(rows, 2)});\n"
+
+
+def fit(name: str, doc: str, f: Callable[[mpf], mpf], ends: tuple[float, float], terms: int, accuracy: float) -> str:
+    """A Chebyshev fit, whose relative error after rounding is checked at 2,001 points."""
+    descending = [nearest(coefficient) for coefficient in mp.chebyfit(f, ends, terms)]
+    for x in mp.linspace(*ends, 2001):
+        value = sum(coefficient * x**k for k, coefficient in enumerate(reversed(descending)))
+        assert abs(value / f(x) - 1) < mpf(2) ** -accuracy, f"{name} is not accurate enough"
+    entries = [f"f64::from_bits(0x{bits(coefficient):016x})" for coefficient in reversed(descending)]
+    doc = f"{doc}, within 2^-{accuracy} relative."
+    return f"/// {doc}\npub const {name}: [f64; {terms}] = {listing(entries, 2)};\n"
 
 
 def wide(name: str, doc: str, x: mpf) -> str:
@@ -66,10 +88,14 @@ def wide(name: str, doc: str, x: mpf) -> str:
 
 def exp_tables() -> list[str]:
     return [
+        USE_TABLE,
         word("INVERSE_STEP", "128 / ln 2.", bits(nearest(128 / mp.ln2))),
         words("STEP", "ln 2 / 128, in three parts.", split(mp.ln2 / 128, 3)),
-        table("TAYLOR", "1 / k! for k from 0.", [split(1 / mp.factorial(k)) for k in range(10)]),
-        table("POWERS", "2^(j / 128).", [split(mp.power(2, mpf(j) / 128)) for j in range(128)]),
+        words("LN_2", "ln 2.", split(mp.ln2)),
+        series("TAYLOR", "1 / k! for k from 0.", (1 / mp.factorial(k) for k in range(13))),
+        series("EVEN", "1 / (2 k)!.", (1 / mp.factorial(2 * k) for k in range(6))),
+        series("ODD", "1 / (2 k + 1)!.", (1 / mp.factorial(2 * k + 1) for k in range(6))),
+        table("POWERS", "2^(j / 128).", (split(mp.power(2, mpf(j) / 128)) for j in range(128))),
     ]
 
 
@@ -83,7 +109,7 @@ def log_entry(first: float, last: float) -> list[int]:
         z = c * m - 1
         assert abs(z) < mpf(2) ** -8, "z must be exact"
         assert abs(z) ** 3 / 3 < abs(mp.log(m)) * mpf(2) ** -16.5, "the cubic term must be small"
-        assert c == 1 or abs(from_bits(entry[0])) >= abs(z), "the first sum must be ordered"
+        assert c == 1 or abs(from_bits(entry[0])) >= 1.004 * abs(z), "the first sum must be ordered"
         assert c == 1 or abs(mp.log(m)) > mpf(2) ** -11, "the table's error must stay small"
     code = (bits(float(c)) - bits(0.5)) >> 44
     assert code < 512 and entry[0] & 0x1FF == 0, "c must fit below the high part"
@@ -95,18 +121,80 @@ def log_tables() -> list[str]:
     first = bits(1.0) - (150 << 44) - (1 << 43)
     bounds = [(from_bits(first + (j << 44)), from_bits(first + ((j + 1) << 44) - 1)) for j in range(256)]
     return [
+        USE_TABLE,
         word("FIRST", "The least significand m.", first),
         words("LN_2", "ln 2, with a high part that is a multiple of 2^-42.", split_at(mp.ln2, 42)),
-        table("TAYLOR", "The series of ln(1 + z) / z.", [split(mpf(-1) ** k / (k + 1)) for k in range(12)]),
-        table("LOGARITHMS", "-ln c, with c in the lowest 9 bits of the high part.", [log_entry(*b) for b in bounds]),
+        words("LOG2_E", "1 / ln 2.", split(1 / mp.ln2)),
+        words("LOG10_E", "1 / ln 10.", split(1 / mp.ln10)),
+        series("TAYLOR", "The series of ln(1 + z) / z.", (mpf(-1) ** k / (k + 1) for k in range(12))),
+        table("LOGARITHMS", "-ln c, with c in the lowest 9 bits of the high part.", (log_entry(*b) for b in bounds)),
+    ]
+
+
+def circular_tables() -> list[str]:
+    with mp.workprec(1600):
+        turns = int(mp.floor(mp.ldexp(1 / (2 * mp.pi), 64 * 21)))
+    limbs = [f"0x{turns >> (64 * k) & (2**64 - 1):016x}" for k in reversed(range(23))]
+    return [
+        USE_TABLE,
+        word("INVERSE_STEP", "256 / pi.", bits(nearest(256 / mp.pi))),
+        words("STEP", "pi / 256, in three parts.", split(mp.pi / 256, 3)),
+        "/// 1 / (2 pi), highest limb first. Two limbs come before the point.\n"
+        f"pub static TURNS_PER_RADIAN: [u64; {len(limbs)}] = {listing(limbs, 4)};\n",
+        table("SINES", "sin(j pi / 256).", (split(mp.sinpi(mpf(j) / 256)) for j in range(512))),
+    ]
+
+
+def inverse_circular_tables() -> list[str]:
+    angles = (split_at(mp.atan(mpf(j) / 128), 50) for j in range(129))
+    return [
+        USE_TABLE,
+        words("RIGHT_ANGLE", "pi / 2, with a high part that is a multiple of 2^-50.", split_at(mp.pi / 2, 50)),
+        series("TAYLOR", "The series of atan(z) / z in z^2.", (mpf(-1) ** k / (2 * k + 1) for k in range(6))),
+        table("ANGLES", "atan(j / 128), with high parts that are multiples of 2^-50.", angles),
+    ]
+
+
+def erf_tables() -> list[str]:
+    points = [mpf(j) / 64 for j in range(6 * 64 + 1)]
+    return [
+        USE_TABLE,
+        table("VALUES", "erf(j / 64).", (split(mp.erf(a)) for a in points)),
+        table("SLOPES", "The derivative at j / 64.", (split(2 / mp.sqrt(mp.pi) * mp.exp(-a * a)) for a in points)),
+    ]
+
+
+def fitted_tables() -> list[str]:
+    def log2_series(square: mpf) -> mpf:
+        return 2 / mp.ln2 * mp.hyp2f1(0.5, 1, 1.5, square)
+
+    return [
+        fit("INVERSE_CBRT", "m^(-1/3) for m from 1 to 2", lambda m: 1 / mp.cbrt(m), (1, 2), 6, 16.5),
+        fit("EXP2", "2^f for |f| <= 1/2", lambda f: mp.power(2, f), (-0.5, 0.5), 9, 39.5),
+        fit("LOG2", "log2((1 + s) / (1 - s)) / s in s^2, for |s| < 0.172", log2_series, (0, 0.0296), 7, 51),
     ]
 
 
 def wide_tables() -> list[str]:
-    return ["use crate::math::wide::Wide;\n", wide("LN_2", "ln 2.", mp.ln2)]
+    return [
+        "use crate::math::wide::Wide;\n",
+        wide("LN_2", "ln 2.", mp.ln2),
+        wide("LOG2_E", "1 / ln 2.", 1 / mp.ln2),
+        wide("LOG10_E", "1 / ln 10.", 1 / mp.ln10),
+        wide("RIGHT_ANGLE", "pi / 2.", mp.pi / 2),
+        wide("ERF_SLOPE", "2 / sqrt(pi).", 2 / mp.sqrt(mp.pi)),
+    ]
 
 
-MODULES: dict[str, Callable[[], list[str]]] = {"exp": exp_tables, "log": log_tables, "wide": wide_tables}
+MODULES: dict[str, Callable[[], list[str]]] = {
+    "circular": circular_tables,
+    "erf": erf_tables,
+    "exp": exp_tables,
+    "fitted": fitted_tables,
+    "inverse_circular": inverse_circular_tables,
+    "log": log_tables,
+    "wide": wide_tables,
+}
 
 
 def main() -> int:

@@ -41,6 +41,15 @@ pub fn sqrt(x: f64) -> f64 {
     canonical(arch::sqrt(x))
 }
 
+/// The square root of a float, correctly rounded.
+///
+/// Rounding twice is provably harmless here, as a double has more than 2 * 24 + 2 bits.
+#[inline(always)]
+pub fn sqrtf(x: f32) -> f32 {
+    let bits = (arch::sqrt(x.into()) as f32).to_bits();
+    f32::from_bits(if bits << 1 > f32::INFINITY.to_bits() << 1 { f32::NAN.to_bits() } else { bits })
+}
+
 /// The lesser number, with -0 below +0, or NaN if either is NaN.
 #[inline(always)]
 pub fn minimum(x: f64, y: f64) -> f64 {

@@ -3,6 +3,9 @@
 pub const FRACTION_BITS: u32 = 52;
 pub const FRACTION_MASK: u64 = (1 << FRACTION_BITS) - 1;
 
+/// Adding this to a number below 2^51 leaves the nearest integer in the low bits of the sum.
+pub const ROUNDER: f64 = 1.5 * power_of_two(52);
+
 /// 2^`exponent`, for an exponent from -1022 to 1023.
 #[inline(always)]
 pub const fn power_of_two(exponent: i32) -> f64 {
@@ -48,4 +51,16 @@ pub fn scale(x: f64, exponent: i32) -> f64 {
     }
     let (significand, own) = significand_and_exponent(x);
     round_bits(significand.into(), own + exponent.clamp(-4096, 4096)).copysign(x)
+}
+
+/// `x`, negated if `sign` has its sign bit set.
+#[inline(always)]
+pub const fn times_sign(x: f64, sign: f64) -> f64 {
+    f64::from_bits(x.to_bits() ^ sign.to_bits() & 1 << 63)
+}
+
+/// The top 12 bits of a word as a signed number. AVX2 has no conversion from 64-bit integers.
+#[inline(always)]
+pub const fn signed_top_field(word: u64) -> f64 {
+    f64::from_bits(power_of_two(52).to_bits() | (word >> FRACTION_BITS ^ 0x800)) - (power_of_two(52) + 2048.0)
 }

@@ -1,8 +1,8 @@
 //! Double-double arithmetic: a number as the unevaluated sum of two doubles.
 
-use core::ops::{Add, Mul};
+use core::ops::{Add, Mul, Neg, Sub};
 
-use crate::arch::fma;
+use crate::arch::{fma, sqrt};
 use crate::memory::element;
 
 /// The rounded sum and its exact error (Knuth).
@@ -39,6 +39,34 @@ impl Double {
     #[inline(always)]
     pub const fn from_bits([high, low]: [u64; 2]) -> Self {
         Self { high: f64::from_bits(high), low: f64::from_bits(low) }
+    }
+
+    /// The same number with the least low part, if that was no larger than the high part.
+    #[inline(always)]
+    pub fn normalized(self) -> Self {
+        ordered_two_sum(self.high, self.low).into()
+    }
+
+    /// This times zero, or a power of two of either sign.
+    #[inline(always)]
+    pub fn times_exactly(self, factor: f64) -> Self {
+        Self { high: self.high * factor, low: self.low * factor }
+    }
+
+    /// The quotient within 2^-101, with a low part of up to 2^-51. The divisor's reciprocal must be normal.
+    #[inline(always)]
+    pub fn over(self, divisor: Self) -> Self {
+        let reciprocal = 1.0 / divisor.high;
+        let high = self.high * reciprocal;
+        let rest = fma(-high, divisor.high, self.high) + fma(-high, divisor.low, self.low);
+        Self { high, low: rest * reciprocal }
+    }
+
+    /// The square root within 2^-103, of zero or of a number above 2^-900.
+    #[inline(always)]
+    pub fn square_root(self) -> Self {
+        let high = sqrt(self.high);
+        Self { high, low: (fma(-high, high, self.high) + self.low) / fma(2.0, high, f64::MIN_POSITIVE) }
     }
 
     /// The polynomial with these coefficients, in ascending order, at this point.
@@ -80,6 +108,24 @@ impl Add for Double {
     fn add(self, other: Self) -> Self {
         let (high, error) = two_sum(self.high, other.high);
         ordered_two_sum(high, error + (self.low + other.low)).into()
+    }
+}
+
+impl Neg for Double {
+    type Output = Self;
+
+    #[inline(always)]
+    fn neg(self) -> Self {
+        Self { high: -self.high, low: -self.low }
+    }
+}
+
+impl Sub for Double {
+    type Output = Self;
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        self + -other
     }
 }
 

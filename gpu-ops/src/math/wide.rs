@@ -5,7 +5,8 @@
 use core::ops::{Add, Mul, Neg, Sub};
 
 use super::bits::{round_bits, significand_and_exponent};
-use crate::arch::{unroll, unrolled};
+use super::double::Double;
+use crate::arch::{sqrt, unroll, unrolled};
 
 const LIMBS: usize = 4;
 type Limbs = [u64; LIMBS];
@@ -31,6 +32,8 @@ impl Wide {
     /// Far below every exponent in use, so that a zero is always the smaller term.
     const ZERO: Self = Self { negative: false, exponent: -(1 << 28), limbs: [0; LIMBS] };
 
+    pub const ONE: Self = Self::constant(1, [0, 0, 0, 1 << 63]);
+
     /// A positive constant whose top bit is set.
     pub const fn constant(exponent: i32, limbs: Limbs) -> Self {
         Self { negative: false, exponent, limbs }
@@ -47,6 +50,20 @@ impl Wide {
         let bits = limbs[3].leading_zeros();
         let below = |k: usize| if k > 0 { limbs[k - 1] >> 1 >> (63 - bits) } else { 0 };
         Self { negative, exponent: exponent - bits as i32, limbs: unrolled(|k| limbs[k] << bits | below(k)) }
+    }
+
+    /// `limbs * 2^(exponent - 256)`.
+    #[inline(never)]
+    pub fn from_limbs(exponent: i32, limbs: Limbs) -> Self {
+        Self::normalized(false, exponent, limbs)
+    }
+
+    pub fn abs(self) -> Self {
+        Self { negative: false, ..self }
+    }
+
+    pub fn is_negative(self) -> bool {
+        self.negative
     }
 
     /// This times 2^`exponent`.
@@ -70,7 +87,38 @@ impl Wide {
         Self::normalized(self.negative, self.exponent, limbs)
     }
 
+    /// 1 / this, within 2^-250, by Newton's method.
+    #[inline(never)]
+    pub fn reciprocal(self) -> Self {
+        let mut y = Self::from(1.0 / self.scaled(-self.exponent).round()).scaled(-self.exponent);
+        for _ in 0..3 {
+            y = y + y * (Self::ONE - self * y);
+        }
+        y
+    }
+
+    /// The square root within 2^-249, by Newton's method for its reciprocal.
+    #[inline(never)]
+    pub fn square_root(self) -> Self {
+        if self.limbs[3] == 0 {
+            return self;
+        }
+        let half = self.exponent >> 1;
+        let mut y = Self::from(1.0 / sqrt(self.scaled(-2 * half).round())).scaled(-half);
+        for _ in 0..3 {
+            y = y + y * (Self::ONE - self * y * y).scaled(-1);
+        }
+        self * y
+    }
+
+    /// The nearest double-double.
+    pub fn to_double(self) -> Double {
+        let high = self.round();
+        Double { high, low: (self - high.into()).round() }
+    }
+
     /// The nearest double.
+    #[inline(never)]
     pub fn round(self) -> f64 {
         let [a, b, low, high] = self.limbs;
         let significand = u128::from(high) << 64 | u128::from(low) | u128::from(a | b != 0);
@@ -85,6 +133,13 @@ impl From<f64> for Wide {
     fn from(x: f64) -> Self {
         let (significand, exponent) = significand_and_exponent(x);
         Self::normalized(x.is_sign_negative(), exponent + 64, [0, 0, 0, significand])
+    }
+}
+
+impl From<Double> for Wide {
+    #[inline(never)]
+    fn from(x: Double) -> Self {
+        Self::from(x.high) + Self::from(x.low)
     }
 }
 

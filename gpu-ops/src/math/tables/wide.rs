@@ -5,3 +5,19 @@ use crate::math::wide::Wide;
 /// ln 2.
 pub const LN_2: Wide =
     Wide::constant(0, [0x8a0d175b8baafa2c, 0x40f343267298b62d, 0xc9e3b39803f2f6af, 0xb17217f7d1cf79ab]);
+
+/// 1 / ln 2.
+pub const LOG2_E: Wide =
+    Wide::constant(1, [0x8b25166cd1a13248, 0xeb577aa8dd695a58, 0xbe87fed0691d3e88, 0xb8aa3b295c17f0bb]);
+
+/// 1 / ln 10.
+pub const LOG10_E: Wide =
+    Wide::constant(-1, [0x3a3f2d44f78ea53c, 0x3ee3460245c9a202, 0x355baaafad33dc32, 0xde5bd8a937287195]);
+
+/// pi / 2.
+pub const RIGHT_ANGLE: Wide =
+    Wide::constant(1, [0x020bbea63b139b22, 0x29024e088a67cc74, 0xc4c6628b80dc1cd1, 0xc90fdaa22168c234]);
+
+/// 2 / sqrt(pi).
+pub const ERF_SLOPE: Wide =
+    Wide::constant(1, [0x39a15830cce620b1, 0x1409a0ebac3e7517, 0x71d48a7f6bfec344, 0x906eba8214db688d]);

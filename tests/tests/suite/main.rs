@@ -1,8 +1,14 @@
 //! Tests across the crates. Those that need a GPU are ignored unless asked for.
 
+mod algorithms;
+mod chains;
+mod dispatcher;
 mod geometry;
 mod matrix;
 mod operations;
+mod programs;
 mod scalar;
 mod statistics;
+mod values;
 mod vector;
+mod workers;

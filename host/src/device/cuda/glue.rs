@@ -171,3 +171,42 @@ fn prologue(text: &mut Text, chain: &Chain, ahead: usize, value: &dyn Fn(usize, 
         "cvt.u64.u32 %first, %thread; mad.wide.u32 %first, %block, {tile}, %first; mul.wide.u32 %stride, %blocks, {tile};"
     );
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::batch::Batch;
+    use crate::plan::Work;
+    use crate::{BatchInput, Kind, NamedBuilder, Type, Value};
+
+    fn assemble(work: &Work) {
+        let ptx = super::super::kernel_source(work).unwrap().1;
+        let directory = std::env::temp_dir().join(format!("mathblocks-glue-{}", std::process::id()));
+        std::fs::create_dir_all(&directory).unwrap();
+        std::fs::write(directory.join("chain.ptx"), &ptx).unwrap();
+        let status = std::process::Command::new("ptxas").current_dir(&directory).arg("chain.ptx").status();
+        std::fs::remove_dir_all(&directory).unwrap();
+        assert!(status.expect("ptxas on the PATH").success());
+        assert_eq!(mathblocks_builder::audit(&ptx), []);
+    }
+
+    #[test]
+    fn generated_kernels_pass_the_audit_and_assemble() {
+        let fused = NamedBuilder::new()
+            .input("x", Type::vector())
+            .input("c", Type::scalar())
+            .input("mask", Type::new(Kind::BooleanVector))
+            .apply("scaled", "vector.scale@1", &["x", "c"])
+            .apply("chosen", "vector.select@1", &["mask", "scaled", "x"])
+            .apply("grew", "vector.greater-than@1", &["chosen", "x"])
+            .output("grew", "grew")
+            .build()
+            .unwrap();
+        assemble(&fused.schedule().steps[0].work);
+        let mut builder = NamedBuilder::new();
+        builder.input("x", Type::scalar()).constant("c", Value::scalar(2.0).unwrap());
+        let scalars = builder.apply("y", "scalar.divide@1", &["x", "c"]).output("y", "y").build().unwrap();
+        assemble(&Work::Chain(
+            Batch::new(&scalars, &[("x", BatchInput::Scalars(&[]))]).unwrap().chain.into(),
+        ));
+    }
+}

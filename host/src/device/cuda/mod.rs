@@ -36,24 +36,29 @@ struct Kernels {
     loaded: Mutex<HashMap<Work, Arc<Function>>>,
 }
 
+/// The name of a kernel, and a module that holds it and all that it reaches.
+fn kernel_source(work: &Work) -> Result<(String, String)> {
+    let (name, ptx) = match work {
+        Work::Operation(operation) => {
+            let name = format!("mathblocks_kernel_{}_{}", operation.family(), operation.opcode());
+            (name.clone(), OPERATIONS.extract(&[&name]))
+        }
+        Work::Chain(chain) => {
+            let (callees, kernel) = glue::chain_kernel(chain);
+            let callees: Vec<_> = callees.iter().map(String::as_str).collect();
+            (glue::KERNEL.into(), OPERATIONS.extract_with(&[], &callees, &kernel))
+        }
+    };
+    Ok((name, ptx.map_err(|error| ErrorKind::Internal(error.to_string()))?))
+}
+
 impl Kernels {
     fn get(&self, work: &Work) -> Result<Arc<Function>> {
         let cache = || self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(function) = cache().get(work) {
             return Ok(function.clone());
         }
-        let (name, ptx) = match work {
-            Work::Operation(operation) => {
-                let name = format!("mathblocks_kernel_{}_{}", operation.family(), operation.opcode());
-                (name.clone(), OPERATIONS.extract(&[&name]))
-            }
-            Work::Chain(chain) => {
-                let (callees, kernel) = glue::chain_kernel(chain);
-                let callees: Vec<_> = callees.iter().map(String::as_str).collect();
-                (glue::KERNEL.into(), OPERATIONS.extract_with(&[], &callees, &kernel))
-            }
-        };
-        let ptx = ptx.map_err(|error| ErrorKind::Internal(error.to_string()))?;
+        let (name, ptx) = kernel_source(work)?;
         // Compiling takes a while, so other threads may use the cache meanwhile.
         let function = Arc::new(Function::load(&self.context, &ptx, &name)?);
         let mut cache = cache();

@@ -9,14 +9,17 @@
 //!   `join` gives monotone bits: a cumulative sum of non-negative values never decreases;
 //! - an item passes through at most `8 + 16 * levels` joins, where a plain loop has `n`.
 
+use super::window::load_group;
 use crate::arch::{unroll, unrolled};
 use crate::declare::plan::Size;
 use crate::memory::Out;
-use crate::memory::{Element, Scratch, Source, words};
+use crate::memory::{Element, Scratch, Source, from_fn, words};
 use crate::outcome::Outcome;
 use crate::team::{Fill, GROUP, Lane, Task, Team};
 
-const RADIX: usize = 16;
+const RADIX: usize = 1 << 4;
+/// Enough for 2^31 items.
+const LEVELS: usize = 7;
 
 /// The scratch of a scan over `n` items of type `A`.
 #[inline(always)]
@@ -32,7 +35,7 @@ fn prefixes<A: Element>(
     g: usize,
     join: impl Fn(A, A) -> A,
 ) -> [A; GROUP] {
-    let mut group = super::window::load_group(lane, source, g * GROUP);
+    let mut group = load_group(lane, source, g * GROUP);
     unroll::<{ GROUP - 1 }>(
         #[inline(always)]
         |k| group[k + 1] = join(group[k], group[k + 1]),
@@ -69,15 +72,22 @@ pub fn scan<A: Element, T: Element>(
         let (lower, level) = levels.reborrow().split(start);
         let (lower, mut level) = (lower.into_view().skip(below), level.take(count));
         team.each(level.chunks(RADIX), RADIX, move |lane, h, mut piece| {
+            // Loading eight totals before storing any lets the loads overlap.
             let mut prefix = A::ZERO;
-            for j in 0..piece.len() {
-                let total = if start == 0 {
-                    piece.at(lane, j)
-                } else {
-                    lower.at(lane, (h * RADIX + j + 1) * RADIX - 1)
-                };
-                prefix = if j == 0 { total } else { join(prefix, total) };
-                piece.set(lane, j, prefix);
+            for first in (0..piece.len()).step_by(GROUP) {
+                let (own, len) = (piece.view(), piece.len());
+                let below = from_fn(len, move |lane, j| lower.at(lane, (h * RADIX + j + 1) * RADIX - 1));
+                let totals =
+                    if start == 0 { load_group(lane, own, first) } else { load_group(lane, below, first) };
+                unroll::<GROUP>(
+                    #[inline(always)]
+                    |k| {
+                        if first + k < len {
+                            prefix = if first + k == 0 { totals[k] } else { join(prefix, totals[k]) };
+                            piece.set(lane, first + k, prefix);
+                        }
+                    },
+                );
             }
         });
         (below, start, count) = (start, start + count, count / RADIX);
@@ -88,17 +98,26 @@ pub fn scan<A: Element, T: Element>(
         mode,
         #[inline(always)]
         move |lane, g| {
-            let mut group = prefixes(lane, source, g, join);
-            let (mut member, mut start, mut count) = (g, 0, groups);
+            // All loads come first, so that they overlap.
+            let mut start = 0;
+            let mut earlier: [A; LEVELS] = unrolled(
+                #[inline(always)]
+                |level| {
+                    let (member, first) = (g >> (4 * level), start);
+                    start += groups >> (4 * level);
+                    if member % RADIX == 0 { A::ZERO } else { levels.at(lane, first + member - 1) }
+                },
+            );
+            let (mut group, mut member) = (prefixes(lane, source, g, join), g);
             while member > 0 {
                 if member % RADIX != 0 {
-                    let earlier = levels.at(lane, start + member - 1);
                     unroll::<GROUP>(
                         #[inline(always)]
-                        |k| group[k] = join(earlier, group[k]),
+                        |k| group[k] = join(earlier[0], group[k]),
                     );
                 }
-                (member, start, count) = (member / RADIX, start + count, count / RADIX);
+                earlier = unrolled(|level| earlier[(level + 1) % LEVELS]);
+                member /= RADIX;
             }
             unrolled(
                 #[inline(always)]

@@ -11,6 +11,9 @@ use crate::memory::{Element, In, Out, Scratch, Shared, Source, words};
 use crate::outcome::Outcome;
 use crate::team::{Fill, GROUP, Lane, Task, Team};
 
+/// A core with no more whole groups than this joins them one by one, which saves two passes.
+const DIRECT_GROUPS: usize = 3;
+
 /// The scratch of windows over `n` items of type `A`.
 #[inline(always)]
 pub fn window_scratch<A: Element>(n: Size) -> Size {
@@ -20,14 +23,19 @@ pub fn window_scratch<A: Element>(n: Size) -> Size {
 /// Eight items from `first` on. Past the end, the last item repeats.
 #[inline(always)]
 pub fn load_group<A: Shared>(lane: &Lane, source: impl Source<Item = A>, first: usize) -> [A; GROUP] {
-    // Callers never pass an empty source; ruling it out first lets constants in the items fold.
-    if source.len() == 0 {
-        return [A::ZERO; GROUP];
-    }
-    unrolled(
-        #[inline(always)]
-        |k| source.nearest(lane, first + k).unwrap_or(A::ZERO),
-    )
+    source.nearest_group(lane, first).unwrap_or([A::ZERO; GROUP])
+}
+
+/// The join of group `g`.
+#[inline(always)]
+fn group_total<A: Shared>(
+    lane: &Lane,
+    source: impl Source<Item = A>,
+    g: usize,
+    join: impl Fn(A, A) -> A,
+) -> A {
+    let Some(items) = source.nearest_group(lane, g * GROUP) else { return A::ZERO };
+    join_first(items, GROUP, join)
 }
 
 /// The join of the first `count` items, at least one.
@@ -54,13 +62,17 @@ fn core_groups(width: usize) -> usize {
 
 /// Windows `8 g` to `8 g + 7`. `coarse` holds the windows over the groups' totals.
 #[inline(always)]
-fn eight_windows<A: Element, T: Copy>(
+fn eight_windows<A: Element, T: Element>(
     lane: &Lane,
     (source, width, coarse): (impl Source<Item = A>, usize, In<A>),
     g: usize,
     join: impl Fn(A, A) -> A + Copy,
     finish: impl Fn(A) -> T,
 ) -> [T; GROUP] {
+    // Ruling this out first lets constants in the items, such as their counts, fold into the joins.
+    if source.len() == 0 {
+        return [T::ZERO; GROUP];
+    }
     let first = g * GROUP;
     let mut left = load_group(lane, source, first);
     if width < GROUP {
@@ -78,29 +90,34 @@ fn eight_windows<A: Element, T: Copy>(
         );
     }
     let mut core = left[GROUP - 1];
-    if core_groups(width) > 0 {
+    if core_groups(width) > DIRECT_GROUPS {
         core = join(core, coarse.at(lane, g + 1));
+    } else {
+        for next in 1..=core_groups(width) {
+            core = join(core, group_total(lane, source, g + next, join));
+        }
     }
     if width % GROUP > 0 {
         let remainder = load_group(lane, source, first + width / GROUP * GROUP);
         core = join(core, join_first(remainder, width % GROUP, join));
     }
     // Window k has the last 7 - k of the seven items before the core, and the first k after it.
-    let mut right = load_group(lane, source, first + width);
+    let right = load_group(lane, source, first + width);
     unroll::<{ GROUP - 2 }>(
         #[inline(always)]
-        |k| {
-            left[GROUP - 3 - k] = join(left[GROUP - 3 - k], left[GROUP - 2 - k]);
-            right[k + 1] = join(right[k], right[k + 1]);
-        },
+        |k| left[GROUP - 3 - k] = join(left[GROUP - 3 - k], left[GROUP - 2 - k]),
     );
+    let mut after = right[0];
     unrolled(
         #[inline(always)]
         |k| {
+            if k > 1 {
+                after = join(after, right[k - 1]);
+            }
             let edges = match k {
                 0 => left[0],
-                _ if k == GROUP - 1 => right[k - 1],
-                _ => join(left[k], right[k - 1]),
+                _ if k == GROUP - 1 => after,
+                _ => join(left[k], after),
             };
             finish(join(core, edges))
         },
@@ -125,7 +142,7 @@ pub fn windows<A: Element, T: Element>(
     let len = |level: u32| source.len() >> (3 * level + 3);
     let level_width = |level: u32| (0..=level).fold(width, |width, _| core_groups(width));
     let (mut levels, mut start) = (0, 0);
-    while level_width(levels) > 0 {
+    while level_width(levels) > DIRECT_GROUPS {
         let (lower, level) = totals.reborrow().split(start);
         let lower = lower.into_view().skip(if levels == 0 { 0 } else { start - len(levels - 1) });
         team.fill(
@@ -133,8 +150,8 @@ pub fn windows<A: Element, T: Element>(
             GROUP * source.cost(),
             #[inline(always)]
             move |lane, g| match start {
-                0 => join_first(load_group(lane, source, g * GROUP), GROUP, join),
-                _ => join_first(load_group(lane, lower, g * GROUP), GROUP, join),
+                0 => group_total(lane, source, g, join),
+                _ => group_total(lane, lower, g, join),
             },
         );
         (levels, start) = (levels + 1, start + len(levels));

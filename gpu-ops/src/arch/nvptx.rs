@@ -1,6 +1,7 @@
 //! A GPU thread. `simulated.rs` offers the same interface on the host.
 
 use core::arch::{asm, global_asm};
+use core::mem::MaybeUninit;
 
 use crate::team::tuning::{EXCHANGE_BYTES, TILE_BYTES};
 
@@ -15,6 +16,21 @@ macro_rules! read_register {
         unsafe { asm!($instruction, out($class) value, options(pure, nomem, nostack)) };
         value
     }};
+}
+
+/// Passes `access` the shared address and the offset of each word of tile element `index`, and whether words have 8 bytes.
+#[inline(always)]
+fn tile_words<T>(index: u32, mut access: impl FnMut(u32, usize, bool)) {
+    let start = read_register!(u32, reg32, "mov.u32 {}, mathblocks_tile;") + index * size_of::<T>() as u32;
+    let word = if align_of::<T>() == 8 { 8 } else { 4 };
+    super::unroll::<8>(
+        #[inline(always)]
+        |k| {
+            if k * word < size_of::<T>() {
+                access(start + (k * word) as u32, k * word, word == 8);
+            }
+        },
+    );
 }
 
 /// The calling thread of a 128-thread block.
@@ -48,9 +64,43 @@ impl Thread {
         read_register!(*mut u8, reg64, "cvta.shared.u64 {}, mathblocks_exchange;")
     }
 
+    /// Element `index` of the block's tile. Naming the address space spares 64-bit address arithmetic.
+    ///
+    /// # Safety
+    /// The element lies within the tile, and no other thread writes it between the barriers around this.
     #[inline(always)]
-    pub fn tile_memory(self) -> *mut u8 {
-        read_register!(*mut u8, reg64, "cvta.shared.u64 {}, mathblocks_tile;")
+    pub unsafe fn tile_read<T: Copy>(self, index: u32) -> T {
+        let mut value = MaybeUninit::<T>::uninit();
+        tile_words::<T>(index, |address, offset, wide| {
+            // SAFETY: the caller's duty; the words cover the value, and may hold padding.
+            unsafe {
+                let to = value.as_mut_ptr().byte_add(offset);
+                if wide {
+                    asm!("ld.shared.b64 {}, [{}];", out(reg64) *to.cast::<MaybeUninit<u64>>(), in(reg32) address, options(nostack, readonly));
+                } else {
+                    asm!("ld.shared.b32 {}, [{}];", out(reg32) *to.cast::<MaybeUninit<u32>>(), in(reg32) address, options(nostack, readonly));
+                }
+            }
+        });
+        // SAFETY: a value of this type was written there, or any bits are one.
+        unsafe { value.assume_init() }
+    }
+
+    /// # Safety
+    /// The element lies within the tile, and no other thread touches it between the barriers around this.
+    #[inline(always)]
+    pub unsafe fn tile_write<T: Copy>(self, index: u32, value: T) {
+        tile_words::<T>(index, |address, offset, wide| {
+            // SAFETY: the caller's duty; the words cover the value, and may hold padding.
+            unsafe {
+                let from = (&raw const value).byte_add(offset);
+                if wide {
+                    asm!("st.shared.b64 [{}], {};", in(reg32) address, in(reg64) *from.cast::<MaybeUninit<u64>>(), options(nostack));
+                } else {
+                    asm!("st.shared.b32 [{}], {};", in(reg32) address, in(reg32) *from.cast::<MaybeUninit<u32>>(), options(nostack));
+                }
+            }
+        });
     }
 
     #[inline(always)]
@@ -77,6 +127,27 @@ impl Thread {
             u64::from(half)
         };
         half(word as u32) | half((word >> 32) as u32) << 32
+    }
+
+    /// Whether [`multiply_tile`](Self::multiply_tile) exists. The worker removes the `//sm_90` marks
+    /// when it loads a kernel on that architecture, whose matrix unit gives the bits of the `fma` chain.
+    #[inline(always)]
+    pub fn has_matrix_unit(self) -> bool {
+        read_register!(u32, reg32, "mov.u32 {0}, 0;\n//sm_90 mov.u32 {0}, 1;") != 0
+    }
+
+    /// Extends the warp's 16 by 8 chains by 4 inner indices. Thread `4 g + t` holds the chains of
+    /// rows g and g + 8 in columns 2 t and 2 t + 1, `a` at those rows and inner index t, and `b` at
+    /// inner index t and column g.
+    #[inline(always)]
+    pub fn multiply_tile(self, a: [f64; 2], b: f64, mut chains: [f64; 4]) -> [f64; 4] {
+        // SAFETY: only touches registers.
+        unsafe {
+            asm!("//sm_90 mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {{{0}, {1}, {2}, {3}}}, {{{4}, {5}}}, {{{6}}}, {{{0}, {1}, {2}, {3}}};",
+                inout(reg64) chains[0], inout(reg64) chains[1], inout(reg64) chains[2], inout(reg64) chains[3],
+                in(reg64) a[0], in(reg64) a[1], in(reg64) b, options(nomem, nostack));
+        }
+        chains
     }
 
     /// Orders this block's earlier accesses before, and its later ones after, what others can see.
@@ -153,4 +224,54 @@ pub mod atomic {
         // SAFETY: the caller's duty.
         unsafe { address.write(value) }
     }
+}
+
+#[repr(C, align(16))]
+struct Aligned<T>(T);
+
+/// Reads eight neighbours with 16-byte loads, which cost a multiprocessor no more than narrow ones.
+///
+/// # Safety
+/// As for `ptr::read`.
+#[inline(always)]
+pub unsafe fn read_group<T: Copy>(from: *const T) -> [T; 8] {
+    // SAFETY: the caller's duty; each wide read follows a test of its alignment.
+    unsafe {
+        if size_of::<T>() % 2 == 0 && from as usize % 16 == 0 {
+            // The compiler would merge this branch with the last, and keep the lesser alignment.
+            asm!("", options(nostack));
+            let group = from.cast::<Aligned<[T; 8]>>().read().0;
+            asm!("", options(nostack));
+            group
+        } else if size_of::<T>() == 8 && from as usize % 16 == 8 {
+            let [b, c, d, e, f, g] = from.add(1).cast::<Aligned<[T; 6]>>().read().0;
+            [from.read(), b, c, d, e, f, g, from.add(7).read()]
+        } else {
+            from.cast::<[T; 8]>().read()
+        }
+    }
+}
+
+/// Writes eight neighbours, with 16-byte stores where they are aligned.
+///
+/// # Safety
+/// As for `ptr::write`.
+#[inline(always)]
+pub unsafe fn write_group<T: Copy>(to: *mut T, group: [T; 8]) {
+    // SAFETY: the caller's duty, and the test of alignment.
+    unsafe {
+        if size_of::<T>() % 2 == 0 && to as usize % 16 == 0 {
+            asm!("", options(nostack));
+            to.cast::<Aligned<[T; 8]>>().write(Aligned(group));
+            asm!("", options(nostack));
+        } else {
+            to.cast::<[T; 8]>().write(group);
+        }
+    }
+}
+
+/// As [`unroll`](super::unroll), for code that only GPU threads run.
+#[inline(always)]
+pub fn unroll_on_device<const N: usize>(step: impl FnMut(usize)) {
+    super::unroll::<N>(step);
 }

@@ -1,5 +1,7 @@
 //! A GPU thread on the host, so that the device's code paths run without a GPU.
 
+use crate::team::tuning::{EXCHANGE_BYTES, TILE_BYTES};
+
 /// How memory was touched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
@@ -61,8 +63,23 @@ impl Thread {
         self.0.shared_memory()
     }
 
-    pub(crate) fn tile_memory(self) -> *mut u8 {
-        self.0.shared_memory().wrapping_add(crate::team::tuning::EXCHANGE_BYTES)
+    fn tile_address<T>(self, index: u32) -> *mut T {
+        assert!((index as usize + 1) * size_of::<T>() <= TILE_BYTES, "an access beyond the tile");
+        self.0.shared_memory().wrapping_add(EXCHANGE_BYTES).cast::<T>().wrapping_add(index as usize)
+    }
+
+    /// # Safety
+    /// Any bits are a `T`.
+    pub(crate) unsafe fn tile_read<T: Copy>(self, index: u32) -> T {
+        // SAFETY: within the simulator's memory.
+        unsafe { self.tile_address::<T>(index).read() }
+    }
+
+    /// # Safety
+    /// None here; the real one has duties.
+    pub(crate) unsafe fn tile_write<T: Copy>(self, index: u32, value: T) {
+        // SAFETY: within the simulator's memory.
+        unsafe { self.tile_address::<T>(index).write(value) }
     }
 
     pub(crate) fn block_barrier(self) {
@@ -75,6 +92,21 @@ impl Thread {
 
     pub(crate) fn shuffle(self, word: u64, from: usize) -> u64 {
         self.0.shuffle(word, from % 32)
+    }
+
+    pub(crate) fn has_matrix_unit(self) -> bool {
+        true
+    }
+
+    /// What the matrix unit does, with the same layout.
+    pub(crate) fn multiply_tile(self, a: [f64; 2], b: f64, mut chains: [f64; 4]) -> [f64; 4] {
+        let (g, t) = (self.index() % 32 / 4, self.index() % 4);
+        let from = |value: f64, thread| f64::from_bits(self.shuffle(value.to_bits(), thread));
+        for k in 0..4 {
+            let (a, b) = (a.map(|a| from(a, 4 * g + k)), [0, 1].map(|j| from(b, 4 * (2 * t + j) + k)));
+            chains = core::array::from_fn(|c| super::fma(a[c / 2], b[c % 2], chains[c]));
+        }
+        chains
     }
 
     pub(crate) fn fence(self) {}
@@ -168,4 +200,26 @@ pub mod atomic {
             }
         }
     }
+}
+
+/// # Safety
+/// As for `ptr::read`.
+#[inline(always)]
+pub unsafe fn read_group<T: Copy>(from: *const T) -> [T; 8] {
+    // SAFETY: the caller's duty.
+    unsafe { from.cast::<[T; 8]>().read() }
+}
+
+/// # Safety
+/// As for `ptr::write`.
+#[inline(always)]
+pub unsafe fn write_group<T: Copy>(to: *mut T, group: [T; 8]) {
+    // SAFETY: the caller's duty.
+    unsafe { to.cast::<[T; 8]>().write(group) }
+}
+
+/// A plain loop: unrolling for the simulation would only cost build time.
+#[inline(always)]
+pub fn unroll_on_device<const N: usize>(step: impl FnMut(usize)) {
+    (0..core::hint::black_box(N)).for_each(step);
 }

@@ -79,6 +79,12 @@ impl<'a, T: Element> Mat<'a, T> {
         }
     }
 
+    /// The address of an element, for primitives that check their bounds once.
+    #[inline(always)]
+    pub fn address(self, row: usize, column: usize) -> *const T {
+        self.start.wrapping_add(row * self.strides.0 + column * self.strides.1)
+    }
+
     #[inline(always)]
     pub fn transpose(self) -> Self {
         Self { rows: self.columns, columns: self.rows, strides: (self.strides.1, self.strides.0), ..self }

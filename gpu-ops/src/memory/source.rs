@@ -1,16 +1,29 @@
 //! Sequences that a primitive reads: views, tuples of them, and items computed on demand.
 
-use crate::team::Lane;
+use crate::arch::unrolled;
+use crate::team::{GROUP, Lane};
 
 /// A sequence whose items can be fetched in any order, any number of times.
 pub trait Source: Copy + Sync {
     type Item: Copy;
+    /// Roughly how many loads an item takes. It only decides how far ahead a GPU thread reads.
+    const LOADS: usize = 2;
 
     fn len(&self) -> usize;
 
     /// # Safety
     /// `index` is below [`len`](Self::len).
     unsafe fn get(&self, lane: &Lane, index: usize) -> Self::Item;
+
+    /// The items from `first` on. Past the end, the last item repeats.
+    ///
+    /// # Safety
+    /// There is at least one item.
+    #[inline(always)]
+    unsafe fn group(&self, lane: &Lane, first: usize) -> [Self::Item; GROUP] {
+        // SAFETY: the caller's duty.
+        unsafe { clamped_group(self, lane, first) }
+    }
 
     /// The work for one item, in units of a load and an addition. It only decides when the CPU forks.
     #[inline(always)]
@@ -25,6 +38,13 @@ pub trait Source: Copy + Sync {
         if self.len() == 0 { None } else { Some(unsafe { self.get(lane, index.min(self.len() - 1)) }) }
     }
 
+    /// The items from `first` on, with the last one repeated past the end. `None` only if there is no item.
+    #[inline(always)]
+    fn nearest_group(&self, lane: &Lane, first: usize) -> Option<[Self::Item; GROUP]> {
+        // SAFETY: just checked.
+        if self.len() == 0 { None } else { Some(unsafe { self.group(lane, first) }) }
+    }
+
     /// Each item passed through `f`.
     #[inline(always)]
     fn map<T: Copy>(self, f: impl Fn(Self::Item) -> T + Copy + Sync) -> impl Source<Item = T> {
@@ -36,6 +56,17 @@ pub trait Source: Copy + Sync {
     fn costing(self, cost: usize) -> impl Source<Item = Self::Item> {
         Costing(self, cost)
     }
+}
+
+/// # Safety
+/// The source has at least one item.
+#[inline(always)]
+pub(super) unsafe fn clamped_group<S: Source>(source: &S, lane: &Lane, first: usize) -> [S::Item; GROUP] {
+    unrolled(
+        #[inline(always)]
+        // SAFETY: the index is clamped to a sequence that is not empty.
+        |k| unsafe { source.get(lane, (first + k).min(source.len() - 1)) },
+    )
 }
 
 /// The items `f(lane, 0)` to `f(lane, len - 1)`.
@@ -56,6 +87,7 @@ pub struct Repeat<T>(pub T);
 
 impl<T: Copy + Sync> Source for Repeat<T> {
     type Item = T;
+    const LOADS: usize = 0;
 
     #[inline(always)]
     fn len(&self) -> usize {
@@ -90,6 +122,17 @@ struct Map<S, F>(S, F);
 
 impl<S: Source, T: Copy, F: Fn(S::Item) -> T + Copy + Sync> Source for Map<S, F> {
     type Item = T;
+    const LOADS: usize = S::LOADS;
+
+    #[inline(always)]
+    unsafe fn group(&self, lane: &Lane, first: usize) -> [T; GROUP] {
+        // SAFETY: the lengths are equal.
+        let items = unsafe { self.0.group(lane, first) };
+        unrolled(
+            #[inline(always)]
+            |k| self.1(items[k]),
+        )
+    }
 
     #[inline(always)]
     fn len(&self) -> usize {
@@ -136,6 +179,7 @@ macro_rules! zip {
         /// A tuple zips its members, up to the shortest.
         impl<$($name: Source),*> Source for ($($name,)*) {
             type Item = ($($name::Item,)*);
+            const LOADS: usize = 0 $(+ $name::LOADS)*;
 
             #[inline(always)]
             fn len(&self) -> usize {

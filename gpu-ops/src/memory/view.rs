@@ -6,7 +6,7 @@
 use core::marker::PhantomData;
 
 use super::{Element, Source};
-use crate::team::Lane;
+use crate::team::{GROUP, Lane};
 
 /// Elements that nobody writes while this view lives.
 #[derive(Clone, Copy)]
@@ -67,6 +67,20 @@ impl<T: Element> In<'_, T> {
 
 impl<T: Element> Source for In<'_, T> {
     type Item = T;
+    const LOADS: usize = size_of::<T>().div_ceil(8);
+
+    #[inline(always)]
+    unsafe fn group(&self, lane: &Lane, first: usize) -> [T; GROUP] {
+        // SAFETY: a whole group lies within the view; otherwise, the caller's duty.
+        unsafe {
+            if first + GROUP > self.len {
+                core::hint::cold_path();
+                return super::source::clamped_group(self, lane, first);
+            }
+            lane.watch().read(self.start.add(first).cast::<[T; GROUP]>());
+            crate::arch::read_group(self.start.add(first))
+        }
+    }
 
     #[inline(always)]
     fn len(&self) -> usize {

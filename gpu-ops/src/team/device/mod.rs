@@ -5,18 +5,19 @@ mod product;
 mod sort;
 
 use core::cell::Cell;
+use core::ops::Range;
 
 use super::order::{CHUNK, LEAVES, leaf, whole_leaf};
 use super::tuning::{BLOCK_THREADS, TILE_BYTES};
 use super::{Fill, GROUP, Lane, Product, Task, Team, put};
-use crate::arch::{Thread, unroll, unrolled};
+use crate::arch::{Thread, unroll_on_device, write_group};
 use crate::memory::{Element, In, Mat, MatOut, Out, Pieces, Scratch, Shared, Source};
 use crate::outcome::Outcome;
 
 const WARP: usize = 32;
 const WARPS: usize = BLOCK_THREADS / WARP;
-/// Loads that each thread has in flight in a map or a fold.
-const IN_FLIGHT: usize = 4;
+/// The most items that a thread loads before it computes, in a map or a fold.
+const AHEAD: usize = 8;
 
 /// One thread's handle on its team.
 pub struct DeviceTeam {
@@ -71,26 +72,48 @@ impl DeviceTeam {
             .take_while(move |&tile| tile < count)
     }
 
-    /// Calls `f(index, item)` for this thread's share of `source`, loading several items ahead.
+    /// Shares out the first `len` items of `source` in tiles. A thread loads its items of a tile,
+    /// passes them to `each`, and then calls `after` with their range; they lie a block's width apart.
     #[inline(always)]
-    fn stream<S: Source>(&self, source: S, len: usize, mut f: impl FnMut(usize, S::Item)) {
-        let lane = &self.lane();
-        let mut first = self.block * BLOCK_THREADS * IN_FLIGHT + self.thread.index();
-        while first < len {
-            let items: [_; IN_FLIGHT] = unrolled(
-                #[inline(always)]
-                // SAFETY: callers pass at most the source's length, and the index is clamped to it.
-                |k| unsafe { source.get(lane, (first + k * BLOCK_THREADS).min(len - 1)) },
-            );
-            unroll::<IN_FLIGHT>(
+    fn stream<S: Source, State>(
+        &self,
+        (source, len): (S, usize),
+        state: &mut State,
+        each: impl Fn(&mut State, usize, S::Item),
+        after: impl Fn(&mut State, Range<usize>),
+    ) {
+        let ahead = const { if S::LOADS <= 1 { AHEAD } else { AHEAD / 2 } };
+        let (lane, tile) = (&self.lane(), ahead * BLOCK_THREADS);
+        let (whole, mut first) = (len - len % tile, self.block * tile + self.thread.index());
+        while first < whole {
+            let mut items = [None; AHEAD];
+            unroll_on_device::<AHEAD>(
                 #[inline(always)]
                 |k| {
-                    if first + k * BLOCK_THREADS < len {
-                        f(first + k * BLOCK_THREADS, items[k]);
+                    if k < ahead {
+                        // SAFETY: callers pass at most the source's length, and the tile is whole.
+                        items[k] = Some(unsafe { source.get(lane, first + k * BLOCK_THREADS) });
                     }
                 },
             );
-            first += self.threads() * IN_FLIGHT;
+            unroll_on_device::<AHEAD>(
+                #[inline(always)]
+                |k| {
+                    if let Some(item) = items[k] {
+                        each(state, first + k * BLOCK_THREADS, item);
+                    }
+                },
+            );
+            after(state, first..first + tile);
+            first += self.blocks * tile;
+        }
+        // The last blocks have had the fewest tiles.
+        let mut index = whole + (self.blocks - 1 - self.block) * BLOCK_THREADS + self.thread.index();
+        while index < len {
+            // SAFETY: below the source's length.
+            each(state, index, unsafe { source.get(lane, index) });
+            after(state, index..index + 1);
+            index += self.threads();
         }
     }
 
@@ -162,23 +185,39 @@ impl Team for DeviceTeam {
         fast: impl Fn(S::Item) -> T + Task,
         slow: impl Fn(S::Item) -> T + Task,
     ) -> bool {
-        let (start, mut finite) = (out.address(), true);
+        let (lane, start) = (&self.lane(), out.address());
+        // Whether the tile's results so far are finite, and whether all earlier ones are.
+        let mut finite = (true, true);
         self.stream(
-            source,
-            out.len().min(source.len()),
+            (source, out.len().min(source.len())),
+            &mut finite,
             #[inline(always)]
-            |index, item| {
-                let mut value = fast(item);
-                if CHECK && !value.is_finite() {
-                    core::hint::cold_path();
-                    value = slow(item);
-                    finite &= value.is_finite();
-                }
+            |finite, index, item| {
+                let value = fast(item);
+                finite.0 &= !CHECK || value.is_finite();
                 // SAFETY: each index within the view goes to one thread.
-                unsafe { self.lane().store(start.add(index), value) };
+                unsafe { lane.store(start.add(index), value) };
+            },
+            // Mending comes after the tile, so that no call stands between the fast results.
+            #[inline(always)]
+            |finite, indices| {
+                if !core::mem::replace(&mut finite.0, true) {
+                    core::hint::cold_path();
+                    let mut index = indices.start;
+                    while index < indices.end {
+                        // SAFETY: the thread's own elements, again.
+                        unsafe {
+                            if !lane.load(start.add(index)).is_finite() {
+                                finite.1 &=
+                                    put(lane, start.add(index), slow(source.get(lane, index)), Fill::Checked);
+                            }
+                        }
+                        index += BLOCK_THREADS;
+                    }
+                }
             },
         );
-        self.finish(CHECK, finite)
+        self.finish(CHECK, finite.1)
     }
 
     #[inline(always)]
@@ -193,31 +232,47 @@ impl Team for DeviceTeam {
         const PITCH: usize = GROUP + 1;
         let turned = const { BLOCK_THREADS * PITCH * size_of::<T>() <= TILE_BYTES };
         let (lane, thread, me) = (&self.lane(), self.thread, self.thread.index() % WARP);
-        let tile = thread.tile_memory().cast::<T>().wrapping_add((thread.index() - me) * PITCH);
+        let tile = (thread.index() - me) * PITCH;
         let (mut first, mut finite) = ((self.rank() - me) * GROUP, true);
         while first < out.len() {
             let mine = first + me * GROUP;
             let values = if mine < out.len() { group(lane, mine / GROUP) } else { [T::ZERO; GROUP] };
-            if turned {
-                // SAFETY: the warp's part of the tile fits, and each thread writes its own group.
-                unsafe { tile.add(me * PITCH).cast::<[T; GROUP]>().write(values) };
-                thread.warp_barrier();
+            // SAFETY: the warp's part of the tile fits, and barriers stand between its writes and
+            // reads. Each element of the view goes to one thread.
+            unsafe {
+                let whole = first + WARP * GROUP <= out.len() && mode != Fill::Mend;
+                if whole && turned {
+                    unroll_on_device::<GROUP>(
+                        #[inline(always)]
+                        |k| thread.tile_write((tile + me * PITCH) as u32 + k as u32, values[k]),
+                    );
+                    thread.warp_barrier();
+                    let (from, to) = ((tile + me + me / GROUP) as u32, out.address().add(first + me));
+                    unroll_on_device::<GROUP>(
+                        #[inline(always)]
+                        |k| {
+                            lane.store(
+                                to.add(k * WARP),
+                                thread.tile_read(from + (k * WARP / GROUP * PITCH) as u32),
+                            )
+                        },
+                    );
+                    thread.warp_barrier();
+                    finite &= values.is_finite();
+                } else if whole {
+                    lane.watch().write(out.address().add(mine).cast::<[T; GROUP]>());
+                    write_group(out.address().add(mine), values);
+                    finite &= values.is_finite();
+                } else {
+                    unroll_on_device::<GROUP>(
+                        #[inline(always)]
+                        |k| {
+                            finite &= mine + k >= out.len()
+                                || put(lane, out.address().add(mine + k), values[k], mode)
+                        },
+                    );
+                }
             }
-            unroll::<GROUP>(
-                #[inline(always)]
-                |k| {
-                    let place = if turned { k * WARP + me } else { me * GROUP + k };
-                    if first + place < out.len() {
-                        // SAFETY: the barrier published the tile, and each element of the view goes to one thread.
-                        finite &= unsafe {
-                            let value =
-                                if turned { tile.add(place + place / GROUP).read() } else { values[k] };
-                            put(lane, out.address().add(first + place), value, mode)
-                        };
-                    }
-                },
-            );
-            thread.warp_barrier();
             first += self.threads() * GROUP;
         }
         self.finish(mode != Fill::Unchecked, finite)
@@ -281,10 +336,11 @@ impl Team for DeviceTeam {
     ) -> A {
         let mut total = identity;
         self.stream(
-            source,
-            source.len(),
+            (source, source.len()),
+            &mut total,
             #[inline(always)]
-            |_, item| total = step(total, item),
+            |total, _, item| *total = step(*total, item),
+            |_, _| {},
         );
         self.team_tree(self.warp_tree(total, WARP, merge), self.blocks * WARPS, merge)
     }

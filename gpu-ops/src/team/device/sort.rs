@@ -3,6 +3,8 @@
 //! Each block first sorts whole tiles. Each later pass doubles the runs: one thread for each tile
 //! of the output finds where its elements come from, then the blocks load, merge and store.
 
+use core::marker::PhantomData;
+
 use super::DeviceTeam;
 use crate::arch::{Thread, unroll, unrolled};
 use crate::memory::{Element, In, Out, Scratch};
@@ -14,7 +16,7 @@ use crate::team::{Lane, Task, Team};
 /// `ITEMS` elements for each thread of a block, in shared memory.
 struct Tile<T, const ITEMS: usize> {
     thread: Thread,
-    start: *mut T,
+    elements: PhantomData<T>,
 }
 
 impl<T: Element, const ITEMS: usize> Tile<T, ITEMS> {
@@ -22,21 +24,21 @@ impl<T: Element, const ITEMS: usize> Tile<T, ITEMS> {
 
     /// One element of padding after each thread's items spreads the threads over the banks.
     #[inline(always)]
-    fn address(&self, index: usize) -> *mut T {
-        let index = (index % Self::LEN) as u32;
-        self.start.wrapping_add((index + index / ITEMS as u32) as usize)
+    fn place(index: usize) -> u32 {
+        let index = index as u32 % Self::LEN as u32;
+        index + index / ITEMS as u32
     }
 
     #[inline(always)]
     fn get(&self, index: usize) -> T {
-        // SAFETY: `address` stays within the tile, and a block barrier separates other threads' writes.
-        unsafe { self.address(index).read() }
+        // SAFETY: `place` stays within the tile, and a block barrier separates other threads' writes.
+        unsafe { self.thread.tile_read(Self::place(index)) }
     }
 
     #[inline(always)]
     fn set(&self, index: usize, value: T) {
         // SAFETY: as above; between two barriers each element has one writer.
-        unsafe { self.address(index).write(value) }
+        unsafe { self.thread.tile_write(Self::place(index), value) }
     }
 
     /// Sets the first `len` elements, at least one, to `element(index)`.
@@ -130,10 +132,9 @@ pub fn sort<T: Element, const ITEMS: usize>(
     less: impl Fn(&Lane, T, T) -> bool + Task,
     mut scratch: Scratch,
 ) -> Outcome<()> {
-    const { assert!(size_of::<T>() <= 32) };
-    debug_assert!(BLOCK_THREADS * (ITEMS + 1) * size_of::<T>() <= TILE_BYTES);
+    const { assert!(size_of::<T>() <= 32 && BLOCK_THREADS * 5 * 32 <= TILE_BYTES) };
     let (lane, len, tile_len) = (&team.lane(), data.len(), Tile::<T, ITEMS>::LEN);
-    let tile = Tile::<T, ITEMS> { thread: team.thread, start: team.thread.tile_memory().cast() };
+    let tile = Tile::<T, ITEMS> { thread: team.thread, elements: PhantomData };
     let (tiles, segment) = (len.div_ceil(tile_len), segment.min(len.next_power_of_two()).max(1));
     let home = data.address();
     let mut spare = scratch.take::<T>(len)?;

@@ -33,6 +33,7 @@ pub struct Cuda {
 
 struct Kernels {
     context: Context,
+    compute_capability: (u32, u32),
     loaded: Mutex<HashMap<Work, Arc<Function>>>,
 }
 
@@ -52,6 +53,23 @@ fn kernel_source(work: &Work) -> Result<(String, String)> {
     Ok((name, ptx.map_err(|error| ErrorKind::Internal(error.to_string()))?))
 }
 
+/// Fits a module's one kernel to the device.
+fn specialize(ptx: &str, compute_capability: (u32, u32)) -> String {
+    /// Marks the lines for the matrix unit, whose bits have been checked on this architecture only.
+    const MATRIX_UNIT: &str = "//sm_90 ";
+    if !ptx.contains(MATRIX_UNIT) {
+        // Four blocks on a multiprocessor hide more latency than the spills cost. A product's tile needs every register.
+        let body = ptx.find(".entry").and_then(|entry| Some(entry + ptx[entry..].find("\n{")?)).unwrap_or(0);
+        format!("{}\n.maxnreg 128{}", &ptx[..body], &ptx[body..])
+    } else if compute_capability == (9, 0) {
+        ptx.replacen(".version 7.0", ".version 7.8", 1)
+            .replacen(".target sm_75", ".target sm_90", 1)
+            .replace(MATRIX_UNIT, "")
+    } else {
+        ptx.into()
+    }
+}
+
 impl Kernels {
     fn get(&self, work: &Work) -> Result<Arc<Function>> {
         let cache = || self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
@@ -59,6 +77,7 @@ impl Kernels {
             return Ok(function.clone());
         }
         let (name, ptx) = kernel_source(work)?;
+        let ptx = specialize(&ptx, self.compute_capability);
         // Compiling takes a while, so other threads may use the cache meanwhile.
         let function = Arc::new(Function::load(&self.context, &ptx, &name)?);
         let mut cache = cache();
@@ -72,7 +91,11 @@ impl Kernels {
 impl Cuda {
     pub fn open(info: DeviceInfo) -> Result<Self> {
         Ok(Self {
-            kernels: Arc::new(Kernels { context: Context::open(info.ordinal)?, loaded: Mutex::default() }),
+            kernels: Arc::new(Kernels {
+                context: Context::open(info.ordinal)?,
+                compute_capability: info.compute_capability,
+                loaded: Mutex::default(),
+            }),
             info,
         })
     }

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# The tests that need a GPU and the CUDA toolkit. With --sanitize, also compute-sanitizer on them.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+cargo run --release -p mathblocks-builder -- --out target/ptx
+nvcc -arch=native -dc target/ptx/mathblocks.ptx -o target/ptx/mathblocks.o
+nvcc -arch=native -rdc=true tests/cuda/consumer.cu target/ptx/mathblocks.o -o target/ptx/consumer
+export MATHBLOCKS_CONSUMER=$PWD/target/ptx/consumer
+
+gpu_tests() { cargo test --release -p mathblocks-tests --features cuda --test suite "$@"; }
+gpu_tests -- --ignored
+
+if [ "${1:-}" = --sanitize ]; then
+  for tool in memcheck racecheck initcheck synccheck; do
+    # The skipped tests make the driver refuse a call on purpose, or are too large for these tools.
+    MATHBLOCKS_ROUNDS=1 gpu_tests --config "target.'cfg(all())'.runner = 'compute-sanitizer --error-exitcode 1 --tool $tool'" \
+      -- --ignored --skip refus --skip large_grids
+  done
+fi

@@ -26,7 +26,7 @@ functions! {
     /// The table and series of [`exp`]. The stages err by less than 2^-66, 2^-92 and 2^-230.
     exp2(x): f64;
 
-    /// x^y, with the special cases of IEEE 754's `pow`: x^0 and 1^y are 1 even for a NaN.
+    /// x^y, with the special cases of IEEE 754's `pow`: x^0 and 1^y are 1 for every NaN too.
     ///
     /// e^t with t = y ln |x|. The stages err by less than 2^-66 + 2^-73 |t|, 2^-98 + 2^-84 |t| and
     /// 2^-228 (1 + |y|). Midpoints are found exactly, in integers. The hardest other cases are unknown.

@@ -1,10 +1,36 @@
 //! Matrices, polynomials, Markov chains and combinatorics.
 
+mod combinatorics;
+mod construction;
+mod cubic;
+mod determinants;
+mod elementwise;
 mod linear_systems;
+mod markov;
+mod polynomials;
+mod powers;
 mod products;
 mod properties;
 mod ranged;
 mod spectra;
 mod sums;
+mod total_positivity;
+mod tropical;
 
-crate::declare::subjects!(linear_systems, products, properties, spectra, sums);
+crate::declare::subjects!(
+    combinatorics,
+    construction,
+    cubic,
+    determinants,
+    elementwise,
+    linear_systems,
+    markov,
+    polynomials,
+    powers,
+    products,
+    properties,
+    spectra,
+    sums,
+    total_positivity,
+    tropical,
+);

@@ -33,7 +33,7 @@ operations! {
     /// The first of `matrix.symmetric-eigenvalues`.
     #[operation("matrix.smallest-symmetric-eigenvalue@1", family = 4, opcode = 40, Stable, "O(n^3)")]
     #[invalid("a is not exactly symmetric")]
-    #[cases("[[1, 2], [2, 1]] => ~-1", "[[1e308, 1e308], [1e308, 1e308]] => 0", "[[1, 2], [3, 4]] => invalid")]
+    #[cases("[[1, 2], [2, 1]] => ~-1", "[[1e308, 1.5e308], [1.5e308, 1e308]] => ~-5e307", "[[1, 2], [3, 4]] => invalid")]
     #[samples(a = Symmetric)]
     #[largest(34)]
     fn smallest_eigenvalue(a: Matrix[n, n](U)) -> Scalar(U) {

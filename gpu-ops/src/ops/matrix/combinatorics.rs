@@ -1,0 +1,125 @@
+//! Counting, and sums over subsets.
+//!
+//! A count is a quotient of two products of at most 1,100 integers. Each is kept in double-double, so
+//! the quotient errs by less than 2^-90 before its one rounding, and a count that is a double is exact.
+
+use crate::arch::fma;
+use crate::declare::kinds::whole;
+use crate::declare::plan::Size;
+use crate::declare::prelude::*;
+use crate::math::bits::{power_of_two, scale};
+use crate::math::double::Double;
+
+operations! {
+    /// n!, which is exact up to 22!.
+    #[operation("combinatorics.factorial@1", family = 5, opcode = 2, Stable, "O(1)")]
+    #[invalid("n is not a whole number from 0 to 170")]
+    #[cases("6 => 720", "0 => 1", "22 => 1124000727777607680000", "170 => 7.257415615307999e306", "171 => invalid")]
+    #[samples(n = Whole(0, 175))]
+    fn factorial(n: Scalar) -> Scalar { each factorial(n).unwrap_or(f64::NAN) }
+
+    /// The number of ways to choose k among n: 0 if k < 0 or k > n, and exact up to 2^53.
+    #[operation("combinatorics.binomial-coefficient@1", family = 5, opcode = 1, Stable, "O(min(k, n - k, 1100))")]
+    #[invalid("n or k is not a 32-bit integer, or n < 0")]
+    #[cases("10, 3 => 120", "56, 28 => 7648690600760440", "3, -1 => 0", "1030, 515 => invalid", "-1, 0 => invalid")]
+    #[samples(n = Whole(0, 1100), k = Whole(-5, 600))]
+    fn binomial_coefficient(n: Scalar, k: Scalar) -> Scalar { each binomial_coefficient(n, k).unwrap_or(f64::NAN) }
+
+    /// In how many orders a votes for one side and b for the other keep the first side strictly ahead:
+    /// C(a + b, b) (a - b) / (a + b). It is exact up to 2^53.
+    #[operation("combinatorics.ballot-count@1", family = 5, opcode = 0, Stable, "O(min(b, 1100))")]
+    #[invalid("a or b is not a 32-bit integer, b < 0, or a <= b")]
+    #[cases("4, 3 => 5", "7, 0 => 1", "2147483647, 1 => 2147483646", "3, 3 => invalid")]
+    #[samples(a = Whole(300, 900), b = Whole(0, 400))]
+    fn ballot_count(a: Scalar, b: Scalar) -> Scalar { each ballot_count(a, b).unwrap_or(f64::NAN) }
+
+    /// Element s - 1 is the sum of the x_i for which bit i of s is set. No sum takes part in another
+    /// only to be subtracted again.
+    #[operation("combinatorics.nonempty-subset-sums@1", family = 5, opcode = 3, Stable, "O(2^n)")]
+    #[invalid("n > 20")]
+    #[cases("[1, 10, 100] => [1, 10, 11, 100, 101, 110, 111]", "[] => []", "[1e308, 1e308] => invalid")]
+    #[largest(13)]
+    fn nonempty_subset_sums(x: Vector[n](U)) -> Vector[nonempty_subsets(n)](U) {
+        requires n <= MAX_SET;
+        scratch words::<f64>(nonempty_subsets(n.div_ceil(2)) + 1) * 2;
+        |team, out, scratch| subset_sums(team, out, x, scratch)
+    }
+}
+
+/// The most members of a set whose subsets an operation lists.
+pub const MAX_SET: i64 = 20;
+
+/// 2^n - 1, for the sets whose subsets are listed.
+#[inline(always)]
+pub fn nonempty_subsets(n: Size) -> Size {
+    n.map(|n| Some((1 << n.clamp(0, MAX_SET)) - 1))
+}
+
+/// Worked out by the compiler in 120 bits, and rounded once.
+static FACTORIALS: [f64; 171] = {
+    let (mut table, mut significand, mut shift, mut n) = ([1.0; 171], 1_u128, 0, 1);
+    while n < table.len() {
+        significand *= n as u128;
+        while significand >> 120 != 0 {
+            (significand, shift) = (significand >> 1, shift + 1);
+        }
+        table[n] = significand as f64 * power_of_two(shift);
+        n += 1;
+    }
+    table
+};
+
+#[inline(always)]
+fn factorial(n: f64) -> Option<f64> {
+    FACTORIALS.get(usize::try_from(whole(n)?).ok()?).copied()
+}
+
+fn binomial_coefficient(n: f64, k: f64) -> Option<f64> {
+    let (n, k) = (whole(n).filter(|&n| n >= 0)?, whole(k)?);
+    Some(if k < 0 || k > n { 0.0 } else { binomial(n.into(), k.into()) })
+}
+
+fn ballot_count(a: f64, b: f64) -> Option<f64> {
+    let (a, b) = (i64::from(whole(a)?), i64::from(whole(b)?));
+    (0 <= b && b < a).then(|| share_of_binomial(a + b, b, (a - b, a + b)))
+}
+
+/// C(n, k), for k from 0 to n.
+pub fn binomial(n: i64, k: i64) -> f64 {
+    share_of_binomial(n, k.min(n - k), (1, 1))
+}
+
+/// C(n, k) times a fraction of at least 1 / n, for k from 0 to n / 2.
+#[inline(never)]
+fn share_of_binomial(n: i64, k: i64, (numerator, denominator): (i64, i64)) -> f64 {
+    /// C(n, k) is at least 2^k.
+    const OVERFLOWING: i64 = 1100;
+    const STEP: i32 = 512;
+    if k > OVERFLOWING {
+        return f64::INFINITY;
+    }
+    let times = |(product, shift): (Double, i32), factor: i64| {
+        let step = if product.high > power_of_two(STEP) { STEP } else { 0 };
+        (product * Double::from(factor as f64 * power_of_two(-step)), shift + step)
+    };
+    let (above, up) = (n - k..n).map(|i| i + 1).fold((Double::from(numerator as f64), 0), times);
+    let (below, down) = (1..k + 1).fold((Double::from(denominator as f64), 0), times);
+    let quotient = above.high / below.high;
+    let remainder = fma(-quotient, below.high, above.high) + fma(-quotient, below.low, above.low);
+    scale(quotient + remainder / below.high, up - down)
+}
+
+/// Each sum is one from a table for the first half of `x` plus one from a table for the second.
+fn subset_sums(team: &impl Team, out: Out, x: In, mut scratch: Scratch) -> Outcome<Done> {
+    let half = x.len().div_ceil(2);
+    let mut tables = scratch.take(2 << half)?;
+    team.fill_matrix(&mut tables.matrix(2, 1 << half), half, move |lane, table, set| {
+        let members = x.skip(table * half).take(half);
+        (0..members.len()).filter(|i| set >> i & 1 == 1).fold(-0.0, |sum, i| sum + members.at(lane, i))
+    });
+    let (low, high) = (tables.view(), tables.view().skip(1 << half));
+    let halves = from_fn(out.len(), move |lane, index| {
+        (low.at(lane, (index + 1) & ((1 << half) - 1)), high.at(lane, (index + 1) >> half))
+    });
+    team.emit(out, halves, |(low, high)| low + high)
+}

@@ -1,0 +1,217 @@
+//! Powers of a matrix, its exponential, and power iteration.
+
+use core::mem::swap;
+
+use super::linear_systems::copy;
+use super::products::multiply;
+use super::ranged::Ranged;
+use super::sums::{column_scratch, column_sums, row_scratch, row_sums};
+use crate::algorithms::lu::solve_in_place;
+use crate::algorithms::moments::{extremes, largest_magnitude};
+use crate::declare::prelude::*;
+use crate::math::bits::{exponent, power_of_two, scale};
+
+operations! {
+    /// The product of k factors a; the identity if k = 0.
+    #[operation("matrix.integer-power@1", family = 4, opcode = 28, Stable, "O(n^3 log k)")]
+    #[invalid("k is not a whole number from 0 to 2^31 - 1")]
+    #[cases(
+        "[[1, 1], [1, 0]], 11 => [[144, 89], [89, 55]]",
+        "[[0]], 0 => [[1]]",
+        "[[1e100]], 3 => ~[[1e300]]",
+        "[[2]], -1 => invalid",
+    )]
+    #[samples(k = Whole(0, 11))]
+    #[largest(70)]
+    fn integer_power(a: Matrix[n, n], k: Count) -> Matrix[n, n] {
+        scratch words::<f64>(n * n);
+        |team, out, scratch| integer_power(team, out, a, n, k, scratch)
+    }
+
+    /// The sum of a^k / k! over all k, by scaling and squaring with the Padé approximant of degree 13.
+    #[operation("matrix.exponential@1", family = 4, opcode = 27, Stable, "O(n^3 (1 + log(1 + |a|)))")]
+    #[cases(
+        "[[0, 1], [-1, 0]] => ~[[0.5403023058681398, 0.8414709848078965], [-0.8414709848078965, 0.5403023058681398]]",
+        "[[0, 1e300], [0, 0]] => ~[[1, 1e300], [0, 1]]",
+        "[[0]] => [[1]]",
+        "[[710]] => invalid",
+    )]
+    #[samples(a = Between(-3.0, 3.0))]
+    #[largest(50)]
+    fn exponential(a: Matrix[n, n]) -> Matrix[n, n] {
+        scratch words::<f64>(8 * n * n + n) + column_scratch(n, n);
+        work 2 * n * n;
+        |team, out, scratch| exponential(team, out, a, n, scratch)
+    }
+
+    /// (a + I)^iterations times a vector of ones, scaled so that its elements add up to 1. The steps
+    /// are taken whether or not they converge.
+    #[operation("matrix.perron-vector@1", family = 4, opcode = 36, Stable, "O(iterations n^2)")]
+    #[invalid("an element of a is negative, or iterations is not a whole number from 1 to 2^31 - 1")]
+    #[cases(
+        "[[1, 1], [0, 0]], 2 => [0.875, 0.125]",
+        "[[1e308, 1e308], [1e308, 1e308]], 50 => [0.5, 0.5]",
+        "[[1, -1], [1, 1]], 1 => invalid",
+    )]
+    #[samples(a = Positive)]
+    #[largest(140)]
+    fn perron_vector(a: Matrix[n, n](U), iterations: Count) -> Vector[n] {
+        requires iterations >= 1;
+        scratch words::<f64>(n) + row_scratch(n, n);
+        |team, mut out, scratch| {
+            let shift = iterate(team, &mut out, a, iterations, scratch)?;
+            team.update(&mut out, 1, move |_, _, x| x * power_of_two(-shift));
+            out.finite()
+        }
+    }
+
+    /// x' a x / x' x, where x is `matrix.perron-vector`. It tends to the spectral radius of a.
+    #[operation("matrix.perron-value@1", family = 4, opcode = 35, Stable, "O(iterations n^2)")]
+    #[invalid("an element of a is negative, or iterations is not a whole number from 1 to 2^31 - 1")]
+    #[cases("[[1, 1], [0, 0]], 1 => ~1.2", "[[0, 4], [1, 0]], 60 => ~2", "[[0]], 3 => 0", "[[1]], 0 => invalid")]
+    #[samples(a = Positive)]
+    #[largest(140)]
+    fn perron_value(a: Matrix[n, n](U), iterations: Count) -> Scalar(U) {
+        requires iterations >= 1;
+        scratch words::<f64>(2 * n) + row_scratch(n, n);
+        |team, _, scratch| perron_value(team, a, n, iterations, scratch)
+    }
+}
+
+/// Replaces `matrix` with its product with `factor`, or else with itself, by trading places with `spare`.
+pub fn multiply_by<'a>(
+    team: &impl Team,
+    matrix: &mut Out<'a>,
+    spare: &mut Out<'a>,
+    factor: Option<In>,
+    n: usize,
+) {
+    multiply(team, spare, matrix.view(), factor.unwrap_or(matrix.view()), n);
+    swap(matrix, spare);
+}
+
+/// The two arrays of [`multiply_by`], in the order that leaves the result in `out` after `products`.
+fn ending_in<'a>(out: Out<'a>, spare: Out<'a>, products: u32) -> (Out<'a>, Out<'a>) {
+    if products.is_multiple_of(2) { (out, spare) } else { (spare, out) }
+}
+
+/// From the highest bit of k down, so that no higher power is ever formed.
+fn integer_power(
+    team: &impl Team,
+    out: Out,
+    a: In,
+    n: usize,
+    k: usize,
+    mut scratch: Scratch,
+) -> Outcome<Done> {
+    let squarings = k.max(1).ilog2();
+    let (mut power, mut spare) = ending_in(out, scratch.take(n * n)?, squarings + k.max(1).count_ones() - 1);
+    copy(team, &mut power.matrix(n, n), (k > 0).then_some(a.matrix(n, n)));
+    for bit in (0..squarings).rev() {
+        multiply_by(team, &mut power, &mut spare, None, n);
+        if k >> bit & 1 == 1 {
+            multiply_by(team, &mut power, &mut spare, Some(a), n);
+        }
+    }
+    power.checked(team)
+}
+
+/// The coefficient (26 - k)! / (k! (13 - k)!) of x^k in the approximant's numerator. It is a double.
+const fn pade(k: usize) -> f64 {
+    let (mut coefficient, mut degree) = (1_u64, 13);
+    while degree > k as u64 {
+        coefficient = coefficient * (27 - degree) * degree / (14 - degree);
+        degree -= 1;
+    }
+    coefficient as f64
+}
+
+/// The numerator is even + a odd, and each of those is a^6 high + low. These are the coefficients
+/// of I, a^2, a^4 and a^6 in high and in low, first for odd and then for even.
+const PADE_PARTS: [([f64; 4], [f64; 4]); 2] = [
+    ([0.0, pade(9), pade(11), pade(13)], [pade(1), pade(3), pade(5), pade(7)]),
+    ([0.0, pade(8), pade(10), pade(12)], [pade(0), pade(2), pade(4), pade(6)]),
+];
+
+/// Up to a 1-norm of 5.37, the approximant's backward error is below 2^-53 (Higham, 2005). The
+/// matrix is halved until its norm is below 4.
+fn exponential(team: &impl Team, out: Out, a: In, n: usize, mut scratch: Scratch) -> Outcome<Done> {
+    /// Keeps the norm in range.
+    const MARGIN: i32 = 32;
+    let mut square = || scratch.take::<f64>(n * n);
+    let (mut first, mut second, mut fourth, mut sixth) = (square()?, square()?, square()?, square()?);
+    let (mut spare, mut odd) = (square()?, square()?);
+    let (mut system, mut norms) = (scratch.take(2 * n * n)?, scratch.take(n)?);
+
+    team.map(&mut first, a, |x| x.abs() * power_of_two(-MARGIN));
+    column_sums(team, &mut norms, first.view().matrix(n, n), None, scratch)?;
+    let halvings = (exponent(largest_magnitude(team, norms.view())) + MARGIN - 1).max(0);
+    team.map(&mut first, a, move |x| scale(x, -halvings));
+    multiply(team, &mut second, first.view(), first.view(), n);
+    multiply(team, &mut fourth, second.view(), second.view(), n);
+    multiply(team, &mut sixth, fourth.view(), second.view(), n);
+
+    let (mut even, powers) = (out, [second.view(), fourth.view(), sixth.view()]);
+    for (part, (high, low)) in [&mut odd, &mut even].into_iter().zip(PADE_PARTS) {
+        combine(team, &mut spare, n, powers, high, false);
+        multiply(team, part, sixth.view(), spare.view(), n);
+        combine(team, part, n, powers, low, true);
+    }
+    multiply(team, &mut spare, first.view(), odd.view(), n);
+    let (even_part, odd_part) = (even.view().matrix(n, n), spare.view().matrix(n, n));
+    let mut system = system.matrix(n, 2 * n);
+    team.fill_matrix(&mut system, 2, move |lane, i, j| {
+        let (j, sign) = if j < n { (j, -1.0) } else { (j - n, 1.0) };
+        even_part.at(lane, i, j) + sign * odd_part.at(lane, i, j)
+    });
+    solve_in_place(team, &mut system)?;
+
+    let (mut result, mut spare) = ending_in(even, spare, halvings as u32);
+    copy(team, &mut result.matrix(n, n), Some(system.view().block(0, n, n, n)));
+    for _ in 0..halvings {
+        multiply_by(team, &mut result, &mut spare, None, n);
+    }
+    result.checked(team)
+}
+
+/// Writes, or adds, a combination of the identity and three matrices.
+#[inline(never)]
+fn combine(team: &impl Team, out: &mut Out, n: usize, [a, b, c]: [In; 3], weights: [f64; 4], add: bool) {
+    if !add {
+        team.clear(out, 0.0);
+    }
+    team.update_matrix(&mut out.matrix(n, n), move |lane, i, j, old| {
+        let term = |matrix: In, weight: f64| weight * matrix.at(lane, i * n + j);
+        old + term(c, weights[3]) + term(b, weights[2]) + term(a, weights[1]) + weights[0] * f64::from(i == j)
+    });
+}
+
+/// Writes the Perron iterate times 2^shift, and returns the shift. It is as large as the next step
+/// allows, which leaves small elements the most room above underflow.
+#[inline(never)]
+fn iterate(team: &impl Team, x: &mut Out, a: In, iterations: usize, mut scratch: Scratch) -> Outcome<i32> {
+    let (n, (least, greatest)) = (x.len(), extremes(team, a));
+    require(least >= 0.0)?;
+    let shift = 980 - exponent(greatest).max(0);
+    let mut image = scratch.take(n)?;
+    team.clear(x, power_of_two(shift) / n as f64);
+    for _ in 0..iterations {
+        row_sums(team, &mut image, a.matrix(n, n), Some(x.view()), scratch.lend())?;
+        let image = image.view();
+        let total = Ranged::from(team.reduce((image, x.view()).map(|(y, x)| y + x), 0.0, |a, b| a + b));
+        team.update(x, 8, move |lane, i, old| {
+            scale((image.at(lane, i) + old) / total.fraction, shift - total.exponent as i32)
+        });
+    }
+    Ok(shift)
+}
+
+fn perron_value(team: &impl Team, a: In, n: usize, iterations: usize, mut scratch: Scratch) -> Outcome<f64> {
+    let mut x = scratch.take(n)?;
+    let down = power_of_two(-iterate(team, &mut x, a, iterations, scratch.lend())?);
+    let mut image = scratch.take(n)?;
+    row_sums(team, &mut image, a.matrix(n, n), Some(x.view()), scratch)?;
+    let products = (x.view().map(move |x| x * down), image.view()).map(|(x, y)| (x * y, x * x));
+    let (above, below) = team.reduce(products, (0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1));
+    Ok(above / below * down)
+}

@@ -2,6 +2,7 @@
 
 use crate::arch::sqrt;
 use crate::declare::prelude::*;
+use crate::math;
 
 operations! {
     /// x + y.
@@ -31,4 +32,86 @@ operations! {
     #[cases("6.25 => 2.5", "2 => 1.4142135623730951", "-0.0 => -0.0", "-1 => invalid")]
     #[samples(x = Positive)]
     fn square_root(x: Scalar(U)) -> Scalar(U^(1/2)) { each sqrt(x) }
+
+    /// -x, also for a zero.
+    #[operation("scalar.negate@1", family = 6, opcode = 4, Exact, "O(1)")]
+    #[cases("2.5 => -2.5", "0 => -0.0", "-0.0 => 0")]
+    fn negate(x: Scalar(U)) -> Scalar(U) { each -x }
+
+    /// |x|.
+    #[operation("scalar.absolute@1", family = 6, opcode = 5, Exact, "O(1)")]
+    #[cases("-2.5 => 2.5", "-0.0 => 0")]
+    fn absolute(x: Scalar(U)) -> Scalar(U) { each x.abs() }
+
+    /// 1 above zero, -1 below, and +0 for both zeros.
+    #[operation("scalar.sign@1", family = 6, opcode = 6, Exact, "O(1)")]
+    #[cases("-7 => -1", "5e-324 => 1", "-0.0 => 0")]
+    fn sign(x: Scalar(U)) -> Scalar { each f64::from(x > 0.0) - f64::from(x < 0.0) }
+
+    /// x if it is above zero, and +0 otherwise.
+    #[operation("scalar.positive-part@1", family = 6, opcode = 7, Exact, "O(1)")]
+    #[cases("3 => 3", "-3 => 0", "-0.0 => 0")]
+    fn positive_part(x: Scalar(U)) -> Scalar(U) { each if x > 0.0 { x } else { 0.0 } }
+
+    /// The lesser of x and y, where -0 is below +0.
+    #[operation("scalar.minimum@1", family = 6, opcode = 8, Exact, "O(1)")]
+    #[cases("2, -3 => -3", "0, -0.0 => -0.0", "-0.0, 0 => -0.0")]
+    fn minimum(x: Scalar(U), y: Scalar(U)) -> Scalar(U) { each math::minimum(x, y) }
+
+    /// The greater of x and y, where +0 is above -0.
+    #[operation("scalar.maximum@1", family = 6, opcode = 9, Exact, "O(1)")]
+    #[cases("2, -3 => 2", "0, -0.0 => 0", "-0.0, 0 => 0")]
+    fn maximum(x: Scalar(U), y: Scalar(U)) -> Scalar(U) { each math::maximum(x, y) }
+
+    /// The bound that x lies beyond, or else x with its own bits.
+    #[operation("scalar.clamp@1", family = 6, opcode = 10, Exact, "O(1)")]
+    #[invalid("lower > upper")]
+    #[cases("5, 1, 3 => 3", "-5, 1, 3 => 1", "-0.0, 0, 0 => -0.0", "2, 3, 1 => invalid")]
+    #[samples(lower = Between(-2.0, 0.0), upper = Between(0.0, 2.0))]
+    fn clamp(x: Scalar(U), lower: Scalar(U), upper: Scalar(U)) -> Scalar(U) {
+        each if lower > upper { f64::NAN } else if x < lower { lower } else if x > upper { upper } else { x }
+    }
+
+    /// 1 / x.
+    #[operation("scalar.reciprocal@1", family = 6, opcode = 11, Exact, "O(1)")]
+    #[invalid("x = 0")]
+    #[cases("-8 => -0.125", "0 => invalid", "5e-324 => invalid")]
+    fn reciprocal(x: Scalar(U)) -> Scalar(U^-1) { each 1.0 / x }
+
+    /// x * x.
+    #[operation("scalar.square@1", family = 6, opcode = 12, Exact, "O(1)")]
+    #[cases("-1.5 => 2.25", "-1e-200 => 0", "1e200 => invalid")]
+    fn square(x: Scalar(U)) -> Scalar(U^2) { each x * x }
+
+    /// x^3, by two multiplications.
+    #[operation("scalar.cube@1", family = 6, opcode = 13, Stable, "O(1)")]
+    #[cases("-1.5 => -3.375", "1e-200 => 0", "1e103 => invalid")]
+    fn cube(x: Scalar(U)) -> Scalar(U^3) { each x * x * x }
+
+    /// The greatest integer that is not above x. A zero has the sign of x.
+    #[operation("scalar.floor@1", family = 6, opcode = 34, Exact, "O(1)")]
+    #[cases("-2.5 => -3", "0.75 => 0", "-0.0 => -0.0")]
+    fn floor(x: Scalar(U)) -> Scalar(U) { each math::floor(x) }
+
+    /// The least integer that is not below x. A zero has the sign of x.
+    #[operation("scalar.ceiling@1", family = 6, opcode = 35, Exact, "O(1)")]
+    #[cases("2.25 => 3", "-0.75 => -0.0", "1e300 => 1e300")]
+    fn ceiling(x: Scalar(U)) -> Scalar(U) { each math::ceil(x) }
+
+    /// The nearest integer, or the even one of two. A zero has the sign of x.
+    #[operation("scalar.round@1", family = 6, opcode = 36, Exact, "O(1)")]
+    #[cases("2.5 => 2", "3.5 => 4", "-0.5 => -0.0", "0.49999999999999994 => 0")]
+    fn round(x: Scalar(U)) -> Scalar(U) { each math::round_ties_even(x) }
+
+    /// x without its fraction. A zero has the sign of x.
+    #[operation("scalar.truncate@1", family = 6, opcode = 37, Exact, "O(1)")]
+    #[cases("-2.75 => -2", "2.75 => 2", "-0.25 => -0.0")]
+    fn truncate(x: Scalar(U)) -> Scalar(U) { each math::trunc(x) }
+
+    /// The exact remainder of x / y after a quotient that is cut towards zero, as C's `fmod`. It has
+    /// the sign of x.
+    #[operation("scalar.modulo@1", family = 6, opcode = 38, Exact, "O(1)")]
+    #[invalid("y = 0")]
+    #[cases("-11, 4 => -3", "-8, 4 => -0.0", "1e22, 7 => 4", "1, 0 => invalid")]
+    fn modulo(x: Scalar(U), y: Scalar(U)) -> Scalar(U) { each math::remainder(x, y) }
 }

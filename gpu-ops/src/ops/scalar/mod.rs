@@ -1,5 +1,6 @@
 //! Operations on scalars, booleans and complex numbers.
 
 mod arithmetic;
+mod logic;
 
-crate::declare::subjects!(arithmetic);
+crate::declare::subjects!(arithmetic, logic);

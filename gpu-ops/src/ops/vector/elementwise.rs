@@ -1,5 +1,6 @@
 //! Functions of vectors, element by element.
 
+use crate::arch::sqrt;
 use crate::declare::prelude::*;
 use crate::math::{exp, log};
 
@@ -53,4 +54,47 @@ operations! {
     fn select(condition: BooleanVector[n], when_true: Vector[n](U), when_false: Vector[n](U)) -> Vector[n](U) {
         each if condition { when_true } else { when_false }
     }
+
+    /// Whether x_i < y_i.
+    #[operation("vector.less-than@1", family = 10, opcode = 20, Exact, "O(n)")]
+    #[cases("[2, 1, -0.0], [1, 2, 0] => [false, true, false]", "[], [] => []")]
+    fn less_than(x: Vector[n](U), y: Vector[n](U)) -> BooleanVector[n] { each x < y }
+
+    /// Whether x_i = y_i. The two zeros are equal.
+    #[operation("vector.equal@1", family = 10, opcode = 11, Exact, "O(n)")]
+    #[cases("[2, 5e-324, -0.0], [2, 0, 0] => [true, false, true]", "[], [] => []")]
+    fn equal(x: Vector[n](U), y: Vector[n](U)) -> BooleanVector[n] { each x == y }
+
+    /// |x_i|.
+    #[operation("vector.absolute@1", family = 10, opcode = 0, Exact, "O(n)")]
+    #[cases("[-2, 3, -0.0] => [2, 3, 0]", "[] => []")]
+    fn absolute(x: Vector[n](U)) -> Vector[n](U) { each x.abs() }
+
+    /// 1 where x_i is above zero, -1 where it is below, and +0 for both zeros.
+    #[operation("vector.sign@1", family = 10, opcode = 41, Exact, "O(n)")]
+    #[cases("[-2, 5e-324, -0.0] => [-1, 1, 0]", "[] => []")]
+    fn sign(x: Vector[n](U)) -> Vector[n] { each f64::from(x > 0.0) - f64::from(x < 0.0) }
+
+    /// x_i + c.
+    #[operation("vector.add-scalar@1", family = 10, opcode = 1, Exact, "O(n)")]
+    #[cases("[1, -2], 2 => [3, 0]", "[1e308], 1e308 => invalid")]
+    fn add_scalar(x: Vector[n](U), c: Scalar(U)) -> Vector[n](U) { each x + c }
+
+    /// x_i / y_i.
+    #[operation("vector.divide@1", family = 10, opcode = 9, Exact, "O(n)")]
+    #[invalid("some y_i = 0")]
+    #[cases("[3, 0], [4, -1] => [0.75, -0.0]", "[1, 0], [1, 0] => invalid")]
+    fn divide(x: Vector[n](U), y: Vector[n](V)) -> Vector[n](U/V) { each x / y }
+
+    /// x_i * x_i.
+    #[operation("vector.square@1", family = 10, opcode = 45, Exact, "O(n)")]
+    #[cases("[-3, 0.5, -0.0] => [9, 0.25, 0]", "[1e200] => invalid")]
+    fn square(x: Vector[n](U)) -> Vector[n](U^2) { each x * x }
+
+    /// The IEEE square root of x_i, which keeps the sign of a zero.
+    #[operation("vector.square-root@1", family = 10, opcode = 44, Exact, "O(n)")]
+    #[invalid("some x_i < 0")]
+    #[cases("[9, 2, -0.0] => [3, 1.4142135623730951, -0.0]", "[1, -1] => invalid")]
+    #[samples(x = Positive)]
+    fn square_root(x: Vector[n](U)) -> Vector[n](U^(1/2)) { each sqrt(x) }
 }

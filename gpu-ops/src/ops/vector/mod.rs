@@ -2,8 +2,26 @@
 
 mod construction;
 mod elementwise;
+mod fourier;
+mod masks;
+mod norms;
 mod order;
+mod products;
 mod rolling;
+mod smoothing;
 mod sums;
+mod wavelets;
 
-crate::declare::subjects!(construction, elementwise, order, rolling, sums);
+crate::declare::subjects!(
+    construction,
+    elementwise,
+    fourier,
+    masks,
+    norms,
+    order,
+    products,
+    rolling,
+    smoothing,
+    sums,
+    wavelets
+);

@@ -1,5 +1,6 @@
 //! Rolling windows. Output i belongs to x_i ... x_(i+w-1), and nothing else leaves a trace in it.
 
+use super::construction::copy;
 use super::sums::SUM_PASSES;
 use crate::algorithms::moments::Spread;
 use crate::algorithms::order::{Quantile, from_key, key};
@@ -23,7 +24,7 @@ operations! {
     fn rolling_mean(x: Vector[n](U), w: Count) -> Vector[n - w + 1](U) {
         requires 1 <= w && w <= n;
         scratch window_scratch::<f64>(n);
-        |team, out, scratch| mean(team, out, x, w, scratch)
+        |team, out, scratch| sum(team, out, x, w, w as f64, scratch)
     }
 
     /// The population standard deviation of each window of w elements; exactly 0 where they are equal.
@@ -38,7 +39,7 @@ operations! {
     fn rolling_standard_deviation(x: Vector[n](U), w: Count) -> Vector[n - w + 1](U) {
         requires 1 <= w && w <= n;
         scratch window_scratch::<Spread>(n);
-        |team, out, scratch| standard_deviation(team, out, x, w, scratch)
+        |team, out, scratch| spread(team, out, x, w, Measure::Deviation, scratch)
     }
 
     /// The p-quantile of each window of w elements, interpolated between its exact order statistics
@@ -57,29 +58,107 @@ operations! {
         scratch sliding_quantile_scratch(n);
         |team, out, scratch| quantile(team, out, x, w, p, scratch)
     }
+
+    /// The middle element of each window of w elements in sorted order, or the mean of the middle two.
+    #[operation("sequence.rolling-median@1", family = 7, opcode = 5, Stable, "O(n log w)")]
+    #[invalid("w is not a whole number from 1 to n")]
+    #[cases(
+        "[5, 1, 3, 9, 7], 3 => [3, 3, 7]",
+        "[5, 1, 3, 9], 2 => [3, 2, 6]",
+        "[-0.0], 1 => [-0.0]",
+        "[1], 0 => invalid",
+    )]
+    #[samples(w = Width)]
+    fn rolling_median(x: Vector[n](U), w: Count) -> Vector[n - w + 1](U) {
+        requires 1 <= w && w <= n;
+        scratch sliding_quantile_scratch(n);
+        |team, out, scratch| quantile(team, out, x, w, 0.5, scratch)
+    }
+
+    /// The least element of each window of w elements, where -0 is below +0.
+    #[operation("sequence.rolling-minimum@1", family = 7, opcode = 6, Exact, "O(n)")]
+    #[invalid("w is not a whole number from 1 to n")]
+    #[cases("[5, 1, 3, 9, 7], 2 => [1, 1, 3, 7]", "[0, -0.0, 0], 2 => [-0.0, -0.0]", "[1], 2 => invalid")]
+    #[samples(w = Width)]
+    fn rolling_minimum(x: Vector[n](U), w: Count) -> Vector[n - w + 1](U) {
+        requires 1 <= w && w <= n;
+        scratch window_scratch::<f64>(n);
+        |team, out, scratch| extreme(team, out, x, w, false, scratch)
+    }
+
+    /// The greatest element of each window of w elements, where +0 is above -0.
+    #[operation("sequence.rolling-maximum@1", family = 7, opcode = 3, Exact, "O(n)")]
+    #[invalid("w is not a whole number from 1 to n")]
+    #[cases("[5, 1, 3, 9, 7], 2 => [5, 3, 9, 9]", "[-0.0, 0, -0.0], 2 => [0, 0]", "[1], 2 => invalid")]
+    #[samples(w = Width)]
+    fn rolling_maximum(x: Vector[n](U), w: Count) -> Vector[n - w + 1](U) {
+        requires 1 <= w && w <= n;
+        scratch window_scratch::<f64>(n);
+        |team, out, scratch| extreme(team, out, x, w, true, scratch)
+    }
+
+    /// The sum of each window of w elements.
+    #[operation("sequence.rolling-sum@1", family = 7, opcode = 9, Stable, "O(n)")]
+    #[invalid("w is not a whole number from 1 to n")]
+    #[cases(
+        "[1, 3, 5, 11], 2 => [4, 8, 16]",
+        "[1e300, 1, 3, 0, 0], 2 => [1e300, 4, 3, 0]",
+        "[1e308, 1e308, -1e308], 3 => [1e308]",
+        "[1e308, 1e308], 2 => invalid",
+    )]
+    #[samples(w = Width)]
+    fn rolling_sum(x: Vector[n](U), w: Count) -> Vector[n - w + 1](U) {
+        requires 1 <= w && w <= n;
+        scratch window_scratch::<f64>(n);
+        |team, out, scratch| sum(team, out, x, w, 1.0, scratch)
+    }
+
+    /// The population variance of each window of w elements; exactly 0 where they are equal.
+    #[operation("sequence.rolling-variance@1", family = 7, opcode = 10, Stable, "O(n)")]
+    #[invalid("w is not a whole number from 1 to n")]
+    #[cases(
+        "[1, 3, 9, 9], 2 => [1, 9, 0]",
+        "[1e15, 1000000000000001, 1000000000000003], 2 => [0.25, 1]",
+        "[1e200, 0], 2 => invalid",
+    )]
+    #[samples(w = Width)]
+    fn rolling_variance(x: Vector[n](U), w: Count) -> Vector[n - w + 1](U^2) {
+        requires 1 <= w && w <= n;
+        scratch window_scratch::<Spread>(n);
+        |team, out, scratch| spread(team, out, x, w, Measure::Variance, scratch)
+    }
 }
 
-fn mean(team: &impl Team, mut out: Out, x: In, w: usize, mut scratch: Scratch) -> Outcome<Done> {
-    let count = w as f64;
+/// The sum of each window, over `divisor`.
+#[inline(never)]
+fn sum(team: &impl Team, mut out: Out, x: In, w: usize, divisor: f64, mut scratch: Scratch) -> Outcome<Done> {
     for (mode, down, up) in SUM_PASSES {
         // Rounding may carry a mean of the largest numbers past them.
-        let limit = if mode == Fill::Mend { f64::MAX } else { f64::INFINITY };
-        let mean = move |sum: f64| match sum / count * up {
+        let limit = if mode == Fill::Mend && divisor > 1.0 { f64::MAX } else { f64::INFINITY };
+        let mean = move |sum: f64| match sum / divisor * up {
             mean if mean.abs() > limit => limit.copysign(mean),
             mean => mean,
         };
         if windows(team, &mut out, mode, (x.map(move |x| x * down), w), |a, b| a + b, mean, scratch.lend())? {
-            break;
+            return out.finite();
         }
     }
-    out.finite()
+    Err(Reason::NotFinite.into())
 }
 
-fn standard_deviation(
+#[derive(Clone, Copy)]
+enum Measure {
+    Variance,
+    Deviation,
+}
+
+#[inline(never)]
+fn spread(
     team: &impl Team,
     mut out: Out,
     x: In,
     w: usize,
+    measure: Measure,
     mut scratch: Scratch,
 ) -> Outcome<Done> {
     // Each pass scales the data by a power of two, and keeps the windows whose squares are far from
@@ -99,7 +178,12 @@ fn standard_deviation(
             #[inline(always)]
             move |window| {
                 let trusted = (window.squares >= least_squares) | (window.anchor.abs() > power_of_two(-300));
-                if trusted { sqrt(window.squares.abs() * share) * unscale } else { f64::NAN }
+                let variance = window.squares.abs() * share;
+                let scaled = match measure {
+                    Measure::Variance => variance * unscale,
+                    Measure::Deviation => sqrt(variance),
+                };
+                if trusted { scaled * unscale } else { f64::NAN }
             },
             scratch.lend(),
         )?;
@@ -110,26 +194,32 @@ fn standard_deviation(
     Err(Reason::NotFinite.into())
 }
 
+#[inline(never)]
 fn quantile(team: &impl Team, mut out: Out, x: In, w: usize, p: f64, scratch: Scratch) -> Outcome<Done> {
     require((0.0..=1.0).contains(&p))?;
-    if w == 1 || p == 0.0 || p == 1.0 {
-        extreme(team, &mut out, x, w, p == 1.0, scratch)?;
-    } else {
-        sliding_quantile(team, &mut out, (x, w), Quantile::new(w, p), scratch)?;
+    if w == 1 {
+        return copy(team, out, x);
     }
+    if p == 0.0 || p == 1.0 {
+        return extreme(team, out, x, w, p == 1.0, scratch);
+    }
+    sliding_quantile(team, &mut out, (x, w), Quantile::new(w, p), scratch)?;
     out.finite()
 }
 
 /// The least or `greatest` element of each window.
+#[inline(never)]
 fn extreme(
     team: &impl Team,
-    out: &mut Out,
+    mut out: Out,
     x: In,
     w: usize,
     greatest: bool,
     scratch: Scratch,
-) -> Outcome<bool> {
+) -> Outcome<Done> {
     let flip = if greatest { u64::MAX } else { 0 };
     let keys = x.map(move |x| key(x) ^ flip);
-    windows(team, out, Fill::Unchecked, (keys, w), u64::min, move |least| from_key(least ^ flip), scratch)
+    let element = move |least| from_key(least ^ flip);
+    windows(team, &mut out, Fill::Unchecked, (keys, w), u64::min, element, scratch)?;
+    out.finite()
 }

@@ -1,0 +1,104 @@
+//! Fourier transforms and convolution. Data is first brought near 1 by a power of two, so nothing
+//! on the way leaves the range.
+
+mod bluestein;
+mod convolution;
+mod roots;
+mod stockham;
+
+use self::bluestein::{transform, transform_scratch};
+use self::convolution::{convolution_scratch, convolve};
+use self::roots::Roots;
+use crate::Complex;
+use crate::algorithms::moments::{largest_magnitude, scale_exponent};
+use crate::declare::prelude::*;
+use crate::math::bits::power_of_two;
+
+operations! {
+    /// X_k is the sum of x_j e^(-2 pi i j k / n), for every k from 0 to n - 1. Any length will do. The
+    /// error is of order 2^-53 log n against the Euclidean length of the result.
+    #[operation("transform.discrete-fourier@1", family = 1, opcode = 19, Stable, "O(n log n)")]
+    #[invalid("n = 0")]
+    #[cases(
+        "[1, 2, 3, 4] => ~[[10, 0], [-2, 2], [-2, 0], [-2, -2]]",
+        "[0, 2, 0] => ~[[2, 0], [-1, -1.7320508075688772], [-1, 1.7320508075688772]]",
+        "[1e308, 1e308] => invalid",
+        "[] => invalid",
+    )]
+    fn discrete_fourier(x: Vector[n](U)) -> ComplexVector[n](U) {
+        requires n > 0;
+        scratch transform_scratch(n) + Roots::scratch(n);
+        |team, out, scratch| forward(team, out, x, scratch)
+    }
+
+    /// x_j is the mean of z_k e^(2 pi i j k / n) over k. Any length will do, and z needs no symmetry. The
+    /// error is of order 2^-53 log n against the Euclidean length of the result.
+    #[operation("transform.inverse-discrete-fourier@1", family = 1, opcode = 20, Stable, "O(n log n)")]
+    #[invalid("n = 0")]
+    #[cases(
+        "[[0, 0], [4, 0], [0, 0], [0, 0]] => ~[[1, 0], [0, 1], [-1, 0], [0, -1]]",
+        "[[1e308, -1e308], [1e308, -1e308]] => ~[[1e308, -1e308], [0, 0]]",
+        "[] => invalid",
+    )]
+    fn inverse_discrete_fourier(z: ComplexVector[n](U)) -> ComplexVector[n](U) {
+        requires n > 0;
+        scratch transform_scratch(n);
+        |team, out, scratch| inverse(team, out, z, scratch)
+    }
+
+    /// Element k is the sum of x_i y_j over i + j = k. Its error is a small multiple of 2^-53 times the
+    /// Euclidean lengths of x and y.
+    #[operation("sequence.convolution@1", family = 7, opcode = 0, Stable, "O(min(n m, (n + m) log(n + m)))")]
+    #[invalid("n = m = 0")]
+    #[cases(
+        "[1, 2, 3], [1, -1] => [1, 1, 1, -3]",
+        "[1e300], [1e-300, 2e-300] => ~[1, 2]",
+        "[], [1, 2, 3] => [0, 0]",
+        "[], [] => invalid",
+    )]
+    fn linear_convolution(x: Vector[n](U), y: Vector[m](V)) -> Vector[n + m - 1](U*V) {
+        scratch convolution_scratch(n, m);
+        |team, out, scratch| convolve(team, out, x, y, scratch)
+    }
+}
+
+fn forward(team: &impl Team, mut out: Out<Complex>, x: In, mut scratch: Scratch) -> Outcome<Done> {
+    let (n, exponent) = (x.len(), scale_exponent(largest_magnitude(team, x)));
+    let (down, up) = (power_of_two(-exponent), power_of_two(exponent));
+    if n % 2 == 1 {
+        team.map(&mut out, x, move |x| Complex::new(x * down, 0.0));
+        transform(team, &mut out, scratch)?;
+        team.update(&mut out, 1, move |_, _, z| z.scaled(up));
+    } else {
+        // The even and the odd elements ride as the two parts of one transform of half the length.
+        let (half, roots) = (n / 2, Roots::new(team, n, &mut scratch)?);
+        let mut packed = scratch.take::<Complex>(half)?;
+        let pair = move |lane: &Lane, j| Complex::new(x.at(lane, 2 * j), x.at(lane, 2 * j + 1));
+        team.map(&mut packed, from_fn(half, pair), move |z| z.scaled(down));
+        transform(team, &mut packed, scratch)?;
+        let (packed, (mut lower, mut upper)) = (packed.view(), out.reborrow().split(half));
+        team.each(
+            (lower.chunks(1), upper.chunks(1)),
+            16,
+            #[inline(always)]
+            move |lane, k, (mut lower, mut upper)| {
+                let (z, mirror) = (packed.at(lane, k), packed.at(lane, if k == 0 { 0 } else { half - k }));
+                let even = z.plus(mirror.conjugate());
+                let odd = z.minus(mirror.conjugate()).times_minus_i().times(roots.at(lane, k));
+                lower.set(lane, 0, even.plus(odd).scaled(0.5).scaled(up));
+                upper.set(lane, 0, even.minus(odd).scaled(0.5).scaled(up));
+            },
+        );
+    }
+    if exponent < 980 { out.finite() } else { out.checked(team) }
+}
+
+/// The conjugate of the transform of the conjugates, over n.
+fn inverse(team: &impl Team, mut out: Out<Complex>, z: In<Complex>, scratch: Scratch) -> Outcome<Done> {
+    let exponent = scale_exponent(largest_magnitude(team, z.map(Complex::larger_part)));
+    let (down, up, n) = (power_of_two(-exponent), power_of_two(exponent), z.len() as f64);
+    team.map(&mut out, z, move |z| z.conjugate().scaled(down));
+    transform(team, &mut out, scratch)?;
+    team.update(&mut out, 2, move |_, _, z| Complex::new(z.re / n, -z.im / n).scaled(up));
+    if exponent < 980 { out.finite() } else { out.checked(team) }
+}

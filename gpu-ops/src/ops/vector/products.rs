@@ -1,0 +1,104 @@
+//! Products of vectors. The exponent is carried apart, so no partial product leaves the range.
+
+use core::f64::consts::LN_2;
+
+use crate::algorithms::moments::extremes;
+use crate::algorithms::scan::{scan, scan_scratch};
+use crate::declare::prelude::*;
+use crate::math::bits::{FRACTION_MASK, exponent, power_of_two};
+use crate::math::{exp, log, maximum, minimum};
+use crate::memory::element;
+
+operations! {
+    /// The product of the elements, with a relative error of at most n 2^-53; 1 if there is none.
+    #[operation("vector.product@1", family = 10, opcode = 34, Stable, "O(n)")]
+    #[cases(
+        "[2, -3, 0.25] => -1.5",
+        "[1e300, 1e300, 1e-300, 1e-299] => ~10",
+        "[] => 1",
+        "[1e200, 1e200] => invalid",
+    )]
+    #[samples(x = Between(0.9, 1.1))]
+    fn product(x: Vector[n](U)) -> Scalar(U^n) { reduce x => product }
+
+    /// Element i is x_0 * ... * x_i. One that underflows does no harm to the later ones.
+    #[operation("vector.cumulative-product@1", family = 10, opcode = 7, Stable, "O(n)")]
+    #[cases(
+        "[2, -3, 0.25] => [2, -6, -1.5]",
+        "[5e-324, 0.125, 16] => [5e-324, 0, 1e-323]",
+        "[0, 1e300, 1e300] => [0, 0, 0]",
+        "[1e200, 1e200, 0] => invalid",
+    )]
+    #[samples(x = Between(0.9, 1.1))]
+    fn cumulative_product(x: Vector[n]) -> Vector[n] {
+        scratch scan_scratch::<Unbounded>(n);
+        |team, mut out, scratch| {
+            let (factors, rounded) = (x.map(Unbounded::of), |_: &Lane, _, product: Unbounded| product.round());
+            finite(scan(team, &mut out, Fill::Checked, factors, Unbounded::times, rounded, scratch)?)?;
+            out.finite()
+        }
+    }
+
+    /// The n-th root of the product, to a few ulps. It lies between the least and the greatest element.
+    #[operation("vector.geometric-mean@1", family = 10, opcode = 14, Stable, "O(n)")]
+    #[invalid("n = 0, or some x_i <= 0")]
+    #[cases("[2, 4, 27] => ~6", "[1e300, 1e300] => 1e300", "[1, 0] => invalid", "[] => invalid")]
+    #[samples(x = Positive)]
+    fn geometric_mean(x: Vector[n](U)) -> Scalar(U) {
+        requires n > 0;
+        reduce x => geometric_mean
+    }
+}
+
+element! {
+    /// `significand * 2^exponent`, where the significand is zero or has a magnitude in [1, 2).
+    struct Unbounded {
+        significand: f64,
+        exponent: i64,
+    }
+}
+
+impl Unbounded {
+    /// `x * 2^shift`, for a normal or zero x.
+    #[inline(always)]
+    fn shifted(x: f64, shift: i64) -> Self {
+        let significand = f64::from_bits(x.to_bits() & FRACTION_MASK | 1.0_f64.to_bits()).copysign(x);
+        let exponent = shift.wrapping_add(exponent(x).into());
+        Self { significand: if x == 0.0 { x } else { significand }, exponent }
+    }
+
+    #[inline(always)]
+    fn of(x: f64) -> Self {
+        let (factor, shift) = if x.abs() < f64::MIN_POSITIVE { (power_of_two(64), -64) } else { (1.0, 0) };
+        Self::shifted(x * factor, shift)
+    }
+
+    #[inline(always)]
+    fn times(self, other: Self) -> Self {
+        Self::shifted(self.significand * other.significand, self.exponent.wrapping_add(other.exponent))
+    }
+
+    #[inline(always)]
+    fn round(self) -> f64 {
+        let exponent = self.exponent.clamp(-1100, 1100) as i32;
+        self.significand * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2)
+    }
+}
+
+fn unbounded_product(team: &impl Team, x: impl Source<Item = f64>) -> Unbounded {
+    team.reduce(x.map(Unbounded::of), Unbounded::of(1.0), Unbounded::times)
+}
+
+fn product(team: &impl Team, x: impl Source<Item = f64>) -> Outcome<f64> {
+    Ok(unbounded_product(team, x).round())
+}
+
+/// The root divides the product's n roundings by n, and needs only one logarithm.
+fn geometric_mean(team: &impl Team, x: impl Source<Item = f64>) -> Outcome<f64> {
+    let (least, greatest) = extremes(team, x);
+    require(least > 0.0)?;
+    let (product, n) = (unbounded_product(team, x), (x.len() as i64).max(1));
+    let (exponent, rest) = (product.exponent.div_euclid(n), product.exponent.rem_euclid(n));
+    let root = exp((rest as f64 * LN_2 + log(product.significand)) / n as f64);
+    Ok(minimum(maximum(Unbounded::shifted(root, exponent).round(), least), greatest))
+}

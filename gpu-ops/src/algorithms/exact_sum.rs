@@ -66,15 +66,20 @@ fn estimate(team: &impl Team, terms: impl Source<Item = f64>) -> Estimate {
 }
 
 #[inline(never)]
-fn exactly(team: &impl Team, terms: impl Source<Item = Term>, divisor: usize) -> f64 {
+fn accumulate(team: &impl Team, total: &mut LongSum, terms: impl Source<Item = Term>) {
     let mut limbs = team.fold(terms, 0, |limbs, term| limbs | term.limb_mask(), |a: u64, b| a | b);
-    let mut total = LongSum::ZERO;
     while limbs != 0 {
         let limb = limbs.trailing_zeros();
         let step = move |partial, term: Term| term.add_to(partial, limb);
         total.add(team.fold(terms.costing(4), [0; 4], step, |a, b| long_sum::add(a, b, false)), limb);
         limbs &= limbs - 1;
     }
+}
+
+#[inline(never)]
+fn exactly(team: &impl Team, terms: impl Source<Item = Term>, divisor: usize) -> f64 {
+    let mut total = LongSum::ZERO;
+    accumulate(team, &mut total, terms);
     total.round(divisor as u32)
 }
 
@@ -103,9 +108,9 @@ pub fn mean(team: &impl Team, terms: impl Source<Item = f64>) -> Outcome<f64> {
     Ok(decided(high, low, error).unwrap_or_else(|| exactly(team, terms.map(Term::number), terms.len())))
 }
 
-/// The sum of the exact products of finite pairs; infinite if it overflows.
+/// The rounded sum of the products, unless one pass cannot decide it.
 #[inline(always)]
-pub fn dot(team: &impl Team, pairs: impl Source<Item = (f64, f64)>) -> Outcome<f64> {
+fn quick_dot(team: &impl Team, pairs: impl Source<Item = (f64, f64)>) -> Option<f64> {
     let total = team.fold(
         pairs,
         Estimate::NOTHING,
@@ -118,6 +123,39 @@ pub fn dot(team: &impl Team, pairs: impl Source<Item = (f64, f64)>) -> Outcome<f
         Estimate::merge,
     );
     // A product that underflows loses less than 2^-1074.
-    let quick = decided(total.high, total.low, total.error(pairs.len()) + power_of_two(-1000));
-    Ok(quick.unwrap_or_else(|| exactly(team, pairs.map(|(x, y)| Term::product(x, y)), 1)))
+    decided(total.high, total.low, total.error(pairs.len()) + power_of_two(-1000))
+}
+
+/// The sum of the exact products of finite pairs; infinite if it overflows.
+#[inline(always)]
+pub fn dot(team: &impl Team, pairs: impl Source<Item = (f64, f64)>) -> Outcome<f64> {
+    Ok(quick_dot(team, pairs).unwrap_or_else(|| exactly(team, pairs.map(|(x, y)| Term::product(x, y)), 1)))
+}
+
+/// The sum of an array rounded to 53 bits, as a finite double and the exponent that scales it.
+#[inline(never)]
+pub fn unbounded_sum(team: &impl Team, x: In) -> (f64, i32) {
+    match sum_of(team, x) {
+        total if total.is_finite() => (total, 0),
+        _ => (exactly(team, x.map(Term::number), 1 << 31), 31),
+    }
+}
+
+/// The dot product of two arrays, in the form of [`unbounded_sum`].
+#[inline(never)]
+pub fn unbounded_dot(team: &impl Team, x: In, y: In) -> (f64, i32) {
+    if let Some(total) = quick_dot(team, (x, y)) {
+        return (total, 0);
+    }
+    let mut total = LongSum::ZERO;
+    accumulate(team, &mut total, (x, y).map(|(x, y)| Term::product(x, y)));
+    total.round_unbounded()
+}
+
+/// Whether the exact products of a few finite pairs have a negative sum. It runs on one thread.
+#[inline(never)]
+pub fn dot_is_negative(pairs: &[(f64, f64)]) -> bool {
+    let mut total = LongSum::ZERO;
+    pairs.iter().for_each(|&(x, y)| total.add_term(Term::product(x, y)));
+    total.round_unbounded().0 < 0.0
 }

@@ -81,14 +81,33 @@ impl LongSum {
         }
     }
 
+    pub fn add_term(&mut self, term: Term) {
+        let limb = term.position / 64;
+        self.add(term.add_to([0; 4], limb), limb);
+    }
+
     /// The sum divided by `divisor`, rounded once. An exact zero is +0. The sum is used up.
     pub fn round(&mut self, divisor: u32) -> f64 {
+        let (negative, significand, exponent) = self.leading_bits(divisor);
+        let magnitude = round_bits(significand, exponent);
+        if negative { -magnitude } else { magnitude }
+    }
+
+    /// The sum rounded once to 53 bits, as a double and the exponent that scales it. The sum is used up.
+    pub fn round_unbounded(&mut self) -> (f64, i32) {
+        let (negative, significand, exponent) = self.leading_bits(1);
+        let magnitude = round_bits(significand, 0);
+        (if negative { -magnitude } else { magnitude }, exponent)
+    }
+
+    /// The sign of the sum divided by `divisor`, and its magnitude as [`round_bits`] takes it.
+    fn leading_bits(&mut self, divisor: u32) -> (bool, u128, i32) {
         let negative = self.0[LIMBS - 1] >> 63 == 1;
         let mut carry = true;
         for word in self.0.iter_mut().filter(|_| negative) {
             (*word, carry) = (!*word).carrying_add(0, carry);
         }
-        let Some(top) = self.0.iter().rposition(|&word| word != 0) else { return 0.0 };
+        let Some(top) = self.0.iter().rposition(|&word| word != 0) else { return (false, 0, 0) };
         // Three limbs hold at least 97 bits of the quotient; the rest only says whether it is exact.
         let (divisor, mut remainder) = (u64::from(divisor.max(1)), 0);
         let mut divide = |depth: usize| {
@@ -103,7 +122,6 @@ impl LongSum {
         let inexact = remainder != 0 || self.0[..top.saturating_sub(2)].iter().any(|&word| word != 0);
         let (high, low, rest, depth) = if a != 0 { (a, b, c, 1) } else { (b, c, 0, 2) };
         let significand = u128::from(high) << 64 | u128::from(low) | u128::from(inexact || rest != 0);
-        let magnitude = round_bits(significand, UNIT + 64 * (top as i32 - depth));
-        if negative { -magnitude } else { magnitude }
+        (negative, significand, UNIT + 64 * (top as i32 - depth))
     }
 }

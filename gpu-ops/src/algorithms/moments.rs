@@ -2,7 +2,7 @@
 
 use crate::arch::fma;
 use crate::math::bits::{exponent, power_of_two};
-use crate::math::double::two_sum;
+use crate::math::double::{Double, two_sum};
 use crate::memory::{Source, element};
 use crate::team::Team;
 
@@ -44,21 +44,37 @@ pub struct Centre {
 impl Centre {
     /// For at least one value.
     pub fn of(team: &impl Team, values: impl Source<Item = f64>) -> Self {
-        let (least, greatest) = extremes(team, values);
+        let guess = Self::guess(extremes(team, values));
+        let total = team.reduce(values.map(move |x| guess.deviation(x)), 0.0, |a, b| a + b);
+        guess.moved(total / values.len() as f64)
+    }
+
+    /// A first guess, from the least and the greatest value. Measured from the end nearest zero,
+    /// clustered data adds up without rounding.
+    #[inline(always)]
+    pub fn guess((least, greatest): (f64, f64)) -> Self {
         let exponent = scale_exponent(if -least > greatest { least } else { greatest });
-        let scale = power_of_two(-exponent);
-        // Measured from the end nearest zero, clustered data adds up without rounding.
-        let origin = scale
-            * if least > 0.0 {
-                least
-            } else if greatest < 0.0 {
-                greatest
-            } else {
-                0.0
-            };
-        let total = team.reduce(values.map(move |x| x * scale - origin), 0.0, |a, b| a + b);
-        let (high, low) = two_sum(origin, total / values.len() as f64);
-        Self { exponent, constant: least >= greatest, high, low }
+        let origin = if least > 0.0 {
+            least
+        } else if greatest < 0.0 {
+            greatest
+        } else {
+            0.0
+        };
+        Self { exponent, constant: least >= greatest, high: origin * power_of_two(-exponent), low: 0.0 }
+    }
+
+    /// The centre, given the mean of the deviations from this [`guess`](Self::guess).
+    #[inline(always)]
+    pub fn moved(self, mean_deviation: f64) -> Self {
+        let (high, low) = two_sum(self.high, mean_deviation);
+        Self { high, low, ..self }
+    }
+
+    /// The scaled mean.
+    #[inline(always)]
+    pub fn mean(self) -> Double {
+        Double { high: self.high, low: self.low }
     }
 
     /// The scaled deviation of `x` from the mean.

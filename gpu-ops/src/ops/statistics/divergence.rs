@@ -1,0 +1,180 @@
+//! How far apart two distributions are, and the projective distance of two positive vectors.
+
+use super::quick::{ln, ln_ratio};
+use super::unbounded::Unbounded;
+use crate::algorithms::distribution::require_distribution;
+use crate::arch::{fma, sqrt};
+use crate::declare::prelude::*;
+use crate::math::bits::power_of_two;
+use crate::math::log1p;
+
+operations! {
+    /// The sum of -p_i ln q_i where p_i > 0, in nats.
+    #[operation("information.cross-entropy@1", family = 5, opcode = 7, Stable, "O(n)")]
+    #[invalid("p or q is not a distribution, or q_i = 0 where p_i > 0")]
+    #[cases("[1, 0, 0], [0.25, 0.75, 0] => ~1.3862943611198906", "[1, 0], [5e-324, 1] => ~744.4400719213812", "[0.5, 0.5], [1, 0] => invalid")]
+    #[samples(p = Distribution, q = Distribution)]
+    fn cross_entropy(p: Vector[n], q: Vector[n]) -> Scalar {
+        |team, _, _| require_support(team, p, q).map(|()| cross_entropy_of(team, p, q))
+    }
+
+    /// The sum of p_i ln(p_i / q_i) where p_i > 0, in nats.
+    #[operation("information.kullback-leibler@1", family = 5, opcode = 11, Stable, "O(n)")]
+    #[invalid("p or q is not a distribution, or q_i = 0 where p_i > 0")]
+    #[cases(
+        "[0.5, 0.5, 0], [0.25, 0.25, 0.5] => ~0.6931471805599453",
+        "[1, 0], [5e-324, 1] => ~744.4400719213812",
+        "[0.3, 0.7], [0.3, 0.7] => 0",
+        "[0.5, 0.5], [1, 0] => invalid",
+    )]
+    #[samples(p = Distribution, q = Distribution)]
+    fn kullback_leibler(p: Vector[n], q: Vector[n]) -> Scalar {
+        |team, _, _| {
+            require_support(team, p, q)?;
+            Ok(sum(team, (p, q).map(#[inline(always)] |(p, q)| p * ln_ratio(p, q)).costing(16)))
+        }
+    }
+
+    /// The mean of the Kullback-Leibler divergences of p and of q from their average, in nats. It
+    /// is never negative.
+    #[operation("information.jensen-shannon@1", family = 5, opcode = 10, Stable, "O(n)")]
+    #[invalid("p or q is not a distribution")]
+    #[cases("[0.5, 0.5, 0], [0, 0.5, 0.5] => ~0.34657359027997264", "[0.3, 0, 0.7], [0.3, 0, 0.7] => 0", "[1], [0.9] => invalid")]
+    #[samples(p = Distribution, q = Distribution)]
+    fn jensen_shannon(p: Vector[n], q: Vector[n]) -> Scalar {
+        |team, _, _| {
+            require_both(team, p, q)?;
+            Ok(0.5 * sum(team, (p, q).map(#[inline(always)] |(p, q)| mixture_term(p, q)).costing(32)))
+        }
+    }
+
+    /// The sum of the roots of the products p_i q_i.
+    #[operation("information.bhattacharyya-coefficient@1", family = 5, opcode = 4, Stable, "O(n)")]
+    #[invalid("p or q is not a distribution")]
+    #[cases("[0.36, 0.64], [0.64, 0.36] => ~0.96", "[1, 1e-200, 0], [0, 1e-200, 1] => ~1e-200", "[], [] => invalid")]
+    #[samples(p = Distribution, q = Distribution)]
+    fn bhattacharyya_coefficient(p: Vector[n], q: Vector[n]) -> Scalar {
+        |team, _, _| {
+            require_both(team, p, q)?;
+            Ok(sum(team, (p, q).map(|(p, q)| if p == q { p } else { sqrt(p) * sqrt(q) }).costing(8)))
+        }
+    }
+
+    /// The Euclidean distance between the roots of p and the roots of q, over the root of 2. It
+    /// keeps its relative accuracy when they are close.
+    #[operation("information.hellinger-distance@1", family = 5, opcode = 9, Stable, "O(n)")]
+    #[invalid("p or q is not a distribution")]
+    #[cases("[0.36, 0.64], [0.64, 0.36] => ~0.2", "[1, 0, 0], [0, 1, 0] => 1", "[2, -1], [0.5, 0.5] => invalid")]
+    #[samples(p = Distribution, q = Distribution)]
+    fn hellinger_distance(p: Vector[n], q: Vector[n]) -> Scalar {
+        |team, _, _| {
+            require_both(team, p, q)?;
+            // The factor keeps the squares of tiny gaps from underflowing.
+            let gaps = (p, q).map(|(p, q)| if p == q { 0.0 } else { (p - q) * power_of_two(200) / (sqrt(p) + sqrt(q)) });
+            Ok(sqrt(0.5 * sum(team, gaps.map(|gap| gap * gap).costing(8))) * power_of_two(-200))
+        }
+    }
+
+    /// Half the sum of |p_i - q_i|: the most by which the chance of any event differs.
+    #[operation("information.total-variation-distance@1", family = 5, opcode = 15, Stable, "O(n)")]
+    #[invalid("p or q is not a distribution")]
+    #[cases("[0.5, 0.5, 0], [0.25, 0.25, 0.5] => 0.5", "[1], [1] => 0", "[1], [1.001] => invalid")]
+    #[samples(p = Distribution, q = Distribution)]
+    fn total_variation_distance(p: Vector[n], q: Vector[n]) -> Scalar {
+        |team, _, _| require_both(team, p, q).map(|()| 0.5 * sum(team, (p, q).map(|(p, q)| (p - q).abs())))
+    }
+
+    /// The logarithm of the greatest ratio x_i / y_i over the least.
+    #[operation("projective.hilbert-distance@1", family = 0, opcode = 12, Stable, "O(n)")]
+    #[invalid("n = 0, or an element of x or y is not above 0")]
+    #[cases(
+        "[1, 4, 3], [1, 1, 2] => ~1.3862943611198906",
+        "[1e300, 1e-300], [1e-300, 1e300] => ~2763.1021115928547",
+        "[1, 1.0000000000000002], [3, 3] => ~2.220446049250313e-16",
+        "[1, 0], [1, 1] => invalid",
+    )]
+    #[samples(x = Positive, y = Positive)]
+    fn hilbert_distance(x: Vector[n](U), y: Vector[n](U)) -> Scalar {
+        requires n >= 1;
+        |team, _, _| hilbert(team, x, y)
+    }
+}
+
+/// Adding +0 keeps a sum of zeros positive.
+#[inline(always)]
+fn sum(team: &impl Team, terms: impl Source<Item = f64>) -> f64 {
+    team.reduce(terms, 0.0, |a, b| a + b) + 0.0
+}
+
+fn require_both(team: &impl Team, p: In, q: In) -> Outcome<()> {
+    require_distribution(team, p)?;
+    require_distribution(team, q)
+}
+
+/// Requires two distributions, of which q allows all that p does.
+#[inline(never)]
+fn require_support(team: &impl Team, p: In, q: In) -> Outcome<()> {
+    require_both(team, p, q)?;
+    require(team.all((p, q), |(p, q)| (p == 0.0) | (q > 0.0)))
+}
+
+/// The sum of -p_i ln q_i, where q_i is zero only if p_i is.
+#[inline(never)]
+pub fn cross_entropy_of(team: &impl Team, p: In, q: In) -> f64 {
+    let terms = (p, q).map(
+        #[inline(always)]
+        |(p, q)| -p * ln(q),
+    );
+    sum(team, terms.costing(16))
+}
+
+/// p ln(p / r) + q ln(q / r), where r is the mean of p and q.
+#[inline(always)]
+fn mixture_term(p: f64, q: f64) -> f64 {
+    let total = p + q;
+    let gap = (p - q) / total;
+    let square = gap * gap;
+    // The two logarithms cancel for a small gap g, where they make (p + q) sum g^2k / (2k (2k - 1)).
+    let tail = fma(fma(fma(1.0 / 90.0, square, 1.0 / 56.0), square, 1.0 / 30.0), square, 1.0 / 12.0);
+    let near = total * square * fma(tail, square, 0.5);
+    let far = p * ln(2.0 * p / total) + q * ln(2.0 * q / total);
+    if p == q {
+        0.0
+    } else if square < power_of_two(-10) {
+        near
+    } else {
+        far
+    }
+}
+
+/// A positive ratio to twice the working precision: an exponent, a fraction in [1, 2) and its error.
+type Ratio = (i64, f64, f64);
+
+#[inline(always)]
+fn ratio(x: f64, y: f64) -> Ratio {
+    let (x, y) = (Unbounded::of(x), Unbounded::of(y));
+    let short = x.fraction < y.fraction;
+    let dividend = if short { 2.0 * x.fraction } else { x.fraction };
+    let high = dividend / y.fraction;
+    (x.exponent - y.exponent - i64::from(short), high, fma(-high, y.fraction, dividend) / y.fraction)
+}
+
+fn hilbert(team: &impl Team, x: In, y: In) -> Outcome<f64> {
+    require(team.all((x, y), |(x, y)| (x > 0.0) & (y > 0.0)))?;
+    let widen = |a: (Ratio, Ratio), b: (Ratio, Ratio)| {
+        (if b.0 < a.0 { b.0 } else { a.0 }, if b.1 > a.1 { b.1 } else { a.1 })
+    };
+    let (least, greatest) = team.fold(
+        (x, y).costing(16),
+        ((i64::MAX, 0.0, 0.0), (i64::MIN, 0.0, 0.0)),
+        #[inline(always)]
+        move |range, (x, y)| widen(range, (ratio(x, y), ratio(x, y))),
+        widen,
+    );
+    // Up to two doublings stay with the fractions, so that the two parts cannot cancel.
+    let doublings = greatest.0 - least.0;
+    let kept = doublings.clamp(0, 2);
+    let factor = power_of_two(kept as i32);
+    let excess = ((greatest.1 * factor - least.1) + (greatest.2 * factor - least.2)) / least.1;
+    Ok(fma((doublings - kept) as f64, core::f64::consts::LN_2, log1p(excess)))
+}

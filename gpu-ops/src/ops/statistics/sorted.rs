@@ -1,0 +1,106 @@
+//! Sorted copies, searches and running sums, each compiled once for all its callers.
+
+use crate::Point;
+use crate::algorithms::order::{from_key, key, keyed_less};
+use crate::algorithms::scan::scan;
+use crate::declare::plan::Size;
+use crate::declare::prelude::*;
+
+/// Sorts numbers in place. Takes `sort_scratch::<u64>`.
+#[inline(never)]
+pub fn sort_numbers(team: &impl Team, numbers: &mut Out, scratch: Scratch) -> Outcome<()> {
+    let mut keys = numbers.cast::<u64>();
+    team.update(&mut keys, 1, |_, _, bits| key(f64::from_bits(bits)));
+    team.sort(&mut keys, |_, a, b| a < b, scratch)?;
+    team.update(&mut keys, 1, |_, _, key| from_key(key).to_bits());
+    Ok(())
+}
+
+/// Carves off an ascending copy of `x`, and borrows `sort_scratch::<u64>` beyond it.
+#[inline(never)]
+pub fn sorted_copy<'a>(team: &impl Team, x: In, scratch: &mut Scratch<'a>) -> Outcome<In<'a>> {
+    let mut copy = scratch.take(x.len())?;
+    team.map(&mut copy, x, |x| x);
+    sort_numbers(team, &mut copy, scratch.lend())?;
+    Ok(copy.into_view())
+}
+
+/// Sorts pairs of keys in place. Takes `sort_scratch::<(u64, u64)>`.
+#[inline(never)]
+pub fn sort_pairs(team: &impl Team, pairs: &mut Out<(u64, u64)>, scratch: Scratch) -> Outcome<()> {
+    team.sort(pairs, |_, a, b| keyed_less(a, b), scratch)
+}
+
+/// The scratch of [`sorted_points`], and of whatever needs `later` words after it.
+#[inline(always)]
+pub fn points_scratch(n: Size, later: Size) -> Size {
+    words::<Point>(n) + (words::<(u64, u64)>(n) + sort_scratch::<(u64, u64)>(n)).max(later)
+}
+
+/// Carves off the points (x_i, y_i), ascending by x and then by y.
+#[inline(never)]
+pub fn sorted_points<'a>(
+    team: &impl Team,
+    x: In,
+    y: In,
+    scratch: &mut Scratch<'a>,
+) -> Outcome<In<'a, Point>> {
+    let mut points = scratch.take(x.len())?;
+    let mut scratch = scratch.lend();
+    let mut keys = scratch.take(x.len())?;
+    // Adding +0 makes the two zeros one.
+    team.map(&mut keys, (x, y), |(x, y)| (key(x + 0.0), key(y + 0.0)));
+    sort_pairs(team, &mut keys, scratch)?;
+    team.map(&mut points, keys.view(), |(x, y)| Point { x: from_key(x), y: from_key(y) });
+    Ok(points.into_view())
+}
+
+/// The first index from `low` to `high` that fails `test`, which holds up to some index and no further.
+#[inline(always)]
+pub fn partition_point(mut low: usize, mut high: usize, test: impl Fn(usize) -> bool) -> usize {
+    while low < high {
+        let middle = (low + high) / 2;
+        (low, high) = if test(middle) { (middle + 1, high) } else { (low, middle) };
+    }
+    low
+}
+
+/// As [`partition_point`], in a time that grows with the logarithm of the answer's distance from `high`.
+#[inline(always)]
+pub fn partition_point_near_end(low: usize, mut high: usize, test: impl Fn(usize) -> bool) -> usize {
+    let mut step = 1;
+    while low + step <= high && !test(high - step) {
+        (high, step) = (high - step, 2 * step);
+    }
+    partition_point(low.max((high + 1).saturating_sub(step)), high, test)
+}
+
+/// The order in which [`running_sums`] takes its terms.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    Forward,
+    Backward,
+}
+
+impl Direction {
+    /// The index of the term that is taken in place `k` of `len`.
+    #[inline(always)]
+    pub fn index(self, len: usize, k: usize) -> usize {
+        if self == Self::Forward { k } else { len - 1 - k }
+    }
+}
+
+/// Writes the running sums of `factor * x`, which never fall at a term that is not negative.
+/// Takes `scan_scratch::<f64>`.
+#[inline(never)]
+pub fn running_sums(
+    team: &impl Team,
+    out: &mut Out,
+    x: In,
+    factor: f64,
+    direction: Direction,
+    scratch: Scratch,
+) -> Outcome<()> {
+    let terms = from_fn(x.len(), move |lane, k| factor * x.at(lane, direction.index(x.len(), k)));
+    scan(team, out, Fill::Unchecked, terms, |a, b| a + b, |_, _, sum| sum, scratch).map(drop)
+}

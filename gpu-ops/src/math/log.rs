@@ -134,7 +134,7 @@ pub(super) fn wide(x: Wide, estimate: Estimate) -> Wide {
 /// Whether the first stage takes this argument: it is positive and normal.
 #[inline(always)]
 pub(super) fn is_ordinary(x: f64) -> bool {
-    (x >= f64::MIN_POSITIVE) & (x < f64::INFINITY)
+    (f64::MIN_POSITIVE..f64::INFINITY).contains(&x)
 }
 
 /// The logarithm of an argument that is not positive and finite.

@@ -2,7 +2,7 @@
 
 use crate::arch::sqrt;
 use crate::declare::prelude::*;
-use crate::math::{exp, log};
+use crate::math::{exp, log, pow};
 
 operations! {
     /// x_i + y_i.
@@ -97,4 +97,16 @@ operations! {
     #[cases("[9, 2, -0.0] => [3, 1.4142135623730951, -0.0]", "[1, -1] => invalid")]
     #[samples(x = Positive)]
     fn square_root(x: Vector[n](U)) -> Vector[n](U^(1/2)) { each sqrt(x) }
+
+    /// x_i^p, as IEEE 754 defines `pow`: anything to the power 0 is 1, and an odd p keeps the sign of x_i.
+    #[operation("vector.power@1", family = 10, opcode = 32, Rounded, "O(n)")]
+    #[invalid("some x_i < 0 and p is not whole, or some x_i = 0 and p < 0")]
+    #[cases(
+        "[2, -3, -0.0], 3 => [8, -27, -0.0]",
+        "[2, 6.25], 0.5 => [1.4142135623730951, 2.5]",
+        "[0], -1 => invalid",
+        "[-8], 0.5 => invalid",
+    )]
+    #[samples(x = Positive, p = Between(-1.0, 1.0))]
+    fn power(x: Vector[n], p: Scalar) -> Vector[n] { each pow::fast(x, p) => pow::slow(x, p) }
 }

@@ -1,0 +1,53 @@
+//! The gamma and beta functions. Their error bounds are tested against mpmath, not proved.
+
+mod gamma;
+mod incomplete;
+#[rustfmt::skip]
+mod tables;
+
+use crate::declare::prelude::*;
+
+operations! {
+    /// ln Gamma(x) where Gamma(x) is positive; exactly 0 at 1 and 2. The error is below 2e-14 of the
+    /// result plus 4e-15, or plus 2e-14 for a negative x.
+    #[operation("special.log-gamma@1", family = 5, opcode = 29, Stable, "O(1)")]
+    #[invalid("x is a pole, or Gamma(x) < 0")]
+    #[cases(
+        "0.5 => ~0.5723649429247001",
+        "1 => 0",
+        "-1.5 => ~0.860047015376481",
+        "-0.5 => invalid",
+        "-2 => invalid",
+    )]
+    #[samples(x = Positive)]
+    fn log_gamma(x: Scalar) -> Scalar { each gamma::log_gamma(x) }
+
+    /// Gamma(a) Gamma(b) / Gamma(a + b), which is 0 where the exact a + b is a pole. The relative error
+    /// is below 1e-13 + 2e-15 (|ln B| + c), where c is the condition number.
+    #[operation("special.beta@1", family = 5, opcode = 28, Stable, "O(1)")]
+    #[invalid("a or b is a pole, or Gamma is negative at a, b or a + b")]
+    #[cases(
+        "3, 4 => ~0.016666666666666666",
+        "1e200, 1 => ~1e-200",
+        "-1.5, 0.5 => 0",
+        "-1.5, 1 => invalid",
+        "0, 1 => invalid",
+    )]
+    #[samples(a = Positive, b = Positive)]
+    fn beta(a: Scalar, b: Scalar) -> Scalar { each gamma::beta(a, b) }
+
+    /// The probability that a beta variable with the shapes a and b is at most x. The relative error is
+    /// below 1e-13 + 2e-15 (|ln I| + c), where c is the condition number.
+    #[operation("special.regularized-incomplete-beta@1", family = 5, opcode = 30, Stable, "O(1)")]
+    #[invalid("x is outside [0, 1], a <= 0, or b <= 0")]
+    #[cases(
+        "0.25, 2, 3 => ~0.26171875",
+        "0.5, 1e20, 1e20 => ~0.5",
+        "1e-200, 1, 1e200 => ~0.6321205588285577",
+        "1, 2, 0 => invalid",
+    )]
+    #[samples(x = Between(0.0, 1.0), a = Positive, b = Positive)]
+    fn regularized_incomplete_beta(x: Scalar, a: Scalar, b: Scalar) -> Scalar {
+        each incomplete::regularized_beta(x, a, b)
+    }
+}

@@ -1,24 +1,99 @@
 //! Exact quantiles of every window, in O(n log w) work that is parallel at any width.
 //!
-//! The series is cut into overlapping segments, so that each window lies within one. A segment is
-//! sorted, and a wavelet tree over its ranks then finds any order statistic of any range in
-//! log(segment) steps. The ranks are a permutation of a power-of-two range, so every node of the
-//! tree is an aligned range in which exactly half the bits are set.
+//! The series is cut into overlapping segments, so that each window lies within one, and each
+//! segment is sorted. What remains is to find order statistics in ranges of a permutation:
+//!
+//! - at moderate widths, each thread slides a set of ranks, one bit each, over a run of windows;
+//! - at larger ones, a wavelet tree finds any of them in log(segment) steps. A segment's length is a
+//!   power of two, so every node of the tree is an aligned range in which half the bits are set.
 
 use super::compact::{BitWord, RankedBits};
-use super::order::{Quantile, from_key, key, keyed_less};
+use super::order::{Quantile, key, keyed_less};
 use crate::declare::plan::Size;
 use crate::memory::{In, Out, Scratch, Source, from_fn, words};
 use crate::outcome::Outcome;
 use crate::team::{Lane, Team, sort_scratch};
 
+/// The greatest width for sets of ranks. A step may have to cross a sixteenth as many empty words.
+const MODERATE: usize = 4096;
+
 /// The scratch of [`sliding_quantile`] over `n` values, at any width.
 #[inline(always)]
 pub fn sliding_quantile_scratch(n: Size) -> Size {
-    let padded = (5 * n).div_ceil(2) + 32;
+    let padded = (5 * n).div_ceil(2) + 64;
     let tree =
         2 * words::<u32>(padded) + 31 * words::<BitWord>(padded.div_ceil(32)) + RankedBits::scratch(padded);
-    words::<(u64, u64)>(padded) + sort_scratch::<(u64, u64)>(padded).max(tree)
+    padded + sort_scratch::<u64>(padded).max(tree)
+}
+
+/// Segment s holds the 2^`levels` values from `s * stride` on, and serves the `stride` windows that start there.
+#[derive(Clone, Copy)]
+struct Segments<'a> {
+    x: In<'a>,
+    width: usize,
+    levels: u32,
+    stride: usize,
+    /// The leading bits of each value's key, and its index in the bits of `index_mask`.
+    sorted: In<'a, u64>,
+    index_mask: u64,
+}
+
+/// The windows over which one set of ranks slides; enough to repay filling it.
+#[inline(always)]
+fn run_length(segment: usize) -> usize {
+    (segment / 16).max(16)
+}
+
+impl<'a> Segments<'a> {
+    fn sort(team: &impl Team, x: In<'a>, width: usize, scratch: &mut Scratch<'a>) -> Outcome<Self> {
+        let wanted = width.next_power_of_two().max(16) * if width <= MODERATE { 4 } else { 2 };
+        let segment = wanted.min(x.len().next_power_of_two().max(64));
+        let stride =
+            if segment >= x.len() { segment } else { (segment + 1 - width) & !(run_length(segment) - 1) };
+        let (levels, index_mask) =
+            (segment.trailing_zeros(), (x.len() + segment).next_power_of_two() as u64 - 1);
+        let key_at =
+            move |lane: &Lane, index| if index < x.len() { key(x.at(lane, index)) } else { u64::MAX };
+
+        let mut sorted = scratch.take((x.len() + 1 - width).div_ceil(stride.max(1)) * segment)?;
+        team.fill(&mut sorted, 2, move |lane, place| {
+            let index = (place >> levels) * stride + (place & (segment - 1));
+            key_at(lane, index) & !index_mask | index as u64
+        });
+        // One word sorts twice as fast as two, and only values that share their leading bits are looked up.
+        team.sort_segments(
+            &mut sorted,
+            segment,
+            #[inline(always)]
+            move |lane, a, b| {
+                if a ^ b > index_mask {
+                    return a < b;
+                }
+                core::hint::cold_path();
+                let whole = |word| (key_at(lane, (word & index_mask) as usize), word);
+                keyed_less(whole(a), whole(b))
+            },
+            scratch.lend(),
+        )?;
+        Ok(Self { x, width, levels, stride, sorted: sorted.into_view(), index_mask })
+    }
+
+    #[inline(always)]
+    fn index(self, lane: &Lane, place: usize) -> usize {
+        (self.sorted.at(lane, place) & self.index_mask) as usize
+    }
+
+    #[inline(always)]
+    fn value(self, lane: &Lane, place: usize) -> f64 {
+        self.x.at(lane, self.index(lane, place))
+    }
+
+    /// The first place of the segment that serves `window`, and the place of the window's first value.
+    #[inline(always)]
+    fn locate(self, window: usize) -> (usize, usize) {
+        let segment = (window as u32 / (self.stride as u32).max(1)) as usize;
+        (segment << self.levels, (segment << self.levels) + window - segment * self.stride)
+    }
 }
 
 /// Writes the `quantile` of each window of `width` values to `out`.
@@ -29,46 +104,143 @@ pub fn sliding_quantile(
     quantile: Quantile,
     mut scratch: Scratch,
 ) -> Outcome<()> {
-    let (whole, half) = (x.len().next_power_of_two().max(32), width.next_power_of_two().max(16));
-    // Segment s starts at s * stride, and serves the windows that start before the next one does.
-    let (segment, stride) = if 2 * half >= x.len() { (whole, whole) } else { (2 * half, half) };
-    let (padded, levels) = (out.len().div_ceil(stride.max(1)) * segment, segment.trailing_zeros() as usize);
-    let (within, stride_bits) = (segment - 1, stride.trailing_zeros());
+    let mut scratch = scratch.lend();
+    let segments = Segments::sort(team, x, width, &mut scratch)?;
+    let mut ranks = scratch.take::<u32>(segments.sorted.len())?;
+    let rank_of_place = move |lane: &Lane, place: usize| {
+        let (segment, start) = (place >> segments.levels, place >> segments.levels << segments.levels);
+        Some((start + segments.index(lane, place) - segment * segments.stride, (place - start) as u32))
+    };
+    team.scatter(&mut ranks, from_fn(segments.sorted.len(), rank_of_place));
+    if width <= MODERATE {
+        slide(team, out, segments, ranks.view(), quantile, scratch)
+    } else {
+        descend(team, out, segments, ranks, quantile, scratch)
+    }
+}
 
-    let mut sorted = scratch.take::<(u64, u64)>(padded)?;
-    team.fill(&mut sorted, 1, move |lane, place| {
-        let index = (place >> levels) * stride + (place & within);
-        (if index < x.len() { key(x.at(lane, index)) } else { u64::MAX }, place as u64)
-    });
-    team.sort_segments(&mut sorted, segment, |_, a, b| keyed_less(a, b), scratch.lend())?;
-    let sorted = sorted.into_view();
+/// The ranks of a window's values, a bit for each.
+struct RankSet<'a>(Out<'a, u64>);
 
-    let (mut ranks, mut next) = (scratch.take::<u32>(padded)?, scratch.take::<u32>(padded)?);
-    let rank_of_place =
-        move |lane: &Lane, rank| Some((sorted.at(lane, rank).1 as usize, (rank & within) as u32));
-    team.scatter(&mut ranks, from_fn(padded, rank_of_place));
+impl RankSet<'_> {
+    #[inline(always)]
+    fn toggle(&mut self, lane: &Lane, rank: usize) {
+        self.0.set(lane, rank / 64, self.0.at(lane, rank / 64) ^ 1 << (rank % 64));
+    }
+
+    /// The least member from `rank` on, which must exist.
+    #[inline(always)]
+    fn at_or_after(&self, lane: &Lane, rank: usize) -> usize {
+        let (mut word, mut bits) = (rank / 64, self.0.at(lane, rank / 64) & u64::MAX << (rank % 64));
+        while bits == 0 && word + 1 < self.0.len() {
+            word += 1;
+            bits = self.0.at(lane, word);
+        }
+        64 * word + bits.trailing_zeros() as usize
+    }
+
+    /// The greatest member below `rank`, which must exist.
+    #[inline(always)]
+    fn before(&self, lane: &Lane, rank: usize) -> usize {
+        let (mut word, mut bits) = (rank / 64, self.0.at(lane, rank / 64) & !(u64::MAX << (rank % 64)));
+        while bits == 0 && word > 0 {
+            word -= 1;
+            bits = self.0.at(lane, word);
+        }
+        64 * word + (bits | 1).ilog2() as usize
+    }
+
+    /// The member that has `below` members before it.
+    #[inline(always)]
+    fn nth(&self, lane: &Lane, mut below: usize) -> usize {
+        let mut word = 0;
+        while word + 1 < self.0.len() && self.0.at(lane, word).count_ones() as usize <= below {
+            below -= self.0.at(lane, word).count_ones() as usize;
+            word += 1;
+        }
+        let bits = (0..below).fold(self.0.at(lane, word), |bits, _| bits & bits.wrapping_sub(1));
+        64 * word + bits.trailing_zeros() as usize
+    }
+}
+
+/// From one window to the next, an order statistic moves by at most one member.
+fn slide(
+    team: &impl Team,
+    out: &mut Out,
+    segments: Segments,
+    ranks: In<u32>,
+    quantile: Quantile,
+    mut scratch: Scratch,
+) -> Outcome<()> {
+    let (run, set_words, width) =
+        (run_length(1 << segments.levels), (1 << segments.levels) / 64, segments.width);
+    let mut sets = scratch.take::<u64>(out.len().div_ceil(run) * set_words)?;
+    team.each(
+        (out.chunks(run), sets.chunks(set_words)),
+        16 * run,
+        #[inline(always)]
+        move |lane, piece, (mut out, mut set)| {
+            let (start, first) = segments.locate(piece * run);
+            let rank_at = |offset| ranks.at(lane, first + offset) as usize;
+            (0..set.len()).for_each(|word| set.set(lane, word, 0));
+            let mut set = RankSet(set);
+            (0..width).for_each(|offset| set.toggle(lane, rank_at(offset)));
+            let mut chosen = set.nth(lane, quantile.rank);
+            for window in 0..out.len() {
+                if window > 0 {
+                    let (leaving, entering) = (rank_at(window - 1), rank_at(window - 1 + width));
+                    set.toggle(lane, leaving);
+                    set.toggle(lane, entering);
+                    chosen = if (entering < chosen) & (leaving >= chosen) {
+                        set.before(lane, chosen)
+                    } else {
+                        set.at_or_after(lane, chosen + usize::from((leaving < chosen) & (entering > chosen)))
+                    };
+                }
+                let mut value = segments.value(lane, start + chosen);
+                if quantile.fraction > 0.0 {
+                    value = quantile
+                        .between(value, segments.value(lane, start + set.at_or_after(lane, chosen + 1)));
+                }
+                out.set(lane, window, value);
+            }
+        },
+    );
+    Ok(())
+}
+
+/// Builds the wavelet tree over the ranks, and walks down it for each window.
+fn descend<'a>(
+    team: &impl Team,
+    out: &mut Out,
+    segments: Segments,
+    mut ranks: Out<'a, u32>,
+    quantile: Quantile,
+    mut scratch: Scratch<'a>,
+) -> Outcome<()> {
+    let (padded, levels) = (ranks.len(), segments.levels as usize);
+    let mut next = scratch.take::<u32>(padded)?;
     let level_words = padded / 32;
     let mut tree = scratch.take::<BitWord>(levels * level_words)?;
     for level in (0..levels).rev() {
         let (current, mut table) = (ranks.view(), tree.slice(level * level_words, level_words));
         RankedBits::build(team, &mut table, current.map(move |rank| rank >> level & 1 == 1), scratch.lend())?;
         let bits = RankedBits(table.view());
-        let descend = move |lane: &Lane, place: usize| {
+        let partition = move |lane: &Lane, place: usize| {
             let (node, ones) = (place & !((2 << level) - 1), bits.ones_before(lane, place));
             let child = child_place(node, level, bits.get(lane, place), place, ones);
             Some((child, current.at(lane, place)))
         };
         if level > 0 {
-            team.scatter(&mut next, from_fn(padded, descend));
+            team.scatter(&mut next, from_fn(padded, partition));
             (ranks, next) = (next, ranks);
         }
     }
 
     let tree = tree.into_view();
     let statistic = move |lane: &Lane, window: usize, mut rank: usize| {
-        let mut node = (window >> stride_bits) << levels;
-        let mut first = node + (window & (stride - 1));
-        let mut end = first + width;
+        let (mut node, mut first) = segments.locate(window);
+        let mut end = first + segments.width;
         for level in (0..levels).rev() {
             let bits = RankedBits(tree.skip(level * level_words));
             let (ones_first, ones_end) = (bits.ones_before(lane, first), bits.ones_before(lane, end));
@@ -78,7 +250,7 @@ pub fn sliding_quantile(
             end = child_place(node, level, high, end, ones_end);
             (node, rank) = if high { (node + (1 << level), rank - zeros) } else { (node, rank) };
         }
-        from_key(sorted.at(lane, node).0)
+        segments.value(lane, node)
     };
     team.fill(out, 8 * levels, move |lane, window| {
         let low = statistic(lane, window, quantile.rank);

@@ -49,6 +49,21 @@ fn selection_agrees_with_sorting() {
 }
 
 #[test]
+fn selection_survives_a_sample_of_nothing_but_outliers() {
+    // The places that `algorithms/select.rs` samples in 4096 values.
+    let mut x = integers(4096, 1 << 30, 9);
+    for k in 0..512_u64 {
+        let scrambled = k.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let jitter = (scrambled ^ scrambled >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 61;
+        x[(8 * k + jitter) as usize] += 1e12;
+    }
+    for worker in [Worker::reference(), Worker::simulated()] {
+        let median = worker.apply("vector.median@1", &[vector(x.clone())]).unwrap();
+        assert_eq!(median, scalar(quantile_by_sorting(&x, 0.5)));
+    }
+}
+
+#[test]
 fn ranks_count_the_lesser_and_the_equal() {
     for x in orderings(1500) {
         let count = |test: &dyn Fn(f64) -> bool| x.iter().filter(|&&other| test(other)).count() as f64;

@@ -42,7 +42,7 @@ impl Decay {
         let (mut power, mut shift) = (Double::from(two_sum(1.0, -alpha)), 0);
         for _ in 0..3 * level {
             power = power * power;
-            let own = exponent(power.high).clamp(-1022, 0);
+            let own = exponent(power.high).clamp(-1022, 1022);
             (power, shift) = (power * power_of_two(-own).into(), (2 * shift + own).max(-4096));
         }
         let first = shift.max(-1022);

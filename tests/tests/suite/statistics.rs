@@ -13,6 +13,13 @@ fn apply(name: &str, operands: &[Value]) -> Value {
     WORKER.with(|worker| worker.apply(&format!("{name}@1"), operands)).expect(name)
 }
 
+/// For shapes that the parity tests do not draw.
+fn apply_on_both(name: &str, operands: &[Value]) -> Value {
+    let result = apply(name, operands);
+    assert_eq!(Worker::simulated().apply(&format!("{name}@1"), operands).expect(name), result);
+    result
+}
+
 fn on_series(name: &str, series: &[&[f64]]) -> Value {
     apply(name, &Vec::from_iter(series.iter().map(|x| vector(x.iter().copied()))))
 }
@@ -222,9 +229,7 @@ fn a_covariance_matrix_of_many_slabs_holds_the_covariances_of_its_columns() {
     for (n, m) in [(5000, 3), (700, 17), (600, 65)] {
         let x = Data::Offset.numbers(&mut Rng::with_seed(10), n * m);
         let operands = [Value::matrix(n, m, x.clone()).expect("a matrix")];
-        let result = apply("statistics.covariance-matrix", &operands);
-        let simulated = Worker::simulated().apply("statistics.covariance-matrix@1", &operands);
-        assert_eq!(simulated.as_ref(), Ok(&result));
+        let result = apply_on_both("statistics.covariance-matrix", &operands);
         let matrix = result.as_reals().expect("a valid result");
         let column = |j: usize| Vec::from_iter(x[j..].iter().step_by(m).copied());
         for (i, j) in [(0, 0), (1, 2), (m - 1, 0), (m - 1, m - 1)] {
@@ -250,7 +255,7 @@ fn conditional_information_is_the_mean_over_the_conditions() {
             slice.iter().sum::<f64>() * (entropy(&rows) + entropy(&columns) - entropy(&joint))
         };
         let operands = [vector(p.clone()), scalar(a as f64), scalar(b as f64), scalar(c as f64)];
-        let result = apply("information.conditional-mutual-information", &operands);
+        let result = apply_on_both("information.conditional-mutual-information", &operands);
         assert_near(result.as_scalar().expect("a valid result"), (0..c).map(given).sum(), 1e-13);
     }
 }

@@ -5,6 +5,7 @@ mod complex;
 pub mod distribution;
 pub mod eigen;
 pub mod exact_sum;
+pub mod forest;
 mod long_sum;
 pub mod lu;
 pub mod moments;

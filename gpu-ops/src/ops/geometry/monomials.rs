@@ -1,0 +1,104 @@
+//! Sums of products of doubles, with the true sign for all finite factors.
+//!
+//! A product of up to four doubles is an integer of at most 212 bits times a power of two. The terms
+//! enter a 320-bit accumulator in order of exponent, 64 exponents at a time, and after each span the
+//! lowest word leaves as a signed digit. Everything below a digit adds up to little more than half
+//! of its unit, so the highest digit that is not zero decides the sign, and the digits give the sum
+//! to about two units in the last place. The width does not depend on the range of the exponents.
+
+use core::ops::{Div, Mul};
+
+use crate::arch::unroll;
+use crate::math::bits::{exponent, scale, significand_and_exponent};
+
+const WORDS: usize = 5;
+
+/// `fraction * 2^exponent`: a number that can neither overflow nor underflow.
+#[derive(Clone, Copy)]
+pub struct Scaled {
+    pub fraction: f64,
+    pub exponent: i32,
+}
+
+impl Scaled {
+    /// The nearest double.
+    pub fn value(self) -> f64 {
+        scale(self.fraction, self.exponent)
+    }
+
+    /// -1, 0 or 1.
+    pub fn sign(self) -> i32 {
+        i32::from(self.fraction > 0.0) - i32::from(self.fraction < 0.0)
+    }
+}
+
+impl Mul for Scaled {
+    type Output = Self;
+
+    fn mul(self, other: Self) -> Self {
+        Self { fraction: self.fraction * other.fraction, exponent: self.exponent + other.exponent }
+    }
+}
+
+impl Div for Scaled {
+    type Output = Self;
+
+    fn div(self, other: Self) -> Self {
+        Self { fraction: self.fraction / other.fraction, exponent: self.exponent - other.exponent }
+    }
+}
+
+/// The exponent of the product's lowest bit, unless the product is zero.
+#[inline(always)]
+fn unit_exponent<const DEGREE: usize>(factors: [f64; DEGREE]) -> Option<i32> {
+    let vanishes = factors.iter().fold(false, |zero, &x| zero | (x == 0.0));
+    (!vanishes).then(|| factors.iter().map(|&x| exponent(x).max(-1022) - 52).sum())
+}
+
+/// Adds the product of the signed significands, times 2^`shift`, in two's complement.
+#[inline(always)]
+fn accumulate<const DEGREE: usize>(total: &mut [u64; WORDS], factors: [f64; DEGREE], shift: i32) {
+    let (mut product, mut negative) = ([1 << (shift & 63), 0, 0, 0, 0], false);
+    unroll::<DEGREE>(
+        #[inline(always)]
+        |k| {
+            let (significand, mut carry) = (significand_and_exponent(factors[k]).0, 0);
+            for word in &mut product {
+                (*word, carry) = u64::carrying_mul(*word, significand, carry);
+            }
+            negative ^= factors[k] < 0.0;
+        },
+    );
+    let mut carry = negative;
+    for (sum, word) in total.iter_mut().zip(product) {
+        (*sum, carry) = sum.carrying_add(if negative { !word } else { word }, carry);
+    }
+}
+
+/// The sum over k below `count`, which is at most 64, of the product of `term(k)`.
+#[inline(always)]
+pub fn sum<const DEGREE: usize>(count: usize, term: impl Fn(usize) -> [f64; DEGREE]) -> Scaled {
+    const { assert!(53 * DEGREE + 64 + 8 <= 64 * WORDS) };
+    let units = (0..count).filter_map(|k| unit_exponent(term(k)));
+    let (mut base, top) = units.fold((i32::MAX, i32::MIN), |(low, high), e| (low.min(e), high.max(e)));
+    let (mut total, mut sum) = ([0; WORDS], Scaled { fraction: 0.0, exponent: 0 });
+    while base <= top || total.iter().fold(0, |bits, word| bits | word) != 0 {
+        for k in 0..if base <= top { count } else { 0 } {
+            let factors = term(k);
+            if let Some(unit) = unit_exponent(factors).filter(|unit| (base..base + 64).contains(unit)) {
+                accumulate(&mut total, factors, unit - base);
+            }
+        }
+        let digit = total[0] as i64;
+        if digit != 0 {
+            sum = Scaled { fraction: digit as f64 + scale(sum.fraction, sum.exponent - base), exponent: base };
+        }
+        total = [total[1], total[2], total[3], total[4], (total[4] as i64 >> 63) as u64];
+        let mut carry = digit < 0;
+        for word in &mut total {
+            (*word, carry) = word.overflowing_add(carry.into());
+        }
+        base += 64;
+    }
+    sum
+}

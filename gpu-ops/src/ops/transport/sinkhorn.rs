@@ -1,0 +1,179 @@
+//! Sinkhorn's iteration, with scalings absorbed into logarithms whenever they grow (Schmitzer, 2019).
+//!
+//! The plan is `u_i K_ij v_j` with `K_ij = exp(f_i + g_j - cost_ij / epsilon)`. An ordinary half-step
+//! is one product with K. If a scaling would leave the range in which the elements that K lost to
+//! underflow cannot matter, the half-step is taken in logarithms instead, and K is formed anew.
+
+use crate::algorithms::distribution::require_distribution;
+use crate::algorithms::moments::largest_magnitude;
+use crate::declare::prelude::*;
+use crate::math::bits::power_of_two;
+use crate::math::{exp, log, maximum};
+use crate::memory::MatOut;
+use crate::team::Task;
+
+operations! {
+    /// The plan u_i K_ij v_j for K = exp(-cost / epsilon), after exactly `steps` rounds that each scale
+    /// the rows to the sums p and then the columns to the sums q. K, u and v may be far out of the range
+    /// of doubles. The error grows with max|cost| / epsilon.
+    #[operation("transport.sinkhorn-coupling@1", family = 9, opcode = 6, Stable, "O(steps n m)")]
+    #[invalid(
+        "p or q is not a distribution, epsilon <= 0, steps is not a whole number from 1 to 10000, or a cost over epsilon overflows"
+    )]
+    #[cases(
+        "[[0, 1.0986122886681098], [1.0986122886681098, 0]], [0.5, 0.5], [0.5, 0.5], 1, 3 => ~[[0.375, 0.125], [0.125, 0.375]]",
+        "[[0, 1e300], [5, 5]], [1, 0], [0.25, 0.75], 1e-8, 2 => ~[[0.25, 0.75], [0, 0]]",
+        "[[1e300]], [1], [1], 1e-10, 1 => invalid",
+    )]
+    #[samples(p = Distribution, q = Distribution, epsilon = Positive)]
+    #[largest(70)]
+    fn sinkhorn_coupling(cost: Matrix[n, m](U), p: Vector[n], q: Vector[m], epsilon: Scalar(U), steps: Count) -> Matrix[n, m] {
+        requires (1..=10_000).contains(&steps);
+        scratch 2 * (n + m) + (n * m.div_ceil(STRETCH as u32)).max(m * n.div_ceil(STRETCH as u32));
+        |team, out, scratch| sinkhorn(team, out, Costs { cost, epsilon }, [p, q], steps, scratch)
+    }
+}
+
+/// The elements of a row or column that one thread joins before the stretches are joined in order.
+const STRETCH: usize = 64;
+/// Logarithms are kept in this unit, in which sums of a few of the largest do not overflow.
+const LOG_UNIT: f64 = 16.0;
+const SAFE_SCALINGS: core::ops::Range<f64> = power_of_two(-200)..power_of_two(200);
+/// A sum beside which 2^31 lost elements, times the largest scaling, are nothing.
+const SAFE_SUM: f64 = power_of_two(-700);
+
+#[derive(Clone, Copy)]
+struct Costs<'a> {
+    cost: In<'a>,
+    epsilon: f64,
+}
+
+/// The rows or the columns.
+struct Side<'a> {
+    masses: In<'a>,
+    logarithms: Out<'a>,
+    scalings: Out<'a>,
+    is_rows: bool,
+}
+
+fn sinkhorn(
+    team: &impl Team,
+    mut out: Out,
+    costs: Costs,
+    masses: [In; 2],
+    steps: usize,
+    mut scratch: Scratch,
+) -> Outcome<Done> {
+    require(costs.epsilon > 0.0 && (largest_magnitude(team, costs.cost) / costs.epsilon).is_finite())?;
+    let mut side = |masses, is_rows| -> Outcome<Side> {
+        require_distribution(team, masses)?;
+        let (mut logarithms, mut scalings) = (scratch.take(masses.len())?, scratch.take(masses.len())?);
+        team.clear(&mut logarithms, 0.0);
+        team.clear(&mut scalings, 1.0);
+        Ok(Side { masses, logarithms, scalings, is_rows })
+    };
+    let (mut own, mut other) = (side(masses[0], true)?, side(masses[1], false)?);
+    let mut kernel = out.matrix(masses[0].len(), masses[1].len());
+    for half_step in 0..2 * steps {
+        if half_step == 0 || !rescale(team, &kernel, &mut own, &other, scratch.lend())? {
+            rebuild(team, &mut kernel, costs, &mut own, &mut other, scratch.lend())?;
+        }
+        core::mem::swap(&mut own, &mut other);
+    }
+    let (u, v) = (own.scalings.view(), other.scalings.view());
+    team.update_matrix(&mut kernel, move |lane, i, j, k| k * (u.at(lane, i) * v.at(lane, j)));
+    out.checked(team)
+}
+
+/// Sets `out[a]` to the join of `term(lane, a, b)` over b below `len`, which is not 0.
+#[inline(always)]
+fn join_lines(
+    team: &impl Team,
+    out: &mut Out,
+    len: usize,
+    term: impl Fn(&Lane, usize, usize) -> f64 + Task,
+    join: impl Fn(f64, f64) -> f64 + Task,
+    mut scratch: Scratch,
+) -> Outcome<()> {
+    let (lines, stretches) = (out.len(), len.div_ceil(STRETCH));
+    let mut partials = scratch.take(stretches * lines)?;
+    team.fill_matrix(&mut partials.matrix(stretches, lines), 2 * STRETCH, move |lane, s, a| {
+        let first = s * STRETCH;
+        (first + 1..len.min(first + STRETCH)).fold(term(lane, a, first), |total, b| join(total, term(lane, a, b)))
+    });
+    let partials = partials.view();
+    team.fill(out, stretches, move |lane, a| {
+        (1..stretches).fold(partials.at(lane, a), |total, s| join(total, partials.at(lane, s * lines + a)))
+    });
+    Ok(())
+}
+
+/// Sets the scalings of `own` to the kernel's sums along its lines, weighted by the other scalings.
+#[inline(never)]
+fn line_sums(team: &impl Team, kernel: &MatOut, own: &mut Side, other: &Side, scratch: Scratch) -> Outcome<()> {
+    let kernel = if own.is_rows { kernel.view() } else { kernel.view().transpose() };
+    let weights = other.scalings.view();
+    let term = move |lane: &Lane, a, b| kernel.at(lane, a, b) * weights.at(lane, b);
+    join_lines(team, &mut own.scalings, weights.len(), term, |x, y| x + y, scratch)
+}
+
+/// An ordinary half-step. If it answers false, it has only spoilt the scalings of `own`.
+fn rescale(team: &impl Team, kernel: &MatOut, own: &mut Side, other: &Side, scratch: Scratch) -> Outcome<bool> {
+    line_sums(team, kernel, own, other, scratch)?;
+    let masses = own.masses;
+    team.update(&mut own.scalings, 8, move |lane, a, sum| match masses.at(lane, a) {
+        0.0 => 0.0,
+        mass if sum > SAFE_SUM && SAFE_SCALINGS.contains(&(mass / sum)) => mass / sum,
+        _ => f64::INFINITY,
+    });
+    Ok(team.all(own.scalings.view(), f64::is_finite))
+}
+
+/// A half-step in logarithms, after which the kernel is the plan and all scalings are 1.
+fn rebuild(
+    team: &impl Team,
+    kernel: &mut MatOut,
+    Costs { cost, epsilon }: Costs,
+    own: &mut Side,
+    other: &mut Side,
+    mut scratch: Scratch,
+) -> Outcome<()> {
+    let absorbed = (other.logarithms.chunks(1), other.scalings.chunks(1));
+    team.each(absorbed, 32, |lane, _, (mut logarithm, mut scaling)| {
+        logarithm.set(lane, 0, logarithm.at(lane, 0) + scaled_log(scaling.at(lane, 0)));
+        scaling.set(lane, 0, 1.0);
+    });
+    let (is_rows, masses, across) = (own.is_rows, own.masses, other.logarithms.view());
+    let cost = cost.matrix(kernel.rows(), kernel.columns());
+    let cost = if is_rows { cost } else { cost.transpose() };
+    let exponent = move |lane: &Lane, a, b| across.at(lane, b) - cost.at(lane, a, b) / epsilon * (1.0 / LOG_UNIT);
+    join_lines(team, &mut own.logarithms, across.len(), exponent, maximum, scratch.lend())?;
+
+    // Measured from its peak, a line adds up to at least 1, however the exponents were rounded.
+    let peaks = own.logarithms.view();
+    team.fill_matrix(
+        kernel,
+        32,
+        #[inline(always)]
+        move |lane, i, j| {
+            let (a, b) = if is_rows { (i, j) } else { (j, i) };
+            exp((exponent(lane, a, b) - peaks.at(lane, a)) * LOG_UNIT)
+        },
+    );
+    line_sums(team, kernel, own, other, scratch)?;
+    let sums = own.scalings.view();
+    team.update_matrix(kernel, move |lane, i, j, k| {
+        let a = if is_rows { i } else { j };
+        k / sums.at(lane, a) * masses.at(lane, a)
+    });
+    team.each((own.logarithms.chunks(1), own.scalings.chunks(1)), 64, move |lane, a, (mut peak, mut sum)| {
+        peak.set(lane, 0, (scaled_log(masses.at(lane, a)) - scaled_log(sum.at(lane, 0))) - peak.at(lane, 0));
+        sum.set(lane, 0, 1.0);
+    });
+    Ok(())
+}
+
+#[inline(never)]
+fn scaled_log(x: f64) -> f64 {
+    log(x) / LOG_UNIT
+}

@@ -114,7 +114,8 @@ impl<'a> Sweep<'a> {
         let mut sorted = numbered(team, sample, &mut scratch)?;
         team.sort(&mut sorted, move |_, a, b| comes_first(centre, a, b), scratch)?;
         let sorted = sorted.into_view();
-        let apart = team.single(|lane| partition_point(0..sorted.len(), |k| sorted.at(lane, k).point != centre));
+        let apart =
+            team.single(|lane| partition_point(0..sorted.len(), |k| sorted.at(lane, k).point != centre));
         Ok(Self { centre, around: sorted.take(apart) })
     }
 

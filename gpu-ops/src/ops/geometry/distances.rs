@@ -79,7 +79,13 @@ operations! {
 
 /// The greatest distance from a point of `from` to the set `to`, or `known` if that is greater.
 #[inline(never)]
-fn farthest(team: &impl Team, from: In<Point>, to: In<Point>, mut known: f64, scratch: Scratch) -> Outcome<f64> {
+fn farthest(
+    team: &impl Team,
+    from: In<Point>,
+    to: In<Point>,
+    mut known: f64,
+    scratch: Scratch,
+) -> Outcome<f64> {
     let tree = BoxTree::of(team, to, scratch)?;
     // A sparse first pass gives a bound at which most searches of the second stop early.
     for spacing in [6, 0] {
@@ -105,26 +111,30 @@ fn frechet_distance(team: &impl Team, a: In<Point>, b: In<Point>, mut scratch: S
         let count = across.min(diagonal + 1) - first;
         let mut rows = last_row.slice(first * TILE, count * TILE);
         let (mut edges, handed_view) = (handing.slice(first * EDGE, count * EDGE), handed.view());
-        team.each((rows.chunks(TILE), edges.chunks(EDGE)), 8 * TILE * TILE, move |lane, k, (mut row, mut edge)| {
-            let column = first + k;
-            let (a, b) = (a.skip((diagonal - column) * TILE).take(TILE), b.skip(column * TILE));
-            let beside = |i| match column.checked_sub(1) {
-                Some(left) => handed_view.at(lane, left * EDGE + i),
-                None if diagonal == 0 && i == 0 => 0.0,
-                None => f64::INFINITY,
-            };
-            edge.set(lane, 0, row.at(lane, row.len() - 1));
-            for i in 0..a.len() {
-                let (point, mut corner, mut left) = (a.at(lane, i), beside(i), beside(i + 1));
-                for j in 0..row.len() {
-                    let above = row.at(lane, j);
-                    left = longer(distance(point, b.at(lane, j)), shorter(shorter(corner, above), left));
-                    row.set(lane, j, left);
-                    corner = above;
+        team.each(
+            (rows.chunks(TILE), edges.chunks(EDGE)),
+            8 * TILE * TILE,
+            move |lane, k, (mut row, mut edge)| {
+                let column = first + k;
+                let (a, b) = (a.skip((diagonal - column) * TILE).take(TILE), b.skip(column * TILE));
+                let beside = |i| match column.checked_sub(1) {
+                    Some(left) => handed_view.at(lane, left * EDGE + i),
+                    None if diagonal == 0 && i == 0 => 0.0,
+                    None => f64::INFINITY,
+                };
+                edge.set(lane, 0, row.at(lane, row.len() - 1));
+                for i in 0..a.len() {
+                    let (point, mut corner, mut left) = (a.at(lane, i), beside(i), beside(i + 1));
+                    for j in 0..row.len() {
+                        let above = row.at(lane, j);
+                        left = longer(distance(point, b.at(lane, j)), shorter(shorter(corner, above), left));
+                        row.set(lane, j, left);
+                        corner = above;
+                    }
+                    edge.set(lane, i + 1, left);
                 }
-                edge.set(lane, i + 1, left);
-            }
-        });
+            },
+        );
         core::mem::swap(&mut handed, &mut handing);
     }
     Ok(team.read(last_row.view(), b.len() - 1))

@@ -60,7 +60,10 @@ element! {
 
 #[inline(always)]
 fn hull_scratch(n: Size) -> Size {
-    Sites::scratch(n, 2 * words::<Point>(2 * n + STRETCH as i64) + 2 * words::<Splice>(n.div_ceil(STRETCH as u32)))
+    Sites::scratch(
+        n,
+        2 * words::<Point>(2 * n + STRETCH as i64) + 2 * words::<Splice>(n.div_ceil(STRETCH as u32)),
+    )
 }
 
 #[inline(never)]
@@ -95,18 +98,22 @@ fn convex_chain<'a>(
     let (mut count, mut pitch) = (n.div_ceil(STRETCH), STRETCH);
     let (mut chains, mut joined) = (scratch.take(2 * n + STRETCH)?, scratch.take(2 * n + STRETCH)?);
     let (mut splices, mut next) = (scratch.take::<Splice>(count)?, scratch.take::<Splice>(count)?);
-    team.each((chains.chunks(STRETCH), splices.chunks(1)), 32 * STRETCH, move |lane, k, (mut chain, mut splice)| {
-        let mut len = 0;
-        for i in k * STRETCH..n.min((k + 1) * STRETCH) {
-            let point = sites.at(lane, if upper { n - 1 - i } else { i });
-            while len >= 2 && turn(chain.at(lane, len - 2), chain.at(lane, len - 1), point) <= 0 {
-                len -= 1;
+    team.each(
+        (chains.chunks(STRETCH), splices.chunks(1)),
+        32 * STRETCH,
+        move |lane, k, (mut chain, mut splice)| {
+            let mut len = 0;
+            for i in k * STRETCH..n.min((k + 1) * STRETCH) {
+                let point = sites.at(lane, if upper { n - 1 - i } else { i });
+                while len >= 2 && turn(chain.at(lane, len - 2), chain.at(lane, len - 1), point) <= 0 {
+                    len -= 1;
+                }
+                chain.set(lane, len, point);
+                len += 1;
             }
-            chain.set(lane, len, point);
-            len += 1;
-        }
-        splice.set(lane, 0, Splice { len, kept: len, skipped: 0 });
-    });
+            splice.set(lane, 0, Splice { len, kept: len, skipped: 0 });
+        },
+    );
     while count > 1 {
         let (old, lens, pairs) = (chains.view(), splices.view().take(count), count.div_ceil(2));
         team.fill(&mut next.slice(0, pairs), 256, move |lane, pair| {

@@ -91,7 +91,8 @@ pub fn sum<const DEGREE: usize>(count: usize, term: impl Fn(usize) -> [f64; DEGR
         }
         let digit = total[0] as i64;
         if digit != 0 {
-            sum = Scaled { fraction: digit as f64 + scale(sum.fraction, sum.exponent - base), exponent: base };
+            sum =
+                Scaled { fraction: digit as f64 + scale(sum.fraction, sum.exponent - base), exponent: base };
         }
         total = [total[1], total[2], total[3], total[4], (total[4] as i64 >> 63) as u64];
         let mut carry = digit < 0;

@@ -142,7 +142,9 @@ impl Triangulation<'_> {
             return [OUTSIDE; 2];
         }
         match (self.apex(lane, e), self.apex(lane, e ^ 1)) {
-            (Some(c), Some(d)) if in_circle(self.origin(lane, e), self.origin(lane, e ^ 1), c, d) == 0 => [CHORD; 2],
+            (Some(c), Some(d)) if in_circle(self.origin(lane, e), self.origin(lane, e ^ 1), c, d) == 0 => {
+                [CHORD; 2]
+            }
             (left, right) => [left, right].map(|apex| if apex.is_some() { CELL } else { OUTSIDE }),
         }
     }
@@ -204,7 +206,8 @@ impl Neighbours<'_> {
             if let Some(list) = &mut list {
                 for k in later.clone() {
                     let other = sites.sorted.at(lane, k);
-                    let edge = Edge { from: i as u32, to: other.index as u32, weight: distance(point, other.point) };
+                    let edge =
+                        Edge { from: i as u32, to: other.index as u32, weight: distance(point, other.point) };
                     list.set(lane, count + k - later.start, edge);
                 }
             }
@@ -253,16 +256,26 @@ fn proximity_graph(
     let is_path = rule == Rule::Delaunay && team.all(faces.view(), |face| face == OUTSIDE);
     let (mut exits, mut ranks) = (scratch.take(sites.points.len())?, scratch.take(n)?);
     team.clear(&mut exits, u64::from(NONE));
-    let exit = |(half, e): (HalfEdge, usize)| (half.origin != NONE).then_some((half.origin as usize, e as u64));
+    let exit =
+        |(half, e): (HalfEdge, usize)| (half.origin != NONE).then_some((half.origin as usize, e as u64));
     team.tally(&mut exits, Tally::Min, (halves, indices(halves.len())).map(exit));
-    team.scatter(&mut ranks, (sites.sorted, indices(n)).map(|(point, rank)| Some((point.index, rank as u32))));
+    team.scatter(
+        &mut ranks,
+        (sites.sorted, indices(n)).map(|(point, rank)| Some((point.index, rank as u32))),
+    );
 
     let rule = if is_path { Rule::Path } else { rule };
-    let neighbours = Neighbours { rule, sites, mesh, faces: faces.view(), exits: exits.view(), ranks: ranks.view() };
+    let neighbours =
+        Neighbours { rule, sites, mesh, faces: faces.view(), exits: exits.view(), ranks: ranks.view() };
     write_edges(team, out, &neighbours, scratch)
 }
 
-fn write_edges(team: &impl Team, out: Out<Edge>, neighbours: &Neighbours, mut scratch: Scratch) -> Outcome<Done> {
+fn write_edges(
+    team: &impl Team,
+    out: Out<Edge>,
+    neighbours: &Neighbours,
+    mut scratch: Scratch,
+) -> Outcome<Done> {
     let n = neighbours.ranks.len();
     let (mut counts, mut ends) = (scratch.take::<usize>(n)?, scratch.take::<usize>(n)?);
     team.fill(&mut counts, 512, move |lane, i| neighbours.list(lane, i, None));
@@ -273,7 +286,8 @@ fn write_edges(team: &impl Team, out: Out<Edge>, neighbours: &Neighbours, mut sc
         return Err(Stop::Outgrown(total));
     }
     let mut out = out.take(total);
-    let lists = out.between(team, from_fn(n + 1, move |lane, i| if i == 0 { 0 } else { ends.at(lane, i - 1) }));
+    let lists =
+        out.between(team, from_fn(n + 1, move |lane, i| if i == 0 { 0 } else { ends.at(lane, i - 1) }));
     team.each(lists, 512, move |lane, i, mut list| {
         neighbours.list(lane, i, Some(list.reborrow()));
         // One thread sorts in place: it takes no scratch, and cannot fail.

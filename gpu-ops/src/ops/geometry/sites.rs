@@ -83,7 +83,9 @@ impl<'a> Sites<'a> {
     pub fn containing(self, lane: &Lane, rank: usize) -> usize {
         // It is behind the rank by at most the number of repeats.
         let least = rank.saturating_sub(self.sorted.len() - self.starts.len());
-        partition_point(least + 1..self.starts.len().min(rank + 1), |site| self.starts.at(lane, site) as usize <= rank) - 1
+        partition_point(least + 1..self.starts.len().min(rank + 1), |site| {
+            self.starts.at(lane, site) as usize <= rank
+        }) - 1
     }
 
     /// Where the points at one location are in [`sorted`](Self::sorted).

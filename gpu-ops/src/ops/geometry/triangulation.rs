@@ -65,15 +65,19 @@ pub fn triangulate<'a>(
     while width < 2 * smallest {
         let start = move |k: usize| SLOTS_PER_SITE * if k * width < smallest { 2 * k * width } else { n };
         let parts = edges.between(team, indices(smallest.div_ceil(width.max(1)) + 1).map(start));
-        team.each((parts, strips.chunks(width)), 512 * width.min(128), move |lane, k, (edges, mut strips)| {
-            let mut mesh = Mesh { lane, sites, edges, offset: start(k), free: NONE };
-            if width == 1 {
-                strips.set(lane, 0, mesh.seed());
-            } else if strips.len() > width / 2 {
-                let joined = mesh.join(strips.at(lane, 0), strips.at(lane, width / 2));
-                strips.set(lane, 0, joined);
-            }
-        });
+        team.each(
+            (parts, strips.chunks(width)),
+            512 * width.min(128),
+            move |lane, k, (edges, mut strips)| {
+                let mut mesh = Mesh { lane, sites, edges, offset: start(k), free: NONE };
+                if width == 1 {
+                    strips.set(lane, 0, mesh.seed());
+                } else if strips.len() > width / 2 {
+                    let joined = mesh.join(strips.at(lane, 0), strips.at(lane, width / 2));
+                    strips.set(lane, 0, joined);
+                }
+            },
+        );
         width *= 2;
     }
     Ok(edges.into_view())

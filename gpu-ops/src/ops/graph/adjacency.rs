@@ -36,7 +36,12 @@ impl<'a> Adjacency<'a> {
 
     /// Sorts `arcs` into the rows of `n` vertices. Arcs from vertex `n` are dropped.
     #[inline(never)]
-    pub fn of(team: &impl Team, n: usize, mut arcs: Out<'a, Edge>, scratch: &mut Scratch<'a>) -> Outcome<Self> {
+    pub fn of(
+        team: &impl Team,
+        n: usize,
+        mut arcs: Out<'a, Edge>,
+        scratch: &mut Scratch<'a>,
+    ) -> Outcome<Self> {
         let rank = |arc: Edge| (u64::from(arc.from) << 32 | u64::from(arc.to), key(arc.weight));
         team.sort(&mut arcs, move |_, a, b| keyed_less(rank(a), rank(b)), scratch.lend())?;
         let (arcs, mut starts) = (arcs.into_view(), scratch.take(n + 1)?);
@@ -44,7 +49,8 @@ impl<'a> Adjacency<'a> {
             first_not_below(0..arcs.len(), v as u32, |k| arcs.at(lane, k).from) as u32
         });
         let starts = starts.into_view();
-        let has_hubs = !team.all((starts, starts.skip(1)), |(start, end)| (end - start) as usize <= 4 * STRETCH);
+        let has_hubs =
+            !team.all((starts, starts.skip(1)), |(start, end)| (end - start) as usize <= 4 * STRETCH);
         Ok(Self { arcs: arcs.take(team.read(starts, n) as usize), starts, has_hubs })
     }
 
@@ -83,7 +89,9 @@ impl<'a> Adjacency<'a> {
         finish: impl Fn(&Lane, usize, f64) -> f64 + Task,
         mut scratch: Scratch,
     ) -> Outcome<()> {
-        let add = move |lane: &Lane, arcs: Range<usize>| arcs.fold(0.0, |sum, k| sum + term(lane, self.arcs.at(lane, k)));
+        let add = move |lane: &Lane, arcs: Range<usize>| {
+            arcs.fold(0.0, |sum, k| sum + term(lane, self.arcs.at(lane, k)))
+        };
         let mut stretches = scratch.take(self.arcs.len() / STRETCH)?;
         if self.has_hubs {
             team.fill(&mut stretches, 2 * STRETCH, move |lane, s| {
@@ -97,7 +105,8 @@ impl<'a> Adjacency<'a> {
             let row = self.row(lane, v);
             let whole = row.start.div_ceil(STRETCH)..row.end / STRETCH;
             let sum = if self.has_hubs && !whole.is_empty() {
-                let ends = add(lane, row.start..whole.start * STRETCH) + add(lane, whole.end * STRETCH..row.end);
+                let ends =
+                    add(lane, row.start..whole.start * STRETCH) + add(lane, whole.end * STRETCH..row.end);
                 whole.fold(ends, |sum, s| sum + stretches.at(lane, s))
             } else {
                 add(lane, row)

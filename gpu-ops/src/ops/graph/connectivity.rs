@@ -61,7 +61,8 @@ fn conductance(team: &impl Team, edges: In<Edge>, subset: In<Flag>) -> Outcome<f
         let with = |count| if ends[0] + ends[1] == count { weight } else { 0.0 };
         (with(0), with(1), with(2))
     });
-    let (outside, cut, inside) = team.reduce(weights, (0.0, 0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1, a.2 + b.2));
+    let (outside, cut, inside) =
+        team.reduce(weights, (0.0, 0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1, a.2 + b.2));
     let volume = cut + 2.0 * minimum(inside, outside);
     require(volume > 0.0)?;
     finite(volume.is_finite())?;

@@ -102,7 +102,9 @@ fn potential(team: &impl Team, mut phi: Out, graph: Adjacency, mut scratch: Scra
                 return Err(Reason::NoConvergence.into());
             }
             let memory = size / previous;
-            team.update(&mut direction, 4, move |lane, v, old| r.at(lane, v) / degree(lane, v) + memory * old);
+            team.update(&mut direction, 4, move |lane, v, old| {
+                r.at(lane, v) / degree(lane, v) + memory * old
+            });
             // Without weights, the misfit of the direction is minus the Laplacian times it.
             misfit(team, &mut image, graph, direction.view(), 0.0, scratch.lend())?;
             let (direction, image) = (direction.view(), image.view());
@@ -125,7 +127,14 @@ fn weighted_sum(team: &impl Team, x: In, weights: impl Source<Item = f64>) -> f6
 
 /// For each vertex but 0, the sum over its arcs of the rise of `phi` less `factor` times the weight.
 #[inline(never)]
-fn misfit(team: &impl Team, out: &mut Out, graph: Adjacency, phi: In, factor: f64, scratch: Scratch) -> Outcome<()> {
+fn misfit(
+    team: &impl Team,
+    out: &mut Out,
+    graph: Adjacency,
+    phi: In,
+    factor: f64,
+    scratch: Scratch,
+) -> Outcome<()> {
     let term = move |lane: &Lane, arc: Edge| rise(lane, phi, arc) - factor * arc.weight;
     graph.sums(team, out, term, |_, v, sum| if v == 0 { 0.0 } else { sum }, scratch)
 }
@@ -147,13 +156,20 @@ fn page_rank(
     // Each vertex gathers from the edges that enter it.
     team.fill(&mut arcs, 4, move |lane, k| {
         let Edge { from, to, weight } = edges.at(lane, k);
-        Edge { from: to, to: from, weight: if weight > 0.0 { weight / leaving.at(lane, from as usize) } else { 0.0 } }
+        Edge {
+            from: to,
+            to: from,
+            weight: if weight > 0.0 { weight / leaving.at(lane, from as usize) } else { 0.0 },
+        }
     });
     let graph = Adjacency::of(team, n, arcs, &mut scratch)?;
     let mut spare = scratch.take(n)?;
     // The last step must write to `out`.
-    let (mut ranks, mut next) =
-        if steps.is_multiple_of(2) { (out.reborrow(), spare.reborrow()) } else { (spare.reborrow(), out.reborrow()) };
+    let (mut ranks, mut next) = if steps.is_multiple_of(2) {
+        (out.reborrow(), spare.reborrow())
+    } else {
+        (spare.reborrow(), out.reborrow())
+    };
     team.clear(&mut ranks, 1.0 / n as f64);
     for _ in 0..steps {
         let old = ranks.view();

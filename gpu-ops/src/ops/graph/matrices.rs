@@ -81,7 +81,14 @@ operations! {
 }
 
 #[inline(never)]
-fn matrix(team: &impl Team, mut out: Out, n: usize, edges: In<Edge>, totals: Totals, scratch: Scratch) -> Outcome<Done> {
+fn matrix(
+    team: &impl Team,
+    mut out: Out,
+    n: usize,
+    edges: In<Edge>,
+    totals: Totals,
+    scratch: Scratch,
+) -> Outcome<Done> {
     totals.write(team, &mut out, n, edges, scratch)?;
     out.checked(team)
 }

@@ -130,7 +130,8 @@ impl Heap<'_> {
         let mut place = 0;
         while 2 * place + 1 < self.len {
             let left = 2 * place + 1;
-            let child = left + usize::from(left + 1 < self.len && self.entry(lane, left + 1).1 < self.entry(lane, left).1);
+            let child = left
+                + usize::from(left + 1 < self.len && self.entry(lane, left + 1).1 < self.entry(lane, left).1);
             let (vertex, child_distance) = self.entry(lane, child);
             if distance <= child_distance {
                 break;

@@ -45,7 +45,8 @@ impl Totals {
     /// Term `k` of all the edges: its target and its amount, unless that is zero.
     #[inline(always)]
     fn term(self, lane: &Lane, n: usize, edges: In<Edge>, k: usize) -> Option<(usize, f64)> {
-        let (Edge { from, to, weight }, part) = (edges.at(lane, k >> self.fan()), k & ((1 << self.fan()) - 1));
+        let (Edge { from, to, weight }, part) =
+            (edges.at(lane, k >> self.fan()), k & ((1 << self.fan()) - 1));
         let (u, v) = if part % 2 == 0 { (from as usize, to as usize) } else { (to as usize, from as usize) };
         let term = match self {
             Self::Leaving | Self::Ends => (u, weight),
@@ -75,7 +76,11 @@ impl Totals {
         team.clear(&mut headrooms, 4096);
         team.clear(&mut limbs, 0);
         let headroom = |(target, amount)| (target, (971 - significand_and_exponent(amount).1) as u64);
-        team.tally(&mut headrooms, Tally::Min, from_fn(count, move |lane, k| self.term(lane, n, edges, k).map(headroom)));
+        team.tally(
+            &mut headrooms,
+            Tally::Min,
+            from_fn(count, move |lane, k| self.term(lane, n, edges, k).map(headroom)),
+        );
 
         let unit = move |headroom: u64| 1024 - headroom as i32 - 2 * width;
         let known = headrooms.view();

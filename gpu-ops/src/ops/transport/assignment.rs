@@ -107,7 +107,10 @@ fn assign(team: &impl Team, columns: &mut Out<Column>, costs: Costs) {
     for row in 0..n {
         augment(team, columns, costs, row);
     }
-    team.update(columns, 2, move |lane, j, column| Column { level: costs.net(lane, column.owner, j, column.price), ..column });
+    team.update(columns, 2, move |lane, j, column| Column {
+        level: costs.net(lane, column.owner, j, column.price),
+        ..column
+    });
     for row in (1..n).rev() {
         take_highest(team, columns, costs, row);
     }
@@ -148,7 +151,8 @@ fn augment(team: &impl Team, columns: &mut Out<Column>, costs: Costs, new_row: u
     team.single(|lane| {
         while via != NONE {
             let column = columns.at(lane, via as usize);
-            let owner = if column.via == NONE { new_row } else { columns.at(lane, column.via as usize).owner };
+            let owner =
+                if column.via == NONE { new_row } else { columns.at(lane, column.via as usize).owner };
             columns.set(lane, via as usize, Column { owner, ..column });
             via = column.via;
         }
@@ -159,8 +163,11 @@ fn augment(team: &impl Team, columns: &mut Out<Column>, costs: Costs, new_row: u
 fn take_highest(team: &impl Team, columns: &mut Out<Column>, costs: Costs, row: u32) {
     let home = highest(team, columns.view(), move |_, _, column| column.owner == row);
     let own = team.read(columns.view(), home);
-    let is_wanted = move |lane: &Lane, j, column: Column| column.owner < row && costs.is_tight(lane, own, j, column.price);
-    let favourite = highest(team, columns.view(), move |lane, j, column| j == home || is_wanted(lane, j, column));
+    let is_wanted = move |lane: &Lane, j, column: Column| {
+        column.owner < row && costs.is_tight(lane, own, j, column.price)
+    };
+    let favourite =
+        highest(team, columns.view(), move |lane, j, column| j == home || is_wanted(lane, j, column));
     if favourite == home {
         return;
     }
@@ -201,7 +208,12 @@ fn take_highest(team: &impl Team, columns: &mut Out<Column>, costs: Costs, row: 
 
 /// The highest column that passes `test`, or `usize::MAX`.
 #[inline(always)]
-fn highest(team: &impl Team, columns: In<Column>, test: impl Fn(&Lane, usize, Column) -> bool + Task) -> usize {
-    let ends = from_fn(columns.len(), move |lane, j| if test(lane, j, columns.at(lane, j)) { j + 1 } else { 0 });
+fn highest(
+    team: &impl Team,
+    columns: In<Column>,
+    test: impl Fn(&Lane, usize, Column) -> bool + Task,
+) -> usize {
+    let ends =
+        from_fn(columns.len(), move |lane, j| if test(lane, j, columns.at(lane, j)) { j + 1 } else { 0 });
     team.fold(ends, 0, usize::max, usize::max).wrapping_sub(1)
 }

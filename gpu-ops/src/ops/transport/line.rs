@@ -190,7 +190,11 @@ impl<'a> Measure<'a> {
 fn energy_distance(team: &impl Team, x: In, y: In, mut scratch: Scratch) -> Outcome<f64> {
     let (n, m) = (x.len(), y.len());
     let mut merged = scratch.take(n + m)?;
-    team.fill(&mut merged, 2, move |lane, k| if k < n { (key(x.at(lane, k)), 1) } else { (key(y.at(lane, k - n)), 0) });
+    team.fill(
+        &mut merged,
+        2,
+        move |lane, k| if k < n { (key(x.at(lane, k)), 1) } else { (key(y.at(lane, k - n)), 0) },
+    );
     sort_pairs(team, &mut merged, scratch.lend())?;
     let (merged, mut table) = (merged.view(), scratch.take((n + m).div_ceil(32))?);
     RankedBits::build(team, &mut table, merged.map(|(_, is_x)| is_x == 1), scratch)?;

@@ -99,7 +99,8 @@ fn join_lines(
     let mut partials = scratch.take(stretches * lines)?;
     team.fill_matrix(&mut partials.matrix(stretches, lines), 2 * STRETCH, move |lane, s, a| {
         let first = s * STRETCH;
-        (first + 1..len.min(first + STRETCH)).fold(term(lane, a, first), |total, b| join(total, term(lane, a, b)))
+        (first + 1..len.min(first + STRETCH))
+            .fold(term(lane, a, first), |total, b| join(total, term(lane, a, b)))
     });
     let partials = partials.view();
     team.fill(out, stretches, move |lane, a| {
@@ -110,7 +111,13 @@ fn join_lines(
 
 /// Sets the scalings of `own` to the kernel's sums along its lines, weighted by the other scalings.
 #[inline(never)]
-fn line_sums(team: &impl Team, kernel: &MatOut, own: &mut Side, other: &Side, scratch: Scratch) -> Outcome<()> {
+fn line_sums(
+    team: &impl Team,
+    kernel: &MatOut,
+    own: &mut Side,
+    other: &Side,
+    scratch: Scratch,
+) -> Outcome<()> {
     let kernel = if own.is_rows { kernel.view() } else { kernel.view().transpose() };
     let weights = other.scalings.view();
     let term = move |lane: &Lane, a, b| kernel.at(lane, a, b) * weights.at(lane, b);
@@ -118,7 +125,13 @@ fn line_sums(team: &impl Team, kernel: &MatOut, own: &mut Side, other: &Side, sc
 }
 
 /// An ordinary half-step. If it answers false, it has only spoilt the scalings of `own`.
-fn rescale(team: &impl Team, kernel: &MatOut, own: &mut Side, other: &Side, scratch: Scratch) -> Outcome<bool> {
+fn rescale(
+    team: &impl Team,
+    kernel: &MatOut,
+    own: &mut Side,
+    other: &Side,
+    scratch: Scratch,
+) -> Outcome<bool> {
     line_sums(team, kernel, own, other, scratch)?;
     let masses = own.masses;
     team.update(&mut own.scalings, 8, move |lane, a, sum| match masses.at(lane, a) {
@@ -146,7 +159,8 @@ fn rebuild(
     let (is_rows, masses, across) = (own.is_rows, own.masses, other.logarithms.view());
     let cost = cost.matrix(kernel.rows(), kernel.columns());
     let cost = if is_rows { cost } else { cost.transpose() };
-    let exponent = move |lane: &Lane, a, b| across.at(lane, b) - cost.at(lane, a, b) / epsilon * (1.0 / LOG_UNIT);
+    let exponent =
+        move |lane: &Lane, a, b| across.at(lane, b) - cost.at(lane, a, b) / epsilon * (1.0 / LOG_UNIT);
     join_lines(team, &mut own.logarithms, across.len(), exponent, maximum, scratch.lend())?;
 
     // Measured from its peak, a line adds up to at least 1, however the exponents were rounded.

@@ -1,55 +1,72 @@
 //! The matrix product on the CPU: packed panels feed a tile of chains that stays in registers.
+//!
+//! A thread packs a block of `b` into its second-level cache, and runs a few rows of `a` at a time
+//! across it. So `a`, `b` and the target are all read along their rows.
+
+use core::mem::MaybeUninit;
 
 use super::{CpuTeam, LANE};
 use crate::arch::{fma, unroll};
-use crate::memory::{Mat, MatOut};
+use crate::memory::{Mat, MatOut, Source};
 use crate::team::lane::product_chains;
 use crate::team::{Product, Team};
 
 /// Rows of the register tile.
 const ROWS: usize = 6;
-/// Inner indices in a panel; the panel of `b` stays in the first-level cache.
-const DEPTH: usize = 192;
-/// The size of one thread's block; its panels of `a` stay in the second-level cache.
-const BLOCK: (usize, usize) = (16 * ROWS, 256);
+/// Inner indices in a panel.
+const DEPTH: usize = 256;
+/// Columns in one thread's block.
+const COLUMNS: usize = 128;
+/// The fewest rows that repay packing a block of `b` for another thread.
+const MIN_ROWS: usize = 8 * ROWS;
+/// Multiplications below which packing does not pay at all.
+const MIN_WORK: usize = 256;
+
+/// Keeps vector loads within cache lines.
+#[repr(align(64))]
+struct Aligned<T>(T);
 
 pub fn product(team: &CpuTeam, out: &mut MatOut, a: Mat, b: Mat, mode: Product) {
-    if out.rows() * out.columns() * a.columns() < 1 << 13 || a.columns() == 0 {
+    let a = a.block(0, 0, out.rows(), b.rows());
+    if out.rows() * out.columns() * a.columns() < MIN_WORK {
         product_chains(team, out, a, b, mode);
-    } else if team.isa.name() == "avx512" {
-        blocks::<32>(team, out, a, b, mode);
+    } else if team.isa.name() == "avx512" && out.columns() > 16 {
+        blocks::<32, { COLUMNS / 32 }>(team, out, a, b, mode);
     } else {
-        blocks::<8>(team, out, a, b, mode);
+        blocks::<8, { COLUMNS / 8 }>(team, out, a, b, mode);
     }
 }
 
-fn blocks<const WIDTH: usize>(team: &CpuTeam, out: &mut MatOut, a: Mat, b: Mat, mode: Product) {
-    let across = out.columns().div_ceil(BLOCK.1);
+fn blocks<const WIDTH: usize, const PANELS: usize>(
+    team: &CpuTeam,
+    out: &mut MatOut,
+    a: Mat,
+    b: Mat,
+    mode: Product,
+) {
+    let across = out.columns().div_ceil(COLUMNS);
+    let wanted = team.forks.0.map_or(1, |pool| 4 * pool.threads());
+    let height = out.rows().div_ceil(wanted.div_ceil(across)).max(MIN_ROWS).next_multiple_of(ROWS);
     let sign = if mode == Product::Subtract { -1.0 } else { 1.0 };
+    let cost = height.min(out.rows()) * COLUMNS.min(out.columns()) * a.columns() / 8;
     team.each(
-        out.tiles(BLOCK.0, BLOCK.1),
-        BLOCK.0 * BLOCK.1 * a.columns() / 8,
+        out.tiles(height, COLUMNS),
+        cost,
         #[inline(always)]
         move |_, index, mut block| {
-            let (top, left) = (index / across * BLOCK.0, index % across * BLOCK.1);
-            let mut a_panels = [[[0.0; ROWS]; DEPTH]; BLOCK.0 / ROWS];
-            let mut b_panel = [[0.0; WIDTH]; DEPTH];
-            let a_panels = &mut a_panels[..block.rows().div_ceil(ROWS)];
+            let (top, left) = (index / across * height, index % across * COLUMNS);
+            let mut a_rows = Aligned([[MaybeUninit::uninit(); DEPTH]; ROWS]);
+            let mut b_panels = Aligned([const { [const { MaybeUninit::uninit() }; DEPTH] }; PANELS]);
+            let b_panels = &mut b_panels.0[..block.columns().div_ceil(WIDTH)];
             for k in (0..a.columns()).step_by(DEPTH) {
-                let depth = DEPTH.min(a.columns() - k);
-                for (p, panel) in a_panels.iter_mut().enumerate() {
-                    pack(panel, a.block(top + p * ROWS, k, ROWS, depth).transpose(), sign);
-                }
-                for j in (0..block.columns()).step_by(WIDTH) {
-                    pack(&mut b_panel, b.block(k, left + j, depth, WIDTH), 1.0);
-                    for (p, panel) in a_panels.iter().enumerate() {
-                        let fresh = k == 0 && mode == Product::Assign;
-                        extend_chains(
-                            block.block(p * ROWS, j, ROWS, WIDTH),
-                            &panel[..depth],
-                            &b_panel,
-                            fresh,
-                        );
+                let (depth, fresh) = (DEPTH.min(a.columns() - k), k == 0 && mode == Product::Assign);
+                pack_panels::<WIDTH>(b_panels, b.block(k, left, depth, COLUMNS));
+                for i in (0..block.rows()).step_by(ROWS) {
+                    pack_rows(&mut a_rows.0, a.block(top + i, k, ROWS, depth), depth, sign);
+                    for (p, panel) in b_panels.iter().enumerate() {
+                        let tile = block.block(i, p * WIDTH, ROWS, WIDTH);
+                        // SAFETY: `b` has at least as many rows as `a` has columns, so both are packed to `depth`.
+                        unsafe { extend_chains(tile, &a_rows.0, &panel[..depth], fresh) };
                     }
                 }
             }
@@ -57,57 +74,94 @@ fn blocks<const WIDTH: usize>(team: &CpuTeam, out: &mut MatOut, a: Mat, b: Mat, 
     );
 }
 
-/// Copies `from` into a panel. Columns beyond it keep old values, whose chains are never stored.
+/// Sets as many rows of each panel as `from` has. Columns beyond it are zero.
 #[inline(always)]
-fn pack<const WIDTH: usize>(panel: &mut [[f64; WIDTH]; DEPTH], from: Mat, sign: f64) {
-    for (k, row) in panel.iter_mut().enumerate().take(from.rows()) {
-        if from.columns() == WIDTH && from.is_row_major() {
-            *row = core::array::from_fn(|j| sign * from.row(k).at(LANE, j));
-        } else {
-            for (j, cell) in row.iter_mut().enumerate().take(from.columns()) {
-                *cell = sign * from.at(LANE, k, j);
+fn pack_panels<const WIDTH: usize>(panels: &mut [[MaybeUninit<[f64; WIDTH]>; DEPTH]], from: Mat) {
+    for k in 0..from.rows().min(DEPTH) {
+        for (p, panel) in panels.iter_mut().enumerate() {
+            let row = from.row(k).skip(p * WIDTH);
+            let mut packed = [0.0; WIDTH];
+            if row.len() >= WIDTH {
+                for (j, cell) in packed.iter_mut().enumerate() {
+                    *cell = row.at(LANE, j);
+                }
+            } else {
+                for (j, cell) in (p * WIDTH..from.columns()).zip(&mut packed) {
+                    *cell = from.at(LANE, k, j);
+                }
             }
+            panel[k].write(packed);
         }
     }
 }
 
+/// Sets the first `depth` elements of each row. Rows beyond `from` are zero.
 #[inline(always)]
-fn extend_chains<const WIDTH: usize>(mut tile: MatOut, a: &[[f64; ROWS]], b: &[[f64; WIDTH]], fresh: bool) {
-    let whole = tile.rows() == ROWS && tile.columns() == WIDTH;
-    let mut staged = [[0.0; WIDTH]; ROWS];
-    let (rows, columns) = (tile.rows().min(ROWS), tile.columns().min(WIDTH));
-    for (i, row) in staged.iter_mut().enumerate().take(if fresh { 0 } else { rows }) {
-        // SAFETY: row i of the tile holds `columns` elements, and this thread holds the tile alone.
-        unsafe { copy_row::<WIDTH>(tile.address(i, 0), row.as_mut_ptr(), columns, whole) };
-    }
-    let mut chains = staged;
-    for (a, b) in a.iter().zip(b) {
-        unroll::<ROWS>(
-            #[inline(always)]
-            |i| {
-                for j in 0..WIDTH {
-                    chains[i][j] = fma(a[i], b[j], chains[i][j]);
-                }
-            },
-        );
-    }
-    staged = chains;
-    for (i, row) in staged.iter().enumerate().take(rows) {
-        // SAFETY: as above.
-        unsafe { copy_row::<WIDTH>(row.as_ptr(), tile.block(i, 0, 1, WIDTH).address(0, 0), columns, whole) };
+fn pack_rows(rows: &mut [[MaybeUninit<f64>; DEPTH]; ROWS], from: Mat, depth: usize, sign: f64) {
+    for (i, packed) in rows.iter_mut().enumerate() {
+        let (packed, row) = (&mut packed[..depth], from.row(i));
+        if row.len() >= depth {
+            for (k, cell) in packed.iter_mut().enumerate() {
+                // SAFETY: just checked.
+                cell.write(sign * unsafe { row.get(LANE, k) });
+            }
+        } else if i < from.rows() {
+            for (k, cell) in packed.iter_mut().enumerate() {
+                cell.write(sign * from.at(LANE, i, k));
+            }
+        } else {
+            packed.fill(MaybeUninit::new(0.0));
+        }
     }
 }
 
 /// # Safety
-/// Both addresses hold `columns` elements, which is `WIDTH` if `whole`, and do not overlap.
+/// All of `b` is set, and as many elements of each row of `a`.
 #[inline(always)]
-unsafe fn copy_row<const WIDTH: usize>(from: *const f64, to: *mut f64, columns: usize, whole: bool) {
-    // SAFETY: the caller's duty. A constant length becomes vector moves, not a call.
+unsafe fn extend_chains<const WIDTH: usize>(
+    tile: MatOut,
+    a: &[[MaybeUninit<f64>; DEPTH]; ROWS],
+    b: &[MaybeUninit<[f64; WIDTH]>],
+    fresh: bool,
+) {
+    let (rows, columns) = (tile.rows().min(ROWS), tile.columns().min(WIDTH));
+    let whole = rows == ROWS && columns == WIDTH;
+    // A tile at an edge goes through a whole one, so that there is one loop and it stays in registers.
+    let mut staged = MaybeUninit::<[[f64; WIDTH]; ROWS]>::uninit();
+    if !whole {
+        staged.write([[0.0; WIDTH]; ROWS]);
+    }
+    let staged = staged.as_mut_ptr().cast::<[f64; WIDTH]>();
+    let row = |i: usize| if whole { tile.address(i, 0).cast() } else { staged.wrapping_add(i) };
+    // SAFETY: this thread holds the tile alone, each `row` has `WIDTH` elements, and the panels are set.
     unsafe {
-        if whole {
-            to.cast::<[f64; WIDTH]>().write(from.cast::<[f64; WIDTH]>().read());
-        } else {
-            to.copy_from_nonoverlapping(from, columns);
+        for i in 0..if whole || fresh { 0 } else { rows } {
+            row(i).cast::<f64>().copy_from_nonoverlapping(tile.address(i, 0), columns);
+        }
+        let mut chains = [[0.0; WIDTH]; ROWS];
+        if !fresh {
+            unroll::<ROWS>(
+                #[inline(always)]
+                |i| chains[i] = row(i).read(),
+            );
+        }
+        for (k, b) in b.iter().enumerate().take(DEPTH) {
+            let b = b.assume_init_ref();
+            unroll::<ROWS>(
+                #[inline(always)]
+                |i| {
+                    for j in 0..WIDTH {
+                        chains[i][j] = fma(a[i][k].assume_init(), b[j], chains[i][j]);
+                    }
+                },
+            );
+        }
+        unroll::<ROWS>(
+            #[inline(always)]
+            |i| row(i).write(chains[i]),
+        );
+        for i in 0..if whole { 0 } else { rows } {
+            tile.address(i, 0).copy_from_nonoverlapping(row(i).cast(), columns);
         }
     }
 }

@@ -9,7 +9,7 @@
 use super::lu::{add_multiple, read_group, write_group};
 use super::moments::{largest_magnitude, scale_exponent};
 use super::order::from_key;
-use crate::arch::{sqrt, unroll, unrolled};
+use crate::arch::{fma, sqrt, unroll, unrolled};
 use crate::declare::kinds::finite;
 use crate::declare::plan::Size;
 use crate::math::bits::power_of_two;
@@ -173,21 +173,53 @@ fn sweep(team: &impl Team, a: &mut MatOut, chains: &mut MatOut, (v, w): (In, In)
         #[inline(always)]
         move |lane, index, (mut tile, mut chain)| {
             let (top, left) = (index / across * BAND, index % across * GROUP);
-            let across = |x: In| read_group(lane, x.skip(left).take(tile.columns()));
-            let (v_across, w_across) = (across(v), across(w));
-            let (v, w, u) = (v.skip(top), w.skip(top), u.skip(top));
-            let mut totals = [0.0; GROUP];
-            for i in 0..tile.rows().min(v.len()).min(w.len()).min(u.len()) {
-                let (old, owed, weight) =
-                    (read_group(lane, tile.view().row(i)), (v.at(lane, i), w.at(lane, i)), u.at(lane, i));
-                let new = unrolled(
-                    #[inline(always)]
-                    |j| reflected(old[j], owed, (v_across[j], w_across[j])),
-                );
-                write_group(lane, tile.row(i), new);
-                totals = add_multiple(totals, weight, new);
+            let (down, along) = ([v.skip(top), w.skip(top), u.skip(top)], [v.skip(left), w.skip(left)]);
+            if tile.columns() == GROUP {
+                sweep_columns::<GROUP>(lane, tile, chain.row(0), down, along);
+            } else {
+                for j in 0..tile.columns() {
+                    let (column, along) = (tile.block(0, j, BAND, 1), [along[0].skip(j), along[1].skip(j)]);
+                    sweep_columns::<1>(lane, column, chain.row(0).split(j).1, down, along);
+                }
             }
-            write_group(lane, chain.row(0), totals);
         },
+    );
+}
+
+/// For a tile of `N` columns, given v, w and u from its first row on, and v and w from its first column on.
+#[inline(always)]
+fn sweep_columns<const N: usize>(
+    lane: &Lane,
+    mut tile: MatOut,
+    mut chain: Out,
+    [v, w, u]: [In; 3],
+    along: [In; 2],
+) {
+    // Testing the lengths once lets the compiler drop the tests of the indices.
+    if tile.columns().min(chain.len()).min(along[0].len()).min(along[1].len()) < N {
+        return;
+    }
+    let along: [_; N] = unrolled(
+        #[inline(always)]
+        |j| (along[0].at(lane, j), along[1].at(lane, j)),
+    );
+    let mut totals = [0.0; N];
+    for i in 0..tile.rows().min(v.len()).min(w.len()).min(u.len()) {
+        let (mut row, owed, weight) = (tile.row(i), (v.at(lane, i), w.at(lane, i)), u.at(lane, i));
+        let new: [_; N] = unrolled(
+            #[inline(always)]
+            |j| reflected(row.at(lane, j), owed, along[j]),
+        );
+        unroll::<N>(
+            #[inline(always)]
+            |j| {
+                row.set(lane, j, new[j]);
+                totals[j] = fma(weight, new[j], totals[j]);
+            },
+        );
+    }
+    unroll::<N>(
+        #[inline(always)]
+        |j| chain.set(lane, j, totals[j]),
     );
 }

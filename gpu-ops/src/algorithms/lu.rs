@@ -164,36 +164,39 @@ fn substitute(team: &impl Team, factors: Mat, right: &mut MatOut, triangle: Tria
 /// The first elements of `row`, and zeros where it ends early. On the CPU a group is a few vectors.
 #[inline(always)]
 pub fn read_group(lane: &Lane, row: In) -> [f64; GROUP] {
-    if row.len() >= GROUP {
-        unrolled(
-            #[inline(always)]
-            |j| row.at(lane, j),
-        )
-    } else {
-        unrolled(
-            #[inline(always)]
-            |j| if j < row.len() { row.at(lane, j) } else { 0.0 },
-        )
+    if row.len() < GROUP {
+        return read_short(lane, row);
     }
+    unrolled(
+        #[inline(always)]
+        |j| row.at(lane, j),
+    )
 }
 
 /// Sets the first elements of `row`, as far as it reaches.
 #[inline(always)]
 pub fn write_group(lane: &Lane, mut row: Out, group: [f64; GROUP]) {
-    if row.len() >= GROUP {
-        unroll::<GROUP>(
-            #[inline(always)]
-            |j| row.set(lane, j, group[j]),
-        );
-    } else {
-        unroll::<GROUP>(
-            #[inline(always)]
-            |j| {
-                if j < row.len() {
-                    row.set(lane, j, group[j]);
-                }
-            },
-        );
+    if row.len() < GROUP {
+        return write_short(lane, row, unrolled(|j| group[j]));
+    }
+    unroll::<GROUP>(
+        #[inline(always)]
+        |j| row.set(lane, j, group[j]),
+    );
+}
+
+/// Out of line, or the compiler merges it with the whole group's accesses and breaks up their vectors.
+#[cold]
+#[inline(never)]
+fn read_short(lane: &Lane, row: In) -> [f64; GROUP] {
+    unrolled(|j| if j < row.len() { row.at(lane, j) } else { 0.0 })
+}
+
+#[cold]
+#[inline(never)]
+fn write_short(lane: &Lane, mut row: Out, group: [f64; GROUP]) {
+    for (j, value) in (0..row.len()).zip(group) {
+        row.set(lane, j, value);
     }
 }
 

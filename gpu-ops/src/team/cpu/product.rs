@@ -3,10 +3,11 @@
 //! A thread packs a block of `b` into its second-level cache, and runs a few rows of `a` at a time
 //! across it. So `a`, `b` and the target are all read along their rows.
 
+use core::hint::black_box;
 use core::mem::MaybeUninit;
 
 use super::{CpuTeam, LANE};
-use crate::arch::{fma, unroll};
+use crate::arch::{fma, unroll, unrolled};
 use crate::memory::{Mat, MatOut, Source};
 use crate::team::lane::product_chains;
 use crate::team::{Product, Team};
@@ -126,42 +127,52 @@ unsafe fn extend_chains<const WIDTH: usize>(
 ) {
     let (rows, columns) = (tile.rows().min(ROWS), tile.columns().min(WIDTH));
     let whole = rows == ROWS && columns == WIDTH;
-    // A tile at an edge goes through a whole one, so that there is one loop and it stays in registers.
+    // A tile at an edge goes through a whole one.
     let mut staged = MaybeUninit::<[[f64; WIDTH]; ROWS]>::uninit();
     if !whole {
         staged.write([[0.0; WIDTH]; ROWS]);
     }
-    let staged = staged.as_mut_ptr().cast::<[f64; WIDTH]>();
-    let row = |i: usize| if whole { tile.address(i, 0).cast() } else { staged.wrapping_add(i) };
-    // SAFETY: this thread holds the tile alone, each `row` has `WIDTH` elements, and the panels are set.
+    let staged = staged.as_mut_ptr().cast::<f64>();
+    let to: [*mut f64; ROWS] =
+        unrolled(|i| if whole { tile.address(i, 0) } else { staged.wrapping_add(i * WIDTH) });
+    let from =
+        unrolled::<_, ROWS>(|i| if fresh { const { &[0.0; WIDTH] }.as_ptr() } else { to[i].cast_const() });
+    // Hiding where they lead keeps the compiler from splitting the vectors along these cases.
+    let (from, to) = black_box((from, to));
+    // SAFETY: this thread holds the tile alone, each address has `WIDTH` elements, and the panels are set.
     unsafe {
-        for i in 0..if whole || fresh { 0 } else { rows } {
-            row(i).cast::<f64>().copy_from_nonoverlapping(tile.address(i, 0), columns);
+        for (i, row) in to.iter().enumerate().take(if whole || fresh { 0 } else { rows }) {
+            row.copy_from_nonoverlapping(tile.address(i, 0), columns);
         }
         let mut chains = [[0.0; WIDTH]; ROWS];
-        if !fresh {
-            unroll::<ROWS>(
-                #[inline(always)]
-                |i| chains[i] = row(i).read(),
-            );
-        }
-        for (k, b) in b.iter().enumerate().take(DEPTH) {
-            let b = b.assume_init_ref();
-            unroll::<ROWS>(
-                #[inline(always)]
-                |i| {
-                    for j in 0..WIDTH {
-                        chains[i][j] = fma(a[i][k].assume_init(), b[j], chains[i][j]);
-                    }
-                },
-            );
-        }
-        unroll::<ROWS>(
+        each_chain::<WIDTH>(
             #[inline(always)]
-            |i| row(i).write(chains[i]),
+            |i, j| chains[i][j] = from[i].add(j).read(),
         );
-        for i in 0..if whole { 0 } else { rows } {
-            tile.address(i, 0).copy_from_nonoverlapping(row(i).cast(), columns);
+        for (k, b) in b.iter().enumerate().take(DEPTH) {
+            each_chain::<WIDTH>(
+                #[inline(always)]
+                |i, j| chains[i][j] = fma(a[i][k].assume_init(), b.assume_init_ref()[j], chains[i][j]),
+            );
+        }
+        each_chain::<WIDTH>(
+            #[inline(always)]
+            |i, j| to[i].add(j).write(chains[i][j]),
+        );
+        for (i, &row) in to.iter().enumerate().take(if whole { 0 } else { rows }) {
+            tile.address(i, 0).copy_from_nonoverlapping(row, columns);
         }
     }
+}
+
+#[inline(always)]
+fn each_chain<const WIDTH: usize>(mut f: impl FnMut(usize, usize)) {
+    unroll::<ROWS>(
+        #[inline(always)]
+        |i| {
+            for j in 0..WIDTH {
+                f(i, j);
+            }
+        },
+    );
 }

@@ -29,6 +29,12 @@ impl Ranged {
         if x == 0.0 { Self::NOUGHT } else { Self { fraction, exponent: shift + i64::from(exponent(x)) } }
     }
 
+    /// This over 2^`top`, for a sum. Far below the other term, its exact size cannot matter.
+    #[inline(always)]
+    fn aligned(self, top: i64) -> f64 {
+        self.fraction * power_of_two((self.exponent - top).max(-100) as i32)
+    }
+
     /// This times 2^`shift`.
     #[inline(always)]
     pub fn shifted(self, shift: i64) -> Self {
@@ -89,8 +95,7 @@ impl Add for Ranged {
     #[inline(always)]
     fn add(self, other: Self) -> Self {
         let top = self.exponent.max(other.exponent);
-        let aligned = |x: Self| x.fraction * power_of_two((x.exponent - top).max(-100) as i32);
-        Self::new(aligned(self) + aligned(other), top)
+        Self::new(self.aligned(top) + other.aligned(top), top)
     }
 }
 

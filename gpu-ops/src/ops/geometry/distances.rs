@@ -13,7 +13,11 @@ operations! {
     /// The distance between the first points of the two sets.
     #[operation("geometry.distance@1", family = 2, opcode = 8, Stable, "O(1)")]
     #[invalid("a set is empty")]
-    #[cases("[[1, 1], [9, 9]], [[4, 5]] => 5", "[[0, 0]], [[3e-200, 4e-200]] => ~5e-200", "[], [[0, 0]] => invalid")]
+    #[cases(
+        "[[1, 1], [9, 9]], [[4, 5]] => 5",
+        "[[0, 0]], [[3e-200, 4e-200]] => ~5e-200",
+        "[], [[0, 0]] => invalid",
+    )]
     fn point_distance(a: PointSet[n](U), b: PointSet[m](U)) -> Scalar(U) {
         requires n > 0 && m > 0;
         |team, _, _| Ok(distance(team.read(a, 0), team.read(b, 0)))
@@ -53,7 +57,8 @@ operations! {
             require_distribution(team, p)?;
             require_distribution(team, q)?;
             // The quotient does not cancel, and the factor keeps its square from underflowing.
-            let gaps = (p, q).map(|(p, q)| if p == q { 0.0 } else { (p - q) * power_of_two(400) / (sqrt(p) + sqrt(q)) });
+            let gaps =
+                (p, q).map(|(p, q)| if p == q { 0.0 } else { (p - q) * power_of_two(400) / (sqrt(p) + sqrt(q)) });
             let squares = team.reduce(gaps.map(|gap| gap * gap).costing(8), 0.0, |a, b| a + b);
             Ok(4.0 * asin(sqrt(squares) * power_of_two(-401)))
         }
@@ -65,7 +70,11 @@ operations! {
         "O((n + m) log^2 (n + m)) for scattered points, O(n m) at worst"
     )]
     #[invalid("a set is empty")]
-    #[cases("[[0, 0], [1, 0]], [[0, 0], [4, 4]] => 5", "[[1, 2], [3, 4]], [[3, 4], [1, 2]] => 0", "[], [[0, 0]] => invalid")]
+    #[cases(
+        "[[0, 0], [1, 0]], [[0, 0], [4, 4]] => 5",
+        "[[1, 2], [3, 4]], [[3, 4], [1, 2]] => 0",
+        "[], [[0, 0]] => invalid",
+    )]
     #[largest(2100)]
     fn hausdorff_distance(a: PointSet[n](U), b: PointSet[m](U)) -> Scalar(U) {
         requires n > 0 && m > 0;

@@ -10,11 +10,16 @@ operations! {
     /// The mean of the points, each coordinate rounded once. It is not the centre of a polygon's area.
     #[operation("geometry.centroid@1", family = 2, opcode = 1, Stable, "O(n)")]
     #[invalid("n = 0")]
-    #[cases("[[0, 0], [3, 0], [0, 6]] => [[1, 2]]", "[[1e308, 1], [1e308, 2]] => [[1e308, 1.5]]", "[] => invalid")]
+    #[cases(
+        "[[0, 0], [3, 0], [0, 6]] => [[1, 2]]",
+        "[[1e308, 1], [1e308, 2]] => [[1e308, 1.5]]",
+        "[] => invalid",
+    )]
     fn centroid(points: PointSet[n](U)) -> PointSet[1](U) {
         requires n > 0;
         |team, mut out, _| {
-            let mean = |vertical| exact_sum::mean(team, points.map(move |p| if vertical { p.y } else { p.x }));
+            let mean =
+                |vertical| exact_sum::mean(team, points.map(move |p| if vertical { p.y } else { p.x }));
             team.clear(&mut out, Point { x: mean(false)?, y: mean(true)? });
             out.finite()
         }
@@ -45,7 +50,12 @@ operations! {
     /// The length of the path that visits the points in order.
     #[operation("geometry.path-length@1", family = 2, opcode = 13, Stable, "O(n)")]
     #[invalid("n = 0")]
-    #[cases("[[0, 0], [3, 4], [3, 0]] => 9", "[[0, 0], [3e200, 4e200]] => ~5e200", "[[1, 2]] => 0", "[] => invalid")]
+    #[cases(
+        "[[0, 0], [3, 4], [3, 0]] => 9",
+        "[[0, 0], [3e200, 4e200]] => ~5e200",
+        "[[1, 2]] => 0",
+        "[] => invalid",
+    )]
     fn path_length(points: PointSet[n](U)) -> Scalar(U) {
         requires n > 0;
         |team, _, _| Ok(length(team, points, n - 1))

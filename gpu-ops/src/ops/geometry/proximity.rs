@@ -66,7 +66,11 @@ operations! {
     #[operation("topology.zero-dimensional-persistence@1", family = 2, opcode = 21, Stable, "O(n log n)")]
     #[invalid("n = 0")]
     #[sequential("each seam between two strips of the triangulation")]
-    #[cases("[[0, 0], [3, 4], [0, 1], [3, 5], [0, 0]] => ~[0, 1, 1, 4.242640687119285]", "[[1, 1]] => []", "[] => invalid")]
+    #[cases(
+        "[[0, 0], [3, 4], [0, 1], [3, 5], [0, 0]] => ~[0, 1, 1, 4.242640687119285]",
+        "[[1, 1]] => []",
+        "[] => invalid",
+    )]
     #[largest(1100)]
     fn zero_dimensional_persistence(points: PointSet[n](U)) -> Vector[n - 1](U) {
         scratch Sites::scratch(n, triangulation_scratch(n) + words::<Edge>(4 * n) + minimum_forest_scratch(n, 3 * n));

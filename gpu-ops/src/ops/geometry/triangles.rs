@@ -57,7 +57,9 @@ operations! {
     #[samples(point = Elements(1), segment = Elements(2))]
     fn point_to_segment_distance(point: PointSet[k](U), segment: PointSet[t](U)) -> Scalar(U) {
         requires k == 1 && t == 2;
-        |team, _, _| Ok(team.single(|lane| to_segment(point.at(lane, 0), segment.at(lane, 0), segment.at(lane, 1))))
+        |team, _, _| {
+            Ok(team.single(|lane| to_segment(point.at(lane, 0), segment.at(lane, 0), segment.at(lane, 1))))
+        }
     }
 }
 

@@ -21,7 +21,10 @@ operations! {
     }
 
     /// How many connected components there are, whatever the directions and weights.
-    #[operation("graph.connected-component-count@1", family = 3, opcode = 2, Exact, "O(n + m) for each of at most log n rounds")]
+    #[operation(
+        "graph.connected-component-count@1", family = 3, opcode = 2, Exact,
+        "O(n + m) for each of at most log n rounds"
+    )]
     #[cases("[5, [[3, 0, 0], [1, 1, 2], [4, 3, -1]]] => 3", "[0, []] => 0")]
     fn connected_component_count(g: Graph[n, m](U)) -> Scalar {
         scratch component_scratch(n);
@@ -30,8 +33,15 @@ operations! {
     }
 
     /// Whether there is exactly one connected component. A graph without vertices has none.
-    #[operation("graph.is-connected@1", family = 3, opcode = 7, Exact, "O(n + m) for each of at most log n rounds")]
-    #[cases("[3, [[2, 0, 0], [2, 1, 1]]] => true", "[3, [[0, 1, 1], [1, 0, 1]]] => false", "[0, []] => false")]
+    #[operation(
+        "graph.is-connected@1", family = 3, opcode = 7, Exact,
+        "O(n + m) for each of at most log n rounds"
+    )]
+    #[cases(
+        "[3, [[2, 0, 0], [2, 1, 1]]] => true",
+        "[3, [[0, 1, 1], [1, 0, 1]]] => false",
+        "[0, []] => false",
+    )]
     fn is_connected(g: Graph[n, m](U)) -> Boolean {
         scratch component_scratch(n);
         |team, _, scratch| Ok(m + 1 >= n && component_count(team, n, g, scratch)? == 1)

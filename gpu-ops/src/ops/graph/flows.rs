@@ -12,7 +12,10 @@ use crate::math::bits::power_of_two;
 operations! {
     /// The potential, 0 at vertex 0, whose rise along each edge fits that edge's weight best in the
     /// sense of least squares.
-    #[operation("graph.hodge-potential@1", family = 3, opcode = 5, Stable, "O(m log m), and O(n + m) for each of O(n) steps at worst")]
+    #[operation(
+        "graph.hodge-potential@1", family = 3, opcode = 5, Stable,
+        "O(m log m), and O(n + m) for each of O(n) steps at worst"
+    )]
     #[invalid("the graph is empty or not connected")]
     #[cases(
         "[3, [[0, 1, 1], [1, 2, 1], [0, 2, 5]]] => ~[0, 2, 4]",
@@ -33,7 +36,11 @@ operations! {
 
     /// The Euclidean norm, over the edges, of the potential's rise along the edge less its weight.
     #[operation("graph.hodge-residual-norm@1", family = 3, opcode = 6, Stable, "O(m)")]
-    #[cases("[2, [[0, 1, 4], [1, 1, 4]]], [1, 2] => 5", "[1, [[0, 0, 3e200], [0, 0, 4e200]]], [7] => ~5e200", "[0, []], [] => 0")]
+    #[cases(
+        "[2, [[0, 1, 4], [1, 1, 4]]], [1, 2] => 5",
+        "[1, [[0, 0, 3e200], [0, 0, 4e200]]], [7] => ~5e200",
+        "[0, []], [] => 0",
+    )]
     fn hodge_residual_norm(g: Graph[n, m](U), phi: Vector[n](U)) -> Scalar(U) {
         |team, _, _| {
             let residuals = from_fn(m, move |lane, k| {

@@ -31,7 +31,10 @@ operations! {
 
     /// An edge from i to j for each element [i,j] off the diagonal that is not zero, row by row.
     #[operation("graph.from-directed-adjacency@1", family = 3, opcode = 4, Exact, "O(n^2)")]
-    #[cases("[[9, 2, 0], [-0.0, 0, -3], [4, 0, 9]] => [3, [[0, 1, 2], [1, 2, -3], [2, 0, 4]]]", "[[7]] => [1, []]")]
+    #[cases(
+        "[[9, 2, 0], [-0.0, 0, -3], [4, 0, 9]] => [3, [[0, 1, 2], [1, 2, -3], [2, 0, 4]]]",
+        "[[7]] => [1, []]",
+    )]
     #[largest(100)]
     fn from_directed_adjacency(a: Matrix[n, n](U)) -> Graph[n, ..=n * (n - 1)](U) {
         scratch compact_scratch(n * n);

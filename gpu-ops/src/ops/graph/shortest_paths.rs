@@ -11,7 +11,10 @@ use crate::team::Tally;
 
 operations! {
     /// For each vertex, the least total weight of a path to it from the source, along edges in either direction.
-    #[operation("graph.undirected-shortest-paths@1", family = 3, opcode = 14, Stable, "O((n + m) log (n + m))")]
+    #[operation(
+        "graph.undirected-shortest-paths@1", family = 3, opcode = 14, Stable,
+        "O((n + m) log (n + m))"
+    )]
     #[invalid("a weight is negative, the source is not a vertex, or some vertex cannot be reached")]
     #[sequential("Dijkstra's method, if some shortest path has more than about 4 log2 n edges")]
     #[cases(

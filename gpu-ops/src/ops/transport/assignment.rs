@@ -17,7 +17,11 @@ operations! {
     /// dropped, and columns may repeat.
     #[operation("transport.assignment-cost@1", family = 9, opcode = 0, Stable, "O(n)")]
     #[invalid("a column is outside the matrix")]
-    #[cases("[[1, 2], [4, 8]], [1, 0] => 6", "[[1, 2], [4, 8]], [-0.9, 0.9] => 5", "[[1, 2], [4, 8]], [0, 2] => invalid")]
+    #[cases(
+        "[[1, 2], [4, 8]], [1, 0] => 6",
+        "[[1, 2], [4, 8]], [-0.9, 0.9] => 5",
+        "[[1, 2], [4, 8]], [0, 2] => invalid",
+    )]
     #[samples(columns = Index)]
     fn assignment_cost(cost: Matrix[n, n](U), columns: Vector[n]) -> Scalar(U) {
         |team, _, _| {
@@ -28,7 +32,11 @@ operations! {
 
     /// The sum, rounded once, of the products of corresponding elements. Any matrix serves as a coupling.
     #[operation("transport.coupling-cost@1", family = 9, opcode = 1, Stable, "O(n m)")]
-    #[cases("[[0.5, 0], [0.25, 0.25]], [[2, 9], [4, -8]] => 0", "[[2, -1]], [[1e308, 1e308]] => 1e308", "[[2]], [[1e308]] => invalid")]
+    #[cases(
+        "[[0.5, 0], [0.25, 0.25]], [[2, 9], [4, -8]] => 0",
+        "[[2, -1]], [[1e308, 1e308]] => 1e308",
+        "[[2]], [[1e308]] => invalid",
+    )]
     fn coupling_cost(coupling: Matrix[n, m], cost: Matrix[n, m](U)) -> Scalar(U) {
         |team, _, _| exact_sum::dot(team, (coupling, cost))
     }
@@ -48,11 +56,14 @@ operations! {
     fn minimum_assignment(cost: Matrix[n, n](U)) -> Vector[n] {
         scratch words::<Column>(n);
         |team, mut out, mut scratch| {
-            let factor = if largest_magnitude(team, cost) > power_of_two(960) { power_of_two(-64) } else { 1.0 };
+            let factor =
+                if largest_magnitude(team, cost) > power_of_two(960) { power_of_two(-64) } else { 1.0 };
             let costs = Costs { matrix: cost.matrix(n, n), factor };
             let mut columns = scratch.take(n)?;
             // The steps are short and many, and a block's barrier is far cheaper than the grid's.
-            team.segments(columns.chunks(n), n * n, move |team, _, mut columns| assign(team, &mut columns, costs));
+            team.segments(columns.chunks(n), n * n, move |team, _, mut columns| {
+                assign(team, &mut columns, costs)
+            });
             let owners = (columns.view(), indices(n));
             team.scatter(&mut out, owners.map(|(column, j)| Some((column.owner as usize, j as f64))));
             out.finite()

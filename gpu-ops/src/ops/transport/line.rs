@@ -16,7 +16,12 @@ operations! {
     /// functions. That equals sqrt(2 E|x - y| - E|x - x'| - E|y - y'|), but nothing cancels.
     #[operation("transport.energy-distance@1", family = 9, opcode = 2, Stable, "O((n + m) log (n + m))")]
     #[invalid("a sample is empty")]
-    #[cases("[0, 8], [4] => 2", "[1, 2], [2, 1, 1, 2] => 0", "[-1e308], [1e308] => ~2e154", "[], [1] => invalid")]
+    #[cases(
+        "[0, 8], [4] => 2",
+        "[1, 2], [2, 1, 1, 2] => 0",
+        "[-1e308], [1e308] => ~2e154",
+        "[], [1] => invalid",
+    )]
     fn energy_distance(x: Vector[n](U), y: Vector[m](U)) -> Scalar(U^(1/2)) {
         requires n > 0 && m > 0;
         scratch sorted_scratch(n + m, words::<BitWord>((n + m).div_ceil(32)) + RankedBits::scratch(n + m));
@@ -37,8 +42,11 @@ operations! {
         scratch n + m + scan_scratch::<f64>(n.max(m));
         |team, mut out, mut scratch| {
             require_distributions(team, p, q)?;
-            let (rows, columns) = (Intervals::of(team, p, &mut scratch)?, Intervals::of(team, q, &mut scratch)?);
-            team.fill_matrix(&mut out.matrix(n, m), 4, move |lane, i, j| overlap(rows.at(lane, i), columns.at(lane, j)));
+            let (rows, columns) =
+                (Intervals::of(team, p, &mut scratch)?, Intervals::of(team, q, &mut scratch)?);
+            team.fill_matrix(&mut out.matrix(n, m), 4, move |lane, i, j| {
+                overlap(rows.at(lane, i), columns.at(lane, j))
+            });
             out.finite()
         }
     }

@@ -27,7 +27,9 @@ operations! {
     )]
     #[samples(p = Distribution, q = Distribution, epsilon = Positive)]
     #[largest(70)]
-    fn sinkhorn_coupling(cost: Matrix[n, m](U), p: Vector[n], q: Vector[m], epsilon: Scalar(U), steps: Count) -> Matrix[n, m] {
+    fn sinkhorn_coupling(
+        cost: Matrix[n, m](U), p: Vector[n], q: Vector[m], epsilon: Scalar(U), steps: Count,
+    ) -> Matrix[n, m] {
         requires (1..=10_000).contains(&steps);
         scratch 2 * (n + m) + (n * m.div_ceil(STRETCH as u32)).max(m * n.div_ceil(STRETCH as u32));
         |team, out, scratch| sinkhorn(team, out, Costs { cost, epsilon }, [p, q], steps, scratch)

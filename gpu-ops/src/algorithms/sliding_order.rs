@@ -27,65 +27,52 @@ pub fn sliding_quantile_scratch(n: Size) -> Size {
 }
 
 /// Segment s holds the 2^`levels` values from `s * stride` on, and serves the `stride` windows that start there.
+///
+/// A value travels as one word, which sorts twice as fast as two: the leading bits of its key, then
+/// the last bits of its index.
 #[derive(Clone, Copy)]
 struct Segments<'a> {
     x: In<'a>,
     width: usize,
     levels: u32,
     stride: usize,
-    /// The leading bits of each value's key, and its index in the bits of `index_mask`.
-    sorted: In<'a, u64>,
-    index_mask: u64,
 }
 
 /// The windows over which one set of ranks slides; enough to repay filling it.
 #[inline(always)]
 fn run_length(segment: usize) -> usize {
-    (segment / 16).max(16)
+    (segment / 8).max(16)
 }
 
 impl<'a> Segments<'a> {
-    fn sort(team: &impl Team, x: In<'a>, width: usize, scratch: &mut Scratch<'a>) -> Outcome<Self> {
+    fn new(x: In<'a>, width: usize) -> Self {
         let wanted = width.next_power_of_two().max(16) * if width <= MODERATE { 4 } else { 2 };
-        let segment = wanted.min(x.len().next_power_of_two().max(64));
-        let stride =
-            if segment >= x.len() { segment } else { (segment + 1 - width) & !(run_length(segment) - 1) };
-        let (levels, index_mask) =
-            (segment.trailing_zeros(), (x.len() + segment).next_power_of_two() as u64 - 1);
-        let key_at =
-            move |lane: &Lane, index| if index < x.len() { key(x.at(lane, index)) } else { u64::MAX };
-
-        let mut sorted = scratch.take((x.len() + 1 - width).div_ceil(stride.max(1)) * segment)?;
-        team.fill(&mut sorted, 2, move |lane, place| {
-            let index = (place >> levels) * stride + (place & (segment - 1));
-            key_at(lane, index) & !index_mask | index as u64
-        });
-        // One word sorts twice as fast as two, and only values that share their leading bits are looked up.
-        team.sort_segments(
-            &mut sorted,
-            segment,
-            #[inline(always)]
-            move |lane, a, b| {
-                if a ^ b > index_mask {
-                    return a < b;
-                }
-                core::hint::cold_path();
-                let whole = |word| (key_at(lane, (word & index_mask) as usize), word);
-                keyed_less(whole(a), whole(b))
-            },
-            scratch.lend(),
-        )?;
-        Ok(Self { x, width, levels, stride, sorted: sorted.into_view(), index_mask })
+        let len = wanted.min(x.len().next_power_of_two().max(64));
+        let stride = if len >= x.len() { len } else { (len + 1 - width) & !(run_length(len) - 1) };
+        Self { x, width, levels: len.trailing_zeros(), stride }
     }
 
     #[inline(always)]
-    fn index(self, lane: &Lane, place: usize) -> usize {
-        (self.sorted.at(lane, place) & self.index_mask) as usize
+    fn len(self) -> usize {
+        1 << self.levels
+    }
+
+    /// The key at an index; the padding comes last.
+    #[inline(always)]
+    fn key(self, lane: &Lane, index: usize) -> u64 {
+        if index < self.x.len() { key(self.x.at(lane, index)) } else { u64::MAX }
+    }
+
+    /// The index that `word` stands for in the segment of `place`.
+    #[inline(always)]
+    fn index(self, place: usize, word: u64) -> usize {
+        let first = (place >> self.levels) * self.stride;
+        first + ((word as usize).wrapping_sub(first) & (self.len() - 1))
     }
 
     #[inline(always)]
-    fn value(self, lane: &Lane, place: usize) -> f64 {
-        self.x.at(lane, self.index(lane, place))
+    fn value(self, lane: &Lane, sorted: In<u64>, place: usize) -> f64 {
+        self.x.at(lane, self.index(place, sorted.at(lane, place)))
     }
 
     /// The first place of the segment that serves `window`, and the place of the window's first value.
@@ -93,6 +80,60 @@ impl<'a> Segments<'a> {
     fn locate(self, window: usize) -> (usize, usize) {
         let segment = (window as u32 / (self.stride as u32).max(1)) as usize;
         (segment << self.levels, (segment << self.levels) + window - segment * self.stride)
+    }
+
+    /// Writes the words, with the bits of `index_mask` taken from the index.
+    fn pack(self, team: &impl Team, words: &mut Out<u64>, index_mask: u64) {
+        team.fill(words, 2, move |lane, place| {
+            let index = (place >> self.levels) * self.stride + (place & (self.len() - 1));
+            self.key(lane, index) & !index_mask | index as u64 & index_mask
+        });
+    }
+
+    /// Whether only the keys' lost bits show that `word`, at `place`, belongs before its neighbour `earlier`.
+    #[inline(always)]
+    fn is_late(self, lane: &Lane, place: usize, earlier: u64, word: u64) -> bool {
+        let key = |word| self.key(lane, self.index(place, word));
+        (earlier ^ word) >> self.levels == 0 && place & (self.len() - 1) != 0 && key(word) < key(earlier)
+    }
+
+    /// Sorts the words as integers, which is right except among values that share their leading bits.
+    /// Short stretches of those are mended by insertion, and long ones by a sort that looks up keys.
+    fn sort(self, team: &impl Team, words: &mut Out<u64>, mut scratch: Scratch) -> Outcome<()> {
+        const STRETCH: usize = 32;
+        self.pack(team, words, self.len() as u64 - 1);
+        team.sort_segments(words, self.len(), |_, a, b| a < b, scratch.lend())?;
+        for mending in [Some(0), Some(STRETCH / 2), None] {
+            let neighbours = from_fn(words.len() - 1, {
+                let words = words.view();
+                move |lane, k| self.is_late(lane, k + 1, words.at(lane, k), words.at(lane, k + 1))
+            });
+            if team.all(neighbours, |late| !late) {
+                return Ok(());
+            }
+            let Some(skipped) = mending else { break };
+            team.each(
+                words.slice(skipped, usize::MAX).chunks(STRETCH),
+                STRETCH,
+                move |lane, k, mut piece| {
+                    for mut i in 1..piece.len() {
+                        let first = skipped + k * STRETCH;
+                        while i > 0 && self.is_late(lane, first + i, piece.at(lane, i - 1), piece.at(lane, i))
+                        {
+                            piece.swap(lane, i - 1, i);
+                            i -= 1;
+                        }
+                    }
+                },
+            );
+        }
+        let index_mask = (self.x.len() + self.len()).next_power_of_two() as u64 - 1;
+        self.pack(team, words, index_mask);
+        let whole = move |lane: &Lane, word| (self.key(lane, (word & index_mask) as usize), word);
+        let less = move |lane: &Lane, a: u64, b: u64| {
+            if a ^ b > index_mask { a < b } else { keyed_less(whole(lane, a), whole(lane, b)) }
+        };
+        team.sort_segments(words, self.len(), less, scratch)
     }
 }
 
@@ -104,18 +145,21 @@ pub fn sliding_quantile(
     quantile: Quantile,
     mut scratch: Scratch,
 ) -> Outcome<()> {
-    let mut scratch = scratch.lend();
-    let segments = Segments::sort(team, x, width, &mut scratch)?;
-    let mut ranks = scratch.take::<u32>(segments.sorted.len())?;
+    let segments = Segments::new(x, width);
+    let padded = out.len().div_ceil(segments.stride.max(1)) << segments.levels;
+    let mut sorted = scratch.take(padded)?;
+    segments.sort(team, &mut sorted, scratch.lend())?;
+    let (sorted, mut ranks) = (sorted.into_view(), scratch.take::<u32>(padded)?);
     let rank_of_place = move |lane: &Lane, place: usize| {
-        let (segment, start) = (place >> segments.levels, place >> segments.levels << segments.levels);
-        Some((start + segments.index(lane, place) - segment * segments.stride, (place - start) as u32))
+        let (segment, rank) = (place >> segments.levels, place & (segments.len() - 1));
+        let offset = segments.index(place, sorted.at(lane, place)) - segment * segments.stride;
+        Some((place - rank + offset, rank as u32))
     };
-    team.scatter(&mut ranks, from_fn(segments.sorted.len(), rank_of_place));
+    team.scatter(&mut ranks, from_fn(padded, rank_of_place));
     if width <= MODERATE {
-        slide(team, out, segments, ranks.view(), quantile, scratch)
+        slide(team, out, (segments, sorted), ranks.view(), quantile, scratch)
     } else {
-        descend(team, out, segments, ranks, quantile, scratch)
+        descend(team, out, (segments, sorted), ranks, quantile, scratch)
     }
 }
 
@@ -167,13 +211,12 @@ impl RankSet<'_> {
 fn slide(
     team: &impl Team,
     out: &mut Out,
-    segments: Segments,
+    (segments, sorted): (Segments, In<u64>),
     ranks: In<u32>,
     quantile: Quantile,
     mut scratch: Scratch,
 ) -> Outcome<()> {
-    let (run, set_words, width) =
-        (run_length(1 << segments.levels), (1 << segments.levels) / 64, segments.width);
+    let (run, set_words, width) = (run_length(segments.len()), segments.len() / 64, segments.width);
     let mut sets = scratch.take::<u64>(out.len().div_ceil(run) * set_words)?;
     team.each(
         (out.chunks(run), sets.chunks(set_words)),
@@ -182,9 +225,13 @@ fn slide(
         move |lane, piece, (mut out, mut set)| {
             let (start, first) = segments.locate(piece * run);
             let rank_at = |offset| ranks.at(lane, first + offset) as usize;
-            (0..set.len()).for_each(|word| set.set(lane, word, 0));
+            for word in 0..set.len() {
+                set.set(lane, word, 0);
+            }
             let mut set = RankSet(set);
-            (0..width).for_each(|offset| set.toggle(lane, rank_at(offset)));
+            for offset in 0..width {
+                set.toggle(lane, rank_at(offset));
+            }
             let mut chosen = set.nth(lane, quantile.rank);
             for window in 0..out.len() {
                 if window > 0 {
@@ -197,10 +244,12 @@ fn slide(
                         set.at_or_after(lane, chosen + usize::from((leaving < chosen) & (entering > chosen)))
                     };
                 }
-                let mut value = segments.value(lane, start + chosen);
+                let mut value = segments.value(lane, sorted, start + chosen);
                 if quantile.fraction > 0.0 {
-                    value = quantile
-                        .between(value, segments.value(lane, start + set.at_or_after(lane, chosen + 1)));
+                    value = quantile.between(
+                        value,
+                        segments.value(lane, sorted, start + set.at_or_after(lane, chosen + 1)),
+                    );
                 }
                 out.set(lane, window, value);
             }
@@ -213,7 +262,7 @@ fn slide(
 fn descend<'a>(
     team: &impl Team,
     out: &mut Out,
-    segments: Segments,
+    (segments, sorted): (Segments, In<u64>),
     mut ranks: Out<'a, u32>,
     quantile: Quantile,
     mut scratch: Scratch<'a>,
@@ -250,7 +299,7 @@ fn descend<'a>(
             end = child_place(node, level, high, end, ones_end);
             (node, rank) = if high { (node + (1 << level), rank - zeros) } else { (node, rank) };
         }
-        segments.value(lane, node)
+        segments.value(lane, sorted, node)
     };
     team.fill(out, 8 * levels, move |lane, window| {
         let low = statistic(lane, window, quantile.rank);

@@ -12,12 +12,13 @@ fn integers(n: usize, bound: u64, seed: u64) -> Vec<f64> {
     states.map(|state| ((state >> 20) % (2 * bound + 1)) as f64 - bound as f64).collect()
 }
 
-/// Distinct values, heavy ties, neighbouring doubles, a ramp, and two clusters in turn.
-fn orderings(n: usize) -> [Vec<f64>; 5] {
+/// Distinct values, heavy ties, neighbouring doubles, a ramp, two clusters in turn, and near ties in threes.
+fn orderings(n: usize) -> [Vec<f64>; 6] {
     let noise = integers(n, 1 << 30, 1);
     let clusters = noise.iter().enumerate().map(|(i, x)| x + [0.0, 1e12][i % 2]).collect();
     let neighbours = integers(n, 500, 3).iter().map(|k| 1.5 + k * f64::EPSILON).collect();
-    [noise, integers(n, 2, 2), neighbours, (0..n).map(|i| -(i as f64)).collect(), clusters]
+    let threes = (0..n).map(|i| (noise[i / 3] + 6e9) * (1.0 - (i % 3) as f64 * f64::EPSILON)).collect();
+    [noise, integers(n, 2, 2), neighbours, (0..n).map(|i| -(i as f64)).collect(), clusters, threes]
 }
 
 fn apply(id: &str, x: &[f64], scalars: &[f64]) -> Value {
@@ -77,8 +78,13 @@ fn rolling_quantiles_agree_with_sorting_each_window() {
     for (n, w) in
         [(700, 2), (700, 17), (2000, 128), (9000, 1001), (17_000, 4096), (21_000, 4100), (5000, 4990)]
     {
-        for (x, p) in orderings(n).into_iter().zip([0.5, 0.25, 0.75, 0.001, 0.5]) {
+        for (x, p) in orderings(n).into_iter().zip([0.5, 0.25, 0.75, 0.001, 0.5, 0.5]) {
             let actual = reals("sequence.rolling-quantile@1", &x, &[w as f64, p]);
+            if n <= 2000 {
+                let operands = [vector(x.clone()), scalar(w as f64), scalar(p)];
+                let simulated = Worker::simulated().apply("sequence.rolling-quantile@1", &operands).unwrap();
+                assert_eq!(simulated.as_reals(), Some(&actual[..]));
+            }
             for i in (0..=n - w).rev().step_by(w / 8 + 1) {
                 assert_eq!(actual[i], quantile_by_sorting(&x[i..i + w], p), "n = {n}, w = {w}, window {i}");
             }

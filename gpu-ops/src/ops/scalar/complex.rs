@@ -157,7 +157,7 @@ operations! {
     #[operation("complex-vector.magnitude@1", family = 1, opcode = 16, Stable, "O(n)")]
     #[cases("[[5, -12], [0, 1e-200]] => [13, 1e-200]", "[[1.5e308, 1.5e308]] => invalid")]
     fn vector_magnitude(z: ComplexVector[n](U)) -> Vector[n](U) {
-        |team, out, _| team.emit(out, z.costing(8), #[inline(always)] |z| magnitude(z))
+        |team, out, _| magnitudes(team, out, z)
     }
 
     /// The Pick matrix of the nodes z and the values w: entry (j, k) is
@@ -210,6 +210,16 @@ fn magnitude(z: Complex) -> f64 {
     let root = sqrt(square.high);
     let correction = (fma(-root, root, square.high) + square.low) / (2.0 * root);
     if root > 0.0 { (root + correction) * power_of_two(exponent) } else { 0.0 }
+}
+
+#[expect(clippy::redundant_closure, reason = "only a closure can be forced into the vectorised loop")]
+fn magnitudes(team: &impl Team, out: Out, z: In<Complex>) -> Outcome<Done> {
+    team.emit(
+        out,
+        z.costing(8),
+        #[inline(always)]
+        |z| magnitude(z),
+    )
 }
 
 #[inline(never)]

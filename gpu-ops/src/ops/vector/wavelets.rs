@@ -105,27 +105,41 @@ fn walsh_hadamard(team: &impl Team, mut out: Out, x: In, mut scratch: Scratch) -
             Fill::Checked,
             #[inline(always)]
             move |lane, g| {
-                let mut values: [f64; GROUP] = unrolled(
+                // A constant number of levels makes the indices cheap.
+                let values = match levels {
+                    3 => hadamard_group(lane, (from, down), g, 3),
+                    _ => hadamard_group(lane, (from, down), g, levels),
+                };
+                unrolled(
                     #[inline(always)]
-                    |k| {
-                        let place = g * GROUP + k;
-                        let index = (place & ((1 << levels) - 1)) << (bits - levels) | place >> levels;
-                        from.nearest(lane, index).unwrap_or(0.0) * down
-                    },
-                );
-                unroll::<3>(
-                    #[inline(always)]
-                    |level| {
-                        if level < levels as usize {
-                            values = butterflies(values, 1 << level);
-                        }
-                    },
-                );
-                values.map(|value| value * norm * up)
+                    |k| values[k] * norm * up,
+                )
             },
         ))?;
     }
     out.finite()
+}
+
+/// Group `g` of a pass over the leading `levels` bits of the index, from the values times `down`.
+#[inline(always)]
+fn hadamard_group(lane: &Lane, (from, down): (In, f64), g: usize, levels: u32) -> [f64; GROUP] {
+    let mut values: [f64; GROUP] = unrolled(
+        #[inline(always)]
+        |k| {
+            let index =
+                (k & ((1 << levels) - 1)) * (from.len() >> levels) + (g << (3 - levels)) + (k >> levels);
+            from.nearest(lane, index).unwrap_or(0.0) * down
+        },
+    );
+    unroll::<3>(
+        #[inline(always)]
+        |level| {
+            if level < levels as usize {
+                values = butterflies(values, 1 << level);
+            }
+        },
+    );
+    values
 }
 
 /// The sums and differences of the values whose indices differ in `bit`.

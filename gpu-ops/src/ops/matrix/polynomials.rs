@@ -139,7 +139,7 @@ fn elementary_symmetric(team: &impl Team, x: In, k: usize, mut scratch: Scratch)
 }
 
 /// One map y -> a y + b, and then another.
-#[inline(never)]
+#[inline(always)]
 fn compose(first: (Ranged, Ranged), second: (Ranged, Ranged)) -> (Ranged, Ranged) {
     (first.0 * second.0, first.1 * second.0 + second.1)
 }

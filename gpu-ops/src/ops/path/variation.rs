@@ -29,10 +29,8 @@ operations! {
     #[samples(order = Between(0.0, 4.0))]
     fn power_variation(x: Vector[n], order: Scalar) -> Scalar {
         requires n > 0;
-        |team, _, _| {
-            require(order > 0.0)?;
-            sum(team, steps(x).map(move |step| power(step, order)).costing(64))
-        }
+        scratch words::<f64>(n);
+        |team, _, scratch| power_variation(team, x, order, scratch)
     }
 }
 
@@ -46,8 +44,19 @@ fn sum(team: &impl Team, terms: impl Source<Item = f64>) -> Outcome<f64> {
     Ok(team.reduce(terms, 0.0, |a, b| a + b))
 }
 
-/// Out of line, because a reduction unrolls its terms.
-#[inline(never)]
-fn power(step: f64, order: f64) -> f64 {
-    pow(step, order)
+/// The powers are stored first, because only that pass mends a fast stage without losing its vectors.
+fn power_variation(team: &impl Team, x: In, order: f64, mut scratch: Scratch) -> Outcome<f64> {
+    require(order > 0.0)?;
+    let mut powers = scratch.take(x.len() - 1)?;
+    finite(team.store::<_, _, true>(
+        &mut powers,
+        steps(x).costing(16),
+        #[inline(always)]
+        move |step| match pow::fast(step, order) {
+            (power, true) => power,
+            (_, false) => f64::NAN,
+        },
+        move |step| pow::slow(step, order),
+    ))?;
+    sum(team, powers.view())
 }

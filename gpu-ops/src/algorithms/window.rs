@@ -138,35 +138,14 @@ pub fn windows<A: Element, T: Element>(
 ) -> Outcome<bool> {
     let room = source.len().div_ceil(7);
     let (mut totals, mut coarse) = (scratch.take::<A>(room)?, scratch.take::<A>(room)?);
-    // Level l, from 0, has an item for each 8^(l + 1) of the source; both arrays hold the levels in turn.
-    let len = |level: u32| source.len() >> (3 * level + 3);
-    let level_width = |level: u32| (0..=level).fold(width, |width, _| core_groups(width));
-    let (mut levels, mut start) = (0, 0);
-    while level_width(levels) > DIRECT_GROUPS {
-        let (lower, level) = totals.reborrow().split(start);
-        let lower = lower.into_view().skip(if levels == 0 { 0 } else { start - len(levels - 1) });
+    if core_groups(width) > DIRECT_GROUPS {
         team.fill(
-            &mut level.take(len(levels)),
+            &mut totals.slice(0, source.len() / GROUP),
             GROUP * source.cost(),
             #[inline(always)]
-            move |lane, g| match start {
-                0 => group_total(lane, source, g, join),
-                _ => group_total(lane, lower, g, join),
-            },
+            move |lane, g| group_total(lane, source, g, join),
         );
-        (levels, start) = (levels + 1, start + len(levels));
-    }
-    for level in (0..levels).rev() {
-        start -= len(level);
-        let (this, above) = coarse.slice(start, usize::MAX).split(len(level));
-        let items = totals.view().skip(start).take(len(level));
-        let problem = (items, level_width(level), above.into_view());
-        team.fill_groups(
-            &mut this.take(len(level) + 1 - level_width(level)),
-            Fill::Unchecked,
-            #[inline(always)]
-            move |lane, g| eight_windows(lane, problem, g, join, |window| window),
-        );
+        coarse_windows(team, totals, &mut coarse, (source.len(), width), join);
     }
     let problem = (source, width, coarse.view());
     Ok(team.fill_groups(
@@ -175,4 +154,42 @@ pub fn windows<A: Element, T: Element>(
         #[inline(always)]
         move |lane, g| eight_windows(lane, problem, g, join, finish),
     ))
+}
+
+/// Writes the windows over the groups' totals, with which `totals` starts, to the start of `coarse`.
+/// Out of line, so that its need for registers does not slow the passes over the source.
+#[inline(never)]
+fn coarse_windows<A: Element>(
+    team: &impl Team,
+    mut totals: Out<A>,
+    coarse: &mut Out<A>,
+    (items, width): (usize, usize),
+    join: impl Fn(A, A) -> A + Task,
+) {
+    // Level l, from 0, has a total for each 8^(l + 1) items; both arrays hold the levels in turn.
+    let len = |level: u32| items >> (3 * level + 3);
+    let level_width = |level: u32| (0..=level).fold(width, |width, _| core_groups(width));
+    let (mut levels, mut start) = (1, len(0));
+    while level_width(levels) > DIRECT_GROUPS {
+        let (lower, level) = totals.reborrow().split(start);
+        let lower = lower.into_view().skip(start - len(levels - 1));
+        team.fill(
+            &mut level.take(len(levels)),
+            GROUP,
+            #[inline(always)]
+            move |lane, g| group_total(lane, lower, g, join),
+        );
+        (levels, start) = (levels + 1, start + len(levels));
+    }
+    for level in (0..levels).rev() {
+        start -= len(level);
+        let (this, above) = coarse.slice(start, usize::MAX).split(len(level));
+        let problem = (totals.view().skip(start).take(len(level)), level_width(level), above.into_view());
+        team.fill_groups(
+            &mut this.take(len(level) + 1 - level_width(level)),
+            Fill::Unchecked,
+            #[inline(always)]
+            move |lane, g| eight_windows(lane, problem, g, join, |window| window),
+        );
+    }
 }

@@ -270,6 +270,16 @@ pub unsafe fn write_group<T: Copy>(to: *mut T, group: [T; 8]) {
     }
 }
 
+/// Asks for the memory at `address` in the second-level cache.
+///
+/// # Safety
+/// The address is live.
+#[inline(always)]
+pub unsafe fn prefetch<T>(address: *const T) {
+    // SAFETY: the caller's duty; nothing is loaded into a register.
+    unsafe { asm!("prefetch.L2 [{}];", in(reg64) address, options(nostack, readonly)) }
+}
+
 /// As [`unroll`](super::unroll), for code that only GPU threads run.
 #[inline(always)]
 pub fn unroll_on_device<const N: usize>(step: impl FnMut(usize)) {

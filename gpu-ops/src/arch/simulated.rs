@@ -218,6 +218,11 @@ pub unsafe fn write_group<T: Copy>(to: *mut T, group: [T; 8]) {
     unsafe { to.cast::<[T; 8]>().write(group) }
 }
 
+/// # Safety
+/// None here: a CPU prefetches by itself.
+#[inline(always)]
+pub unsafe fn prefetch<T>(_: *const T) {}
+
 /// A plain loop: unrolling for the simulation would only cost build time.
 #[inline(always)]
 pub fn unroll_on_device<const N: usize>(step: impl FnMut(usize)) {

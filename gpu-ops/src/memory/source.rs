@@ -25,6 +25,10 @@ pub trait Source: Copy + Sync {
         unsafe { clamped_group(self, lane, first) }
     }
 
+    /// Says that the items around `index` are being read in a sweep, so that later ones can be sent for.
+    #[inline(always)]
+    fn read_ahead(&self, _index: usize) {}
+
     /// The work for one item, in units of a load and an addition. It only decides when the CPU forks.
     #[inline(always)]
     fn cost(&self) -> usize {
@@ -125,6 +129,11 @@ impl<S: Source, T: Copy, F: Fn(S::Item) -> T + Copy + Sync> Source for Map<S, F>
     const LOADS: usize = S::LOADS;
 
     #[inline(always)]
+    fn read_ahead(&self, index: usize) {
+        self.0.read_ahead(index);
+    }
+
+    #[inline(always)]
     unsafe fn group(&self, lane: &Lane, first: usize) -> [T; GROUP] {
         // SAFETY: the lengths are equal.
         let items = unsafe { self.0.group(lane, first) };
@@ -180,6 +189,11 @@ macro_rules! zip {
         impl<$($name: Source),*> Source for ($($name,)*) {
             type Item = ($($name::Item,)*);
             const LOADS: usize = 0 $(+ $name::LOADS)*;
+
+            #[inline(always)]
+            fn read_ahead(&self, index: usize) {
+                $(self.$index.read_ahead(index);)*
+            }
 
             #[inline(always)]
             fn len(&self) -> usize {

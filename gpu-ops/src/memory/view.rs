@@ -6,6 +6,7 @@
 use core::marker::PhantomData;
 
 use super::{Element, Source};
+use crate::team::tuning::READ_AHEAD_BYTES;
 use crate::team::{GROUP, Lane};
 
 /// Elements that nobody writes while this view lives.
@@ -70,6 +71,15 @@ impl<T: Element> Source for In<'_, T> {
     const LOADS: usize = size_of::<T>().div_ceil(8);
 
     #[inline(always)]
+    fn read_ahead(&self, index: usize) {
+        let later = index + READ_AHEAD_BYTES / size_of::<T>().max(1);
+        if later < self.len {
+            // SAFETY: just checked.
+            unsafe { crate::arch::prefetch(self.start.add(later)) }
+        }
+    }
+
+    #[inline(always)]
     unsafe fn group(&self, lane: &Lane, first: usize) -> [T; GROUP] {
         // SAFETY: a whole group lies within the view; otherwise, the caller's duty.
         unsafe {
@@ -77,6 +87,7 @@ impl<T: Element> Source for In<'_, T> {
                 core::hint::cold_path();
                 return super::source::clamped_group(self, lane, first);
             }
+            self.read_ahead(first);
             lane.watch().read(self.start.add(first).cast::<[T; GROUP]>());
             crate::arch::read_group(self.start.add(first))
         }

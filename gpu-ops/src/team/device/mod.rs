@@ -96,6 +96,7 @@ impl DeviceTeam {
                     }
                 },
             );
+            source.read_ahead(first + self.thread.index() * (ahead - 1));
             unroll_on_device::<AHEAD>(
                 #[inline(always)]
                 |k| {

@@ -13,6 +13,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 
@@ -20,7 +21,8 @@ from typing import Any
 class Row:
     job: str
     peer: str
-    work: Callable[[], object]
+    work: Callable[[], object] | list[str]
+    """What to time, or a program beside `measure` that prints its own time, with its arguments."""
     target: float
     """The greatest acceptable ratio of our time to the peer's; 0 where there is none."""
     threads: int = 0
@@ -48,7 +50,7 @@ def cpu_rows() -> Iterator[Row]:
     x, y = random.uniform(-10, 10, n), random.uniform(-10, 10, n)
     positive = np.abs(x)
     a = random.uniform(-10, 10, (512, 512))
-    symmetric, large = a + a.T, random.uniform(-10, 10, (1024, 1024))
+    symmetric = a + a.T
     yield Row(f"vector.add:{n}", "NumPy", lambda: x + y, 1.25)
     yield Row(f"vector.exponential:{n}:x=10", "NumPy", lambda: np.exp(x), 1.25)
     yield Row(f"vector.sum:{n}", "NumPy", lambda: x.sum(), 1.25)
@@ -61,7 +63,7 @@ def cpu_rows() -> Iterator[Row]:
     for w in (101, 1001):
         yield Row(f"sequence.rolling-median:{n}:w={w}", "Bottleneck", lambda: bottleneck.move_median(x, w), 1)  # noqa: B023
     yield Row(f"sequence.rolling-standard-deviation:{n}:w=101", "Bottleneck", lambda: bottleneck.move_std(x, 101), 1.5)
-    yield Row("matrix.multiply:1024", "NumPy", lambda: large @ large, 0)
+    yield Row("matrix.multiply:1024", "faer", ["faer_product", "1024"], 1.5)
     yield Row("matrix.solve:512", "NumPy", lambda: np.linalg.solve(a, x[:512]), 3)
     yield Row("matrix.symmetric-eigenvalues:512", "NumPy", lambda: np.linalg.eigvalsh(symmetric), 3)
 
@@ -116,7 +118,11 @@ def main() -> int:
         if run.returncode:
             failed = True
             continue
-        ours, theirs = float(run.stdout.split()[1]), median_microseconds(row.work, wait)
+        ours = float(run.stdout.split()[1])
+        if isinstance(row.work, list):
+            theirs = float(subprocess.check_output([Path(measure).with_name(row.work[0]), *row.work[1:]]))
+        else:
+            theirs = median_microseconds(row.work, wait)
         target = f"{row.target:g}{'' if ours <= row.target * theirs else ', missed'}" if row.target else ""
         name = f"`{row.job}`{', one thread' if row.threads else ''}"
         print(f"| {name} | {ours:,.0f} | {row.peer} | {theirs:,.0f} | {ours / theirs:.3g} | {target} |", flush=True)

@@ -2,6 +2,7 @@
 
 pub mod cases;
 pub mod operands;
+pub mod reference;
 
 use mathblocks::{CpuOptions, CpuWorker, DeviceWorker, Outputs, Program, Result, Value};
 use mathblocks_ops::runtime::{Declaration, Isa, declarations};

@@ -4,6 +4,7 @@ mod algorithms;
 mod chains;
 mod dispatcher;
 mod geometry;
+mod math_kernels;
 mod matrix;
 mod operations;
 mod programs;

@@ -1,0 +1,50 @@
+//! The operation reference, made from the declarations.
+
+use mathblocks::Operation;
+use mathblocks_ops::runtime::declarations;
+
+const INTRODUCTION: &str = "# Operations
+
+Generated from the declarations by `cargo run -p mathblocks-tests --bin reference`.
+
+A repeated size letter must match, and so must a repeated unit letter; no unit means dimensionless.
+An invalid operand, or a result that is not finite, makes any result invalid. Indices start at 0.
+
+| class | the result is |
+| --- | --- |
+| exact | a copy, a count, a test or a prescribed IEEE operation |
+| rounded | the exact value, rounded once to nearest-even |
+| stable | as accurate as SciPy or LAPACK, by an order of arithmetic that the operands alone decide |
+
+An operation uses all threads on large operands, except for what it names as **sequential**.
+";
+
+/// The text of `docs/operations.md`.
+pub fn reference() -> String {
+    let (mut text, mut group) = (INTRODUCTION.to_owned(), "");
+    for operation in Operation::all() {
+        let declared =
+            declarations().find(|declared| declared.id == operation.id()).expect("its own declaration");
+        let name = operation.id().split('.').next().unwrap_or_default();
+        if std::mem::replace(&mut group, name) != name {
+            text += &format!("\n## {name}\n");
+        }
+        // Brackets and stars are mathematics here, not Markdown.
+        let plain = |words: &str| words.replace('*', "\\*").replace('<', "\\<");
+        text += &format!("\n`{operation}`\\\n{}", plain(operation.definition()));
+        if !declared.invalid.is_empty() {
+            text += &format!(" Invalid if {}.", plain(declared.invalid));
+        }
+        if let Some(part) = declared.sequential {
+            text += &format!(" **Sequential:** {}.", plain(part));
+        }
+        let class = format!("{:?}", declared.accuracy);
+        text += &format!(
+            "\\\n{class}; {}; family {}, opcode {}.\n",
+            plain(declared.cost),
+            declared.family,
+            declared.opcode
+        );
+    }
+    text
+}

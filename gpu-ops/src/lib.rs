@@ -9,25 +9,27 @@
 //! ```
 
 #![no_std]
-// The kinds and primitives are a complete toolkit, of which the operations so far use a part.
-#![allow(dead_code)]
+// Without the operations, nothing uses the toolkit that they are built with.
+#![cfg_attr(not(feature = "operations"), allow(dead_code, unused_imports, unused_macros))]
 #![cfg_attr(
     target_arch = "nvptx64",
     feature(abi_ptx, asm_experimental_arch, core_float_math),
     allow(unused_features, dead_code)
 )]
 
-// Stable `core` has no `fma`, `sqrt` or instruction-set detection. Only `arch` uses this.
+// Stable `core` has no `fma`, `sqrt` or instruction-set detection. Only `arch` and `math::slice` use this.
 #[cfg(not(target_arch = "nvptx64"))]
 extern crate std;
 
 mod abi;
+#[cfg(any(feature = "operations", mathblocks_entries))]
 mod algorithms;
 mod arch;
 mod declare;
 mod entry;
 pub mod math;
 mod memory;
+#[cfg(any(feature = "operations", mathblocks_entries))]
 mod ops;
 mod outcome;
 mod team;
@@ -38,7 +40,7 @@ pub use outcome::Reason;
 
 /// What the `mathblocks` workers need. It changes between releases; nothing else may use it.
 #[doc(hidden)]
-#[cfg(not(target_arch = "nvptx64"))]
+#[cfg(all(feature = "operations", not(target_arch = "nvptx64")))]
 pub mod runtime {
     pub use crate::arch::isa::Isa;
     pub use crate::arch::simulated::{Access, Simulator, Thread};

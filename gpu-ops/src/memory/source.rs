@@ -25,7 +25,7 @@ pub trait Source: Copy + Sync {
         unsafe { clamped_group(self, lane, first) }
     }
 
-    /// Says that the items around `index` are being read in a sweep, so that later ones can be sent for.
+    /// Says that the items around `index` will be read soon.
     #[inline(always)]
     fn read_ahead(&self, _index: usize) {}
 

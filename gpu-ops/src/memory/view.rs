@@ -6,7 +6,6 @@
 use core::marker::PhantomData;
 
 use super::{Element, Source};
-use crate::team::tuning::READ_AHEAD_BYTES;
 use crate::team::{GROUP, Lane};
 
 /// Elements that nobody writes while this view lives.
@@ -72,10 +71,9 @@ impl<T: Element> Source for In<'_, T> {
 
     #[inline(always)]
     fn read_ahead(&self, index: usize) {
-        let later = index + READ_AHEAD_BYTES / size_of::<T>().max(1);
-        if later < self.len {
+        if index < self.len {
             // SAFETY: just checked.
-            unsafe { crate::arch::prefetch(self.start.add(later)) }
+            unsafe { crate::arch::prefetch(self.start.add(index)) }
         }
     }
 
@@ -87,7 +85,6 @@ impl<T: Element> Source for In<'_, T> {
                 core::hint::cold_path();
                 return super::source::clamped_group(self, lane, first);
             }
-            self.read_ahead(first);
             lane.watch().read(self.start.add(first).cast::<[T; GROUP]>());
             crate::arch::read_group(self.start.add(first))
         }

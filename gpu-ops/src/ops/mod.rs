@@ -2,8 +2,9 @@
 
 mod elementary;
 mod matrix;
+mod path;
 mod scalar;
 mod statistics;
 mod vector;
 
-crate::declare::subjects!(elementary, matrix, scalar, statistics, vector);
+crate::declare::subjects!(elementary, matrix, path, scalar, statistics, vector);

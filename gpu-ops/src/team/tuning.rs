@@ -12,8 +12,6 @@ pub const MAX_SHARED_WORDS: usize = 16;
 pub const EXCHANGE_BYTES: usize = BLOCK_THREADS / 32 * MAX_SHARED_WORDS * 8;
 /// Shared memory for the tiles of sorts, matrix products and grouped stores.
 pub const TILE_BYTES: usize = 20 * 1024;
-/// How far a sweep on the GPU prefetches: about what a full grid reads in one round.
-pub const READ_AHEAD_BYTES: usize = 4 << 20;
 /// Work, in loads and additions, below which the CPU does not fork.
 pub const CPU_GRAIN: usize = 1 << 16;
 

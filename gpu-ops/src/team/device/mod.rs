@@ -8,7 +8,7 @@ use core::cell::Cell;
 use core::ops::Range;
 
 use super::order::{CHUNK, LEAVES, leaf, whole_leaf};
-use super::tuning::{BLOCK_THREADS, TILE_BYTES};
+use super::tuning::{BLOCK_THREADS, MAX_BLOCKS, TILE_BYTES};
 use super::{Fill, GROUP, Lane, Product, Task, Team, put};
 use crate::arch::{Thread, unroll_on_device, write_group};
 use crate::memory::{Element, In, Mat, MatOut, Out, Pieces, Scratch, Shared, Source};
@@ -96,7 +96,10 @@ impl DeviceTeam {
                     }
                 },
             );
-            source.read_ahead(first + self.thread.index() * (ahead - 1));
+            // A kernel that needs many registers has too few threads to hide the memory's latency.
+            if S::LOADS == 1 && self.blocks < MAX_BLOCKS * 3 / 4 {
+                source.read_ahead(first + self.blocks * tile + self.thread.index() * (ahead - 1));
+            }
             unroll_on_device::<AHEAD>(
                 #[inline(always)]
                 |k| {

@@ -6,7 +6,9 @@ fn main() {
     {
         let out = std::path::PathBuf::from(std::env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
         println!("cargo::rerun-if-changed={}", mathblocks_builder::operations_source().join("src").display());
-        match mathblocks_builder::compile_operations(&out.join("ptx")) {
+        // Builds that name the same directory share one compilation.
+        let work = std::env::var_os("MATHBLOCKS_PTX_DIR").map_or_else(|| out.join("ptx"), Into::into);
+        match mathblocks_builder::compile_operations(&work) {
             Ok(ptx) => std::fs::write(out.join("operations.ptx"), ptx).expect("OUT_DIR is writable"),
             Err(error) => {
                 eprintln!("{error}");

@@ -146,7 +146,7 @@ pub unsafe fn on_device<O: Operation>(thread: Thread, launch: Launch) {
 ///
 /// # Safety
 /// See [`Launch`]; the scratch is as planned. All 128 threads call this with the same arguments.
-#[cfg(any(feature = "operations", mathblocks_entries))]
+#[cfg(all(any(feature = "operations", mathblocks_entries), not(test)))]
 #[inline(always)]
 pub unsafe fn dispatch(
     thread: Thread,

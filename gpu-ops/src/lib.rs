@@ -10,7 +10,7 @@
 
 #![no_std]
 // Without the operations, nothing uses the toolkit that they are built with.
-#![cfg_attr(not(feature = "operations"), allow(dead_code, unused_imports, unused_macros))]
+#![cfg_attr(any(test, not(feature = "operations")), allow(dead_code, unused_imports, unused_macros))]
 #![cfg_attr(
     target_arch = "nvptx64",
     feature(abi_ptx, asm_experimental_arch, core_float_math),
@@ -22,14 +22,15 @@
 extern crate std;
 
 mod abi;
-#[cfg(any(feature = "operations", mathblocks_entries))]
+#[cfg(all(any(feature = "operations", mathblocks_entries), not(test)))]
 mod algorithms;
 mod arch;
 mod declare;
 mod entry;
 pub mod math;
 mod memory;
-#[cfg(any(feature = "operations", mathblocks_entries))]
+// The unit tests are those of `math`, and need not compile the operations a second time.
+#[cfg(all(any(feature = "operations", mathblocks_entries), not(test)))]
 mod ops;
 mod outcome;
 mod team;
@@ -40,7 +41,7 @@ pub use outcome::Reason;
 
 /// What the `mathblocks` workers need. It changes between releases; nothing else may use it.
 #[doc(hidden)]
-#[cfg(all(feature = "operations", not(target_arch = "nvptx64")))]
+#[cfg(all(feature = "operations", not(test), not(target_arch = "nvptx64")))]
 pub mod runtime {
     pub use crate::arch::isa::Isa;
     pub use crate::arch::simulated::{Access, Simulator, Thread};

@@ -96,6 +96,7 @@ fn a_bad_file_is_refused_with_its_cause() {
         ("gap", "day,price\n1,1.5\n\n2,\n", "line 4, column \"price\": the cell is empty"),
         ("comma", "day;price\n1;1,5\n", "line 2, column \"price\": \"1,5\" has a comma"),
         ("shifted", "day,price\n1,1,5\n", "the row has 3 cells"),
+        ("total", "day,price\n1,1.5\nTotal,1.5\n", "the last row is labelled \"Total\""),
         ("nan", "price\nNaN\n", "not a finite number"),
         ("absent", "day,cost\n1,2\n", "[\"day\", \"cost\"]"),
         ("twice", "price,price\n1,2\n", "2 columns are named"),

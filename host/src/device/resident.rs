@@ -240,7 +240,8 @@ impl State {
                 self.launch()?;
             }
             self.download(|layout| layout.results.clone())?;
-            if let Some(outputs) = self.collect(&[self.inputs.clone()])?.pop().flatten() {
+            let inputs = [self.inputs.clone()];
+            if let Some(outputs) = self.collect(&inputs)?.pop().flatten() {
                 return Ok(outputs);
             }
             self.grow()?;

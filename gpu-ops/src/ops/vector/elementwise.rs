@@ -2,7 +2,7 @@
 
 use crate::arch::sqrt;
 use crate::declare::prelude::*;
-use crate::math::{exp, log, pow};
+use crate::math::{exp, log, pow, sin};
 
 operations! {
     /// x_i + y_i.
@@ -90,6 +90,11 @@ operations! {
     #[operation("vector.square@1", family = 10, opcode = 45, Exact, "O(n)")]
     #[cases("[-3, 0.5, -0.0] => [9, 0.25, 0]", "[1e200] => invalid")]
     fn square(x: Vector[n](U)) -> Vector[n](U^2) { each x * x }
+
+    /// sin x_i, in radians. A huge element is reduced exactly.
+    #[operation("vector.sine@1", family = 12, opcode = 21, Rounded, "O(n)")]
+    #[cases("[2, -0.0] => [0.9092974268256817, -0.0]", "[1e300] => [-0.8178819121159085]")]
+    fn sine(x: Vector[n]) -> Vector[n] { each sin::fast(x) => sin::slow(x) }
 
     /// The IEEE square root of x_i, which keeps the sign of a zero.
     #[operation("vector.square-root@1", family = 10, opcode = 44, Exact, "O(n)")]

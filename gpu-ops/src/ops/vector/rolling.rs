@@ -1,5 +1,7 @@
 //! Rolling windows. Output i belongs to x_i ... x_(i+w-1), and nothing else leaves a trace in it.
 
+use core::hint::select_unpredictable;
+
 use super::construction::copy;
 use super::sums::SUM_PASSES;
 use crate::algorithms::moments::Spread;
@@ -179,11 +181,10 @@ fn spread(
             move |window| {
                 let trusted = (window.squares >= least_squares) | (window.anchor.abs() > power_of_two(-300));
                 let variance = window.squares.abs() * share;
-                let scaled = match measure {
-                    Measure::Variance => variance * unscale,
-                    Measure::Deviation => sqrt(variance),
-                };
-                if trusted { scaled * unscale } else { f64::NAN }
+                // Without branches, the CPU finishes several windows in one instruction.
+                let wants_root = matches!(measure, Measure::Deviation);
+                let scaled = select_unpredictable(wants_root, sqrt(variance), variance * unscale);
+                select_unpredictable(trusted, scaled * unscale, f64::NAN)
             },
             scratch.lend(),
         )?;

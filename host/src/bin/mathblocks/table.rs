@@ -7,6 +7,8 @@ use csv::{Reader, ReaderBuilder, StringRecord, Trim};
 use crate::Failure;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
+/// A spreadsheet's last row under one of these is no sample.
+const TOTAL_LABELS: [&str; 4] = ["total", "totals", "grand total", "sum"];
 /// How many rows may come before the header.
 const MAX_TITLE_ROWS: usize = 100;
 
@@ -78,12 +80,22 @@ fn number(cell: &str) -> Result<f64, String> {
     }
 }
 
+/// The line on which a row starts. Its position is where the reader stood, before any empty lines.
+fn line_of(row: &StringRecord, text: &str) -> usize {
+    let (before, rest) = text.split_at(row.position().map_or(0, |position| position.byte() as usize));
+    let skipped = &rest[..rest.len() - rest.trim_start_matches(['\r', '\n']).len()];
+    1 + before.matches('\n').count() + skipped.matches('\n').count()
+}
+
 /// The numbers under the header `column`. Empty rows and rows above the header are skipped.
 pub fn read_column(path: &Path, column: &str) -> Result<Vec<f64>, Failure> {
     let text = std::fs::read_to_string(path)?;
     let Header { separator, position, names } = find_header(&text, column)?;
     let index = column_index(&names, column)?;
-    let mut numbers = Vec::new();
+    let refuse = |row: &StringRecord, cause| {
+        format!("line {}, column {:?}: {cause}", line_of(row, &text), &names[index])
+    };
+    let (mut numbers, mut last) = (Vec::new(), StringRecord::new());
     for row in reader(&text, separator).into_records().skip(position + 1) {
         let row = row?;
         if filled(&row) == 0 {
@@ -94,13 +106,16 @@ pub fn read_column(path: &Path, column: &str) -> Result<Vec<f64>, Failure> {
             true => number(row.get(index).unwrap_or_default()),
             false => Err(format!("the row has {} cells, but the header has {}", row.len(), names.len())),
         };
-        numbers.push(cell.map_err(|cause| {
-            // A row's position is where the reader stood, which is before any empty lines.
-            let (before, rest) = text.split_at(row.position().map_or(0, |position| position.byte() as usize));
-            let skipped = &rest[..rest.len() - rest.trim_start_matches(['\r', '\n']).len()];
-            let line = 1 + before.matches('\n').count() + skipped.matches('\n').count();
-            format!("line {line}, column {:?}: {cause}", &names[index])
-        })?);
+        numbers.push(cell.map_err(|cause| refuse(&row, cause))?);
+        last = row;
+    }
+    let label = last.iter().find(|cell| !cell.is_empty()).unwrap_or_default();
+    if TOTAL_LABELS.contains(&folded(label).trim_end_matches(':')) {
+        return Err(refuse(
+            &last,
+            format!("the last row is labelled {label:?}; remove it, or rename it if it is data"),
+        )
+        .into());
     }
     Ok(numbers)
 }

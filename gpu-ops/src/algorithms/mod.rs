@@ -13,4 +13,5 @@ pub mod order;
 pub mod scan;
 pub mod select;
 pub mod sliding_order;
+pub mod unbounded;
 pub mod window;

@@ -3,7 +3,7 @@
 use crate::arch::fma;
 use crate::math::bits::{exponent, power_of_two};
 use crate::math::double::{Double, two_sum};
-use crate::memory::{Source, element};
+use crate::memory::{In, Source, element};
 use crate::team::Team;
 
 /// The least and the greatest value; infinities if there is none. A zero's sign is not defined.
@@ -116,4 +116,17 @@ impl Spread {
             squares: fma(gap * (self.count * share), gap, self.squares + other.squares),
         }
     }
+}
+
+/// The greatest magnitude in an array, compiled once for all its callers.
+#[inline(never)]
+pub fn largest_of(team: &impl Team, x: In) -> f64 {
+    largest_magnitude(team, x)
+}
+
+/// A power of two for work that is linear in `x`. Scaled by it, the data can grow 2^70 times
+/// without overflow, and is otherwise as far from underflow as it can be.
+#[inline(always)]
+pub fn linear_scale(team: &impl Team, x: In) -> f64 {
+    power_of_two((950 - exponent(largest_of(team, x))).min(1000))
 }

@@ -1,8 +1,8 @@
 //! How far apart two distributions are, and the projective distance of two positive vectors.
 
 use super::quick::{ln, ln_ratio};
-use super::unbounded::Unbounded;
 use crate::algorithms::distribution::require_distribution;
+use crate::algorithms::unbounded::Unbounded;
 use crate::arch::{fma, sqrt};
 use crate::declare::prelude::*;
 use crate::math::bits::power_of_two;

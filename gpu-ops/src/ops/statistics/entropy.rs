@@ -2,9 +2,9 @@
 
 use super::divergence::cross_entropy_of;
 use super::quick::{exp, ln, relative_growth};
-use super::unbounded::largest_of;
 use crate::algorithms::distribution::require_distribution;
 use crate::algorithms::exact_sum::sum_of;
+use crate::algorithms::moments::largest_of;
 use crate::declare::prelude::*;
 use crate::math::double::{Double, two_product};
 use crate::math::log1p;

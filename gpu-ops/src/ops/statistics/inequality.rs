@@ -1,8 +1,9 @@
 //! How unevenly a total is shared.
 
 use super::sorted::{Direction, running_sums, sorted_copy};
-use super::unbounded::{Unbounded, linear_scale};
+use crate::algorithms::moments::linear_scale;
 use crate::algorithms::scan::scan_scratch;
+use crate::algorithms::unbounded::Unbounded;
 use crate::declare::prelude::*;
 
 operations! {

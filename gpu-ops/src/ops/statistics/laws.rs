@@ -8,7 +8,7 @@ use core::f64::consts::{SQRT_2, TAU};
 
 use super::quick::{exp, exp_of_sum};
 use super::tables::{ATANH, LN_2, STIRLING_ERRORS, STIRLING_SERIES, TAIL, TAIL_END, TAIL_PIVOT, TEMME};
-use super::unbounded::Unbounded;
+use crate::algorithms::unbounded::Unbounded;
 use crate::arch::{fma, sqrt, unroll};
 use crate::declare::kinds::whole;
 use crate::declare::prelude::*;

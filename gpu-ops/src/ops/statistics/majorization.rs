@@ -5,8 +5,8 @@
 
 use super::axes::divide;
 use super::sorted::sorted_copy;
-use super::unbounded::Unbounded;
 use crate::algorithms::scan::{scan, scan_scratch};
+use crate::algorithms::unbounded::Unbounded;
 use crate::declare::prelude::*;
 use crate::math::bits::{round_bits, significand_and_exponent};
 

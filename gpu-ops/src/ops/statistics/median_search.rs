@@ -4,8 +4,8 @@
 //! search interpolates in the counts, by the Illinois rule, and every fourth step halves the range
 //! of doubles that is left. So the number of steps has a bound that no data can raise.
 
-use super::unbounded::Unbounded;
 use crate::algorithms::order::{from_key, key};
+use crate::algorithms::unbounded::Unbounded;
 use crate::outcome::{Outcome, Reason};
 
 /// Two hints, then four steps for each bit of a double.

@@ -26,7 +26,6 @@ mod sorted;
 mod survival;
 #[rustfmt::skip]
 mod tables;
-mod unbounded;
 mod weighted;
 mod weights;
 

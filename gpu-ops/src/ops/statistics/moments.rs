@@ -3,8 +3,8 @@
 //! Deviations are taken from a mean of twice the working precision, on a scale where the data is
 //! near 1. So neither an offset nor the size of the data costs accuracy, and constant data gives 0.
 
-use super::unbounded::{Unbounded, largest_of};
-use crate::algorithms::moments::Centre;
+use crate::algorithms::moments::{Centre, largest_of};
+use crate::algorithms::unbounded::Unbounded;
 use crate::arch::sqrt;
 use crate::declare::prelude::*;
 use crate::math::bits::{exponent, power_of_two, scale};

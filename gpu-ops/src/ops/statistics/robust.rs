@@ -6,9 +6,9 @@ use super::slopes::{Tie, count_below, untied_pairs};
 use super::sorted::{
     partition_point, partition_point_near_end, points_scratch, sort_numbers, sorted_copy, sorted_points,
 };
-use super::unbounded::Unbounded;
 use crate::Point;
 use crate::algorithms::select::{quantile, select_scratch};
+use crate::algorithms::unbounded::Unbounded;
 use crate::arch::sqrt;
 use crate::declare::prelude::*;
 

@@ -1,6 +1,7 @@
 //! Functions on the subsets of n players. The value of a set is at the index whose bits are its members.
 
-use super::unbounded::{Unbounded, linear_scale};
+use crate::algorithms::moments::linear_scale;
+use crate::algorithms::unbounded::Unbounded;
 use crate::arch::{unroll, unrolled};
 use crate::declare::prelude::*;
 

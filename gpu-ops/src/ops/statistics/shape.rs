@@ -1,7 +1,8 @@
 //! Sequences of a given shape: testing for one, and fitting one.
 
 use super::hull::{Bridge, Path, lower_hull};
-use super::unbounded::{Unbounded, largest_of, linear_scale};
+use crate::algorithms::moments::{largest_of, linear_scale};
+use crate::algorithms::unbounded::Unbounded;
 use crate::declare::prelude::*;
 
 operations! {

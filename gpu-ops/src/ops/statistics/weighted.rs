@@ -3,8 +3,8 @@
 //! Weights and values may each span the whole range, so the exponents here are unbounded. The mean
 //! is a quotient of two exact sums, and errs by under two ulps however they cancel.
 
-use super::unbounded::Unbounded;
 use crate::algorithms::exact_sum::unbounded_dot;
+use crate::algorithms::unbounded::Unbounded;
 use crate::declare::prelude::*;
 
 operations! {

@@ -4,10 +4,9 @@ use core::f64::consts::LN_2;
 
 use crate::algorithms::moments::extremes;
 use crate::algorithms::scan::{scan, scan_scratch};
+use crate::algorithms::unbounded::Unbounded;
 use crate::declare::prelude::*;
-use crate::math::bits::{FRACTION_MASK, exponent, power_of_two};
 use crate::math::{exp, log, maximum, minimum};
-use crate::memory::element;
 
 operations! {
     /// The product of the elements, with a relative error of at most n 2^-53; 1 if there is none.
@@ -33,8 +32,8 @@ operations! {
     fn cumulative_product(x: Vector[n]) -> Vector[n] {
         scratch scan_scratch::<Unbounded>(n);
         |team, mut out, scratch| {
-            let (factors, rounded) = (x.map(Unbounded::of), |_: &Lane, _, product: Unbounded| product.round());
-            finite(scan(team, &mut out, Fill::Checked, factors, Unbounded::times, rounded, scratch)?)?;
+            let (factors, rounded) = (x.map(Unbounded::of), |_: &Lane, _, product: Unbounded| product.value());
+            finite(scan(team, &mut out, Fill::Checked, factors, |a, b| a * b, rounded, scratch)?)?;
             out.finite()
         }
     }
@@ -50,47 +49,12 @@ operations! {
     }
 }
 
-element! {
-    /// `significand * 2^exponent`, where the significand is zero or has a magnitude in [1, 2).
-    struct Unbounded {
-        significand: f64,
-        exponent: i64,
-    }
-}
-
-impl Unbounded {
-    /// `x * 2^shift`, for a normal or zero x.
-    #[inline(always)]
-    fn shifted(x: f64, shift: i64) -> Self {
-        let significand = f64::from_bits(x.to_bits() & FRACTION_MASK | 1.0_f64.to_bits()).copysign(x);
-        let exponent = shift.wrapping_add(exponent(x).into());
-        Self { significand: if x == 0.0 { x } else { significand }, exponent }
-    }
-
-    #[inline(always)]
-    fn of(x: f64) -> Self {
-        let (factor, shift) = if x.abs() < f64::MIN_POSITIVE { (power_of_two(64), -64) } else { (1.0, 0) };
-        Self::shifted(x * factor, shift)
-    }
-
-    #[inline(always)]
-    fn times(self, other: Self) -> Self {
-        Self::shifted(self.significand * other.significand, self.exponent.wrapping_add(other.exponent))
-    }
-
-    #[inline(always)]
-    fn round(self) -> f64 {
-        let exponent = self.exponent.clamp(-1100, 1100) as i32;
-        self.significand * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2)
-    }
-}
-
 fn unbounded_product(team: &impl Team, x: impl Source<Item = f64>) -> Unbounded {
-    team.reduce(x.map(Unbounded::of), Unbounded::of(1.0), Unbounded::times)
+    team.reduce(x.map(Unbounded::of), Unbounded::ONE, |a, b| a * b)
 }
 
 fn product(team: &impl Team, x: impl Source<Item = f64>) -> Outcome<f64> {
-    Ok(unbounded_product(team, x).round())
+    Ok(unbounded_product(team, x).value())
 }
 
 /// The root divides the product's n roundings by n, and needs only one logarithm.
@@ -99,6 +63,6 @@ fn geometric_mean(team: &impl Team, x: impl Source<Item = f64>) -> Outcome<f64> 
     require(least > 0.0)?;
     let (product, n) = (unbounded_product(team, x), (x.len() as i64).max(1));
     let (exponent, rest) = (product.exponent.div_euclid(n), product.exponent.rem_euclid(n));
-    let root = exp((rest as f64 * LN_2 + log(product.significand)) / n as f64);
-    Ok(minimum(maximum(Unbounded::shifted(root, exponent).round(), least), greatest))
+    let root = exp((rest as f64 * LN_2 + log(product.fraction)) / n as f64);
+    Ok(minimum(maximum(Unbounded::scaled(root, exponent).value(), least), greatest))
 }

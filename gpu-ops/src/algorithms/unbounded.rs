@@ -3,8 +3,8 @@
 use core::ops::{Add, Div, Mul, Neg, Sub};
 
 use crate::algorithms::exact_sum::unbounded_sum;
-use crate::algorithms::moments::largest_magnitude;
-use crate::math::bits::{FRACTION_MASK, exponent, power_of_two, scale};
+use crate::arch::sqrt;
+use crate::math::bits::{FRACTION_MASK, exponent, power_of_two};
 use crate::memory::{In, element};
 use crate::team::Team;
 
@@ -20,17 +20,20 @@ impl Unbounded {
     /// Zero has an exponent below all others, so that it needs no case of its own in a sum.
     pub const NOUGHT: Self = Self { fraction: 0.0, exponent: -(1 << 60) };
 
+    pub const ONE: Self = Self { fraction: 1.0, exponent: 0 };
+
+    /// `x * 2^shift`, for an x that is normal or zero.
+    #[inline(always)]
+    fn normal(x: f64, shift: i64) -> Self {
+        let fraction = f64::from_bits(x.to_bits() & (1 << 63 | FRACTION_MASK) | 1.0_f64.to_bits());
+        if x == 0.0 { Self::NOUGHT } else { Self { fraction, exponent: shift + i64::from(exponent(x)) } }
+    }
+
     /// `x * 2^shift`, for a finite x.
     #[inline(always)]
     pub fn scaled(x: f64, shift: i64) -> Self {
         let lift = if x.abs() < f64::MIN_POSITIVE { 64 } else { 0 };
-        let normal = x * power_of_two(lift);
-        let fraction = f64::from_bits(normal.to_bits() & (1 << 63 | FRACTION_MASK) | 1.0_f64.to_bits());
-        if x == 0.0 {
-            Self::NOUGHT
-        } else {
-            Self { fraction, exponent: shift + i64::from(exponent(normal) - lift) }
-        }
+        Self::normal(x * power_of_two(lift), shift - i64::from(lift))
     }
 
     #[inline(always)]
@@ -55,7 +58,38 @@ impl Unbounded {
     /// The nearest double, which may be infinite.
     #[inline(always)]
     pub fn value(self) -> f64 {
-        scale(self.fraction, self.exponent.clamp(-4096, 4096) as i32)
+        // The first product is exact, so only the second rounds.
+        let exponent = self.exponent.clamp(-1100, 1100) as i32;
+        self.fraction * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2)
+    }
+
+    /// This times 2^`shift`.
+    #[inline(always)]
+    pub fn shifted(self, shift: i64) -> Self {
+        Self { exponent: self.exponent + shift, ..self }
+    }
+
+    #[inline(always)]
+    pub fn abs(self) -> Self {
+        Self { fraction: self.fraction.abs(), ..self }
+    }
+
+    /// The square root of the magnitude.
+    #[inline(always)]
+    pub fn root(self) -> Self {
+        Self::normal(sqrt(self.fraction.abs() * power_of_two(self.exponent as i32 & 1)), self.exponent >> 1)
+    }
+
+    /// By repeated squaring, with a relative error of about `power` 2^-53 at most.
+    pub fn power(mut self, mut power: usize) -> Self {
+        let mut result = Self::ONE;
+        while power > 0 {
+            if power % 2 == 1 {
+                result = result * self;
+            }
+            (self, power) = (self * self, power / 2);
+        }
+        result
     }
 
     #[inline(always)]
@@ -86,7 +120,7 @@ impl Add for Unbounded {
     #[inline(always)]
     fn add(self, other: Self) -> Self {
         let top = self.exponent.max(other.exponent);
-        Self::scaled(self.aligned(top) + other.aligned(top), top)
+        Self::normal(self.aligned(top) + other.aligned(top), top)
     }
 }
 
@@ -104,7 +138,7 @@ impl Mul for Unbounded {
 
     #[inline(always)]
     fn mul(self, other: Self) -> Self {
-        Self::scaled(self.fraction * other.fraction, self.exponent + other.exponent)
+        Self::normal(self.fraction * other.fraction, self.exponent + other.exponent)
     }
 }
 
@@ -114,19 +148,6 @@ impl Div for Unbounded {
 
     #[inline(always)]
     fn div(self, other: Self) -> Self {
-        Self::scaled(self.fraction / other.fraction, self.exponent - other.exponent)
+        Self::normal(self.fraction / other.fraction, self.exponent - other.exponent)
     }
-}
-
-/// The greatest magnitude in an array, compiled once for all its callers.
-#[inline(never)]
-pub fn largest_of(team: &impl Team, x: In) -> f64 {
-    largest_magnitude(team, x)
-}
-
-/// A power of two for work that is linear in `x`. Scaled by it, the data can grow 2^70 times
-/// without overflow, and is otherwise as far from underflow as it can be.
-#[inline(always)]
-pub fn linear_scale(team: &impl Team, x: In) -> f64 {
-    power_of_two((950 - exponent(largest_of(team, x))).min(1000))
 }

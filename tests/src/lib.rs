@@ -98,3 +98,8 @@ impl Worker {
         Ok(self.run(&single(id, operands)?, &named(operands))?["result"].clone())
     }
 }
+
+/// The README's example is a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;

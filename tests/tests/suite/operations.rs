@@ -35,6 +35,12 @@ fn identifiers_and_numbers_are_unique() {
     }
 }
 
+#[test]
+fn the_reference_is_up_to_date() {
+    let current = include_str!("../../../docs/operations.md") == mathblocks_tests::reference::reference();
+    assert!(current, "run `cargo run -p mathblocks-tests --bin reference`");
+}
+
 fn check_cases(worker: &Worker) {
     let mut failures = Vec::new();
     for operation in selected() {

@@ -1,5 +1,6 @@
 //! Parallel building blocks, written once on top of the team's primitives.
 
+pub mod bisection;
 pub mod compact;
 mod complex;
 pub mod distribution;

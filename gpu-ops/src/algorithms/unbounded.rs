@@ -36,11 +36,6 @@ impl Unbounded {
         Self::normal(x * power_of_two(lift), shift - i64::from(lift))
     }
 
-    #[inline(always)]
-    pub fn of(x: f64) -> Self {
-        Self::scaled(x, 0)
-    }
-
     /// `a - b`.
     #[inline(always)]
     pub fn difference(a: f64, b: f64) -> Self {
@@ -102,6 +97,14 @@ impl Unbounded {
     #[inline(always)]
     fn aligned(self, top: i64) -> f64 {
         self.fraction * power_of_two((self.exponent - top).max(-128) as i32)
+    }
+}
+
+/// For a finite number.
+impl From<f64> for Unbounded {
+    #[inline(always)]
+    fn from(x: f64) -> Self {
+        Self::scaled(x, 0)
     }
 }
 

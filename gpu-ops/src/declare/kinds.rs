@@ -3,7 +3,7 @@
 //! | declared as | an operand is | `out` is | the body returns |
 //! | --- | --- | --- | --- |
 //! | `Scalar`, `Boolean`, `Complex` | `f64`, `bool`, `Complex` | `()` | the same |
-//! | `Count`, `Integer` (scalars that must be whole) | `usize`, `i64` | | |
+//! | `Count` (a scalar that must be whole and not negative) | `usize` | | |
 //! | `Vector`, `BooleanVector`, `ComplexVector`, `PointSet`, `RunSet` | `In<T>` | `Out<T>` | [`Done`] |
 //! | `Matrix`, `ComplexMatrix` | `In<T>`, row by row | `Out<T>` | [`Done`] |
 //! | `Graph` | `In<Edge>` | `Out<Edge>` | [`Done`] |
@@ -197,32 +197,24 @@ pub fn whole(value: f64) -> Option<i32> {
     (f64::from(value as i32) == value).then_some(value as i32)
 }
 
-macro_rules! whole_operands {
-    ($($name:ident: $view:ty, $least:expr;)*) => {$(
-        pub struct $name;
+/// A scalar that must be a whole number from 0 to 2^31 - 1.
+pub struct Count;
 
-        impl OperandKind for $name {
-            const KIND: Kind = Kind::Scalar;
-            const WHOLE: bool = true;
-            type View<'a> = $view;
-            type Planned = Size;
+impl OperandKind for Count {
+    const KIND: Kind = Kind::Scalar;
+    const WHOLE: bool = true;
+    type View<'a> = usize;
+    type Planned = Size;
 
-            #[inline(always)]
-            fn planned(sketch: &Sketch) -> Result<Size, Reason> {
-                let Some(value) = sketch.value else { return Ok(Size::Unknown) };
-                let value = i64::from(whole(value).ok_or(Reason::NotWhole)?);
-                if value >= $least { Ok(Size::Known(value)) } else { Err(Reason::Domain) }
-            }
+    #[inline(always)]
+    fn planned(sketch: &Sketch) -> Result<Size, Reason> {
+        let Some(value) = sketch.value else { return Ok(Size::Unknown) };
+        let value = whole(value).ok_or(Reason::NotWhole)?;
+        if value >= 0 { Ok(Size::Known(value.into())) } else { Err(Reason::Domain) }
+    }
 
-            #[inline(always)]
-            unsafe fn view<'a>(slot: &Slot, _: usize) -> Self::View<'a> {
-                slot.scalar_value as $view
-            }
-        }
-    )*};
-}
-
-whole_operands! {
-    Count: usize, 0;
-    Integer: i64, i32::MIN.into();
+    #[inline(always)]
+    unsafe fn view<'a>(slot: &Slot, _: usize) -> Self::View<'a> {
+        slot.scalar_value as usize
+    }
 }

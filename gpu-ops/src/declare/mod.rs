@@ -9,7 +9,6 @@ pub mod plan;
 pub(crate) use macros::*;
 
 /// What a module of operations needs.
-#[allow(unused_imports)]
 pub mod prelude {
     pub(crate) use super::kinds::{Done, finite};
     pub(crate) use super::operations;

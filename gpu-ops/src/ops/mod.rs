@@ -1,10 +1,13 @@
 //! Every operation, in modules named for their subjects.
 
 mod elementary;
+mod geometry;
+mod graph;
 mod matrix;
 mod path;
 mod scalar;
 mod statistics;
+mod transport;
 mod vector;
 
-crate::declare::subjects!(elementary, matrix, path, scalar, statistics, vector);
+crate::declare::subjects!(elementary, geometry, graph, matrix, path, scalar, statistics, transport, vector);

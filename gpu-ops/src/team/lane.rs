@@ -40,7 +40,7 @@ impl Lane {
     }
 
     /// Heapsort: no recursion and no scratch.
-    fn heapsort<T: Element>(&self, mut heap: Out<T>, less: impl Fn(&Lane, T, T) -> bool) {
+    pub fn heapsort<T: Element>(&self, mut heap: Out<T>, less: impl Fn(&Lane, T, T) -> bool) {
         let (mut unbuilt, mut len) = (heap.len() / 2, heap.len());
         while len > 1 {
             if unbuilt > 0 {

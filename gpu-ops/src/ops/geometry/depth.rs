@@ -3,10 +3,10 @@
 //! The sample is sorted by angle about the point. Each of its points then finds, by bisection, how
 //! many follow it on its own ray, to the left of that ray and on the opposite ray.
 
-use super::bisection::partition_point;
 use super::predicates::turn;
 use super::sites::{Numbered, numbered};
 use crate::Point;
+use crate::algorithms::bisection::partition_point;
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 use crate::math::bits::round_bits;

@@ -3,11 +3,11 @@
 //! Each thread runs Andrew's monotone chain over a stretch of the sorted points. Neighbouring chains
 //! are then joined in pairs: one thread finds their bridge by bisection, and all copy what survives.
 
-use super::bisection::partition_point;
 use super::length::{distance, longer};
 use super::predicates::{cross, turn};
 use super::sites::Sites;
 use crate::Point;
+use crate::algorithms::bisection::partition_point;
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 use crate::memory::element;

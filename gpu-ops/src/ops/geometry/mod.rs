@@ -1,6 +1,5 @@
 //! Plane geometry, point sets and their topology.
 
-mod bisection;
 mod conversion;
 mod depth;
 mod distances;

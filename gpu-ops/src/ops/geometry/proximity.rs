@@ -6,11 +6,11 @@
 
 use core::ops::Range;
 
-use super::bisection::partition_point;
 use super::length::distance;
 use super::predicates::{angle, in_circle, turn};
 use super::sites::Sites;
 use super::triangulation::{HalfEdge, NONE, SLOTS_PER_SITE, triangulate, triangulation_scratch};
+use crate::algorithms::bisection::partition_point;
 use crate::algorithms::forest::{minimum_forest, minimum_forest_scratch};
 use crate::algorithms::scan::{scan, scan_scratch};
 use crate::declare::plan::Size;
@@ -294,9 +294,7 @@ fn write_edges(
         out.between(team, from_fn(n + 1, move |lane, i| if i == 0 { 0 } else { ends.at(lane, i - 1) }));
     team.each(lists, 512, move |lane, i, mut list| {
         neighbours.list(lane, i, Some(list.reborrow()));
-        // One thread sorts in place: it takes no scratch, and cannot fail.
-        let (mut nothing, mut list) = list.split(0);
-        let _ = lane.sort(&mut list, |_, a, b| a.to < b.to, Scratch::new(nothing.cast()));
+        lane.heapsort(list, |_, a, b| a.to < b.to);
     });
     out.checked(team)
 }

@@ -2,8 +2,8 @@
 
 use core::ops::Range;
 
-use super::bisection::partition_point;
 use crate::Point;
+use crate::algorithms::bisection::partition_point;
 use crate::algorithms::compact::{compact, compact_scratch};
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;

@@ -3,6 +3,7 @@
 use core::ops::Range;
 
 use crate::Edge;
+use crate::algorithms::bisection::partition_point;
 use crate::algorithms::order::{key, keyed_less};
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
@@ -120,10 +121,5 @@ impl<'a> Adjacency<'a> {
 /// The first place in `range` whose vertex is at least `vertex`, or the range's end. The vertices ascend.
 #[inline(always)]
 pub fn first_not_below(range: Range<usize>, vertex: u32, vertex_at: impl Fn(usize) -> u32) -> usize {
-    let Range { mut start, mut end } = range;
-    while start < end {
-        let middle = start + (end - start) / 2;
-        if vertex_at(middle) < vertex { start = middle + 1 } else { end = middle }
-    }
-    start
+    partition_point(range, |place| vertex_at(place) < vertex)
 }

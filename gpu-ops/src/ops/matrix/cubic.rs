@@ -2,10 +2,10 @@
 //!
 //! One real root is found bit by bit, where Horner's rule changes sign. So it is an exact root for
 //! coefficients that differ by a few units in their last places. It is divided out from whichever
-//! end cancels less, and the quadratic is solved without cancellation. All arithmetic is [`Ranged`].
+//! end cancels less, and the quadratic is solved without cancellation. All arithmetic is [`Unbounded`].
 
-use super::ranged::Ranged;
 use crate::Complex;
+use crate::algorithms::unbounded::Unbounded;
 use crate::declare::prelude::*;
 use crate::math::bits::power_of_two;
 use crate::math::double::{Double, two_product};
@@ -29,7 +29,7 @@ operations! {
             let c = team.single(|lane| [c.at(lane, 0), c.at(lane, 1), c.at(lane, 2), c.at(lane, 3)]);
             require(c[3] != 0.0)?;
             team.single(|lane| {
-                for (k, (re, im)) in roots(c.map(Ranged::from)).into_iter().enumerate() {
+                for (k, (re, im)) in roots(c.map(Unbounded::from)).into_iter().enumerate() {
                     out.set(lane, k, Complex { re: re + 0.0, im });
                 }
             });
@@ -39,7 +39,7 @@ operations! {
 }
 
 /// A real root; infinite if that one is out of range.
-fn real_root([d, c, b, a]: [Ranged; 4]) -> f64 {
+fn real_root([d, c, b, a]: [Unbounded; 4]) -> f64 {
     if d.fraction == 0.0 {
         return 0.0;
     }
@@ -49,7 +49,7 @@ fn real_root([d, c, b, a]: [Ranged; 4]) -> f64 {
     for bit in (0..63).rev() {
         let trial = side * f64::from_bits(bits | 1 << bit);
         if trial.is_finite() {
-            let x = Ranged::from(trial);
+            let x = Unbounded::from(trial);
             let agreement = (((a * x + b) * x + c) * x + d).fraction * d.fraction;
             if agreement == 0.0 {
                 return trial;
@@ -61,13 +61,13 @@ fn real_root([d, c, b, a]: [Ranged; 4]) -> f64 {
 }
 
 #[inline(never)]
-fn roots(coefficients: [Ranged; 4]) -> [(f64, f64); 3] {
+fn roots(coefficients: [Unbounded; 4]) -> [(f64, f64); 3] {
     let ([d, c, b, a], root) = (coefficients, real_root(coefficients));
     if !root.is_finite() {
         return [(root, 0.0); 3];
     }
     // The quotient is a x^2 + linear x + constant. A root that underflowed is too coarse to divide by.
-    let r = Ranged::from(root);
+    let r = Unbounded::from(root);
     let (mut linear, mut constant) = (a * r + b, (a * r + b) * r + c);
     if root.abs() >= f64::MIN_POSITIVE {
         constant = -d / r;
@@ -93,7 +93,7 @@ fn roots(coefficients: [Ranged; 4]) -> [(f64, f64); 3] {
 }
 
 /// Whether b^2 > 3 c a, in double-double: a pure cube lies exactly on the border.
-fn has_turning_points(c: Ranged, b: Ranged, a: Ranged) -> bool {
+fn has_turning_points(c: Unbounded, b: Unbounded, a: Unbounded) -> bool {
     let weight = -3.0 * power_of_two((c.exponent + a.exponent - 2 * b.exponent).clamp(-8, 8) as i32);
     let product = Double::from(two_product(c.fraction, a.fraction)) * Double::from(weight);
     (Double::from(two_product(b.fraction, b.fraction)) + product).high > 0.0

@@ -4,9 +4,9 @@
 //! update overflows. Other matrices are eliminated as they are.
 
 use super::combinatorics::{MAX_SET, binomial, nonempty_subsets};
-use super::ranged::Ranged;
 use crate::algorithms::lu::{eliminate, factor};
 use crate::algorithms::moments::largest_magnitude;
+use crate::algorithms::unbounded::Unbounded;
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 use crate::math::bits::{exponent, power_of_two};
@@ -70,7 +70,7 @@ fn row_shift(largest: f64) -> i32 {
 
 /// The determinant of a matrix that was scaled by 2^`shift` in all, given how its elimination ended.
 #[inline(always)]
-fn conclude(swapped: Outcome<bool>, shift: i64, pivots: impl FnOnce() -> Ranged) -> f64 {
+fn conclude(swapped: Outcome<bool>, shift: i64, pivots: impl FnOnce() -> Unbounded) -> f64 {
     match swapped {
         Ok(odd) => pivots().shifted(-shift).value() * if odd { -1.0 } else { 1.0 },
         Err(Stop::Invalid(Reason::Singular)) => 0.0,
@@ -86,9 +86,10 @@ fn determinant(team: &impl Team, a: Mat, mut scratch: Scratch) -> Outcome<f64> {
     team.fill_matrix(&mut factors, 1, move |lane, i, j| a.at(lane, i, j) * power_of_two(shifts.at(lane, i)));
     let swapped = factor(team, &mut factors);
     let factors = factors.view();
-    let pivots =
-        from_fn(n, move |lane, i| Ranged::from(factors.at(lane, i, i)).shifted((-shifts.at(lane, i)).into()));
-    Ok(conclude(swapped, 0, || team.reduce(pivots, Ranged::ONE, |a, b| a * b)))
+    let pivots = from_fn(n, move |lane, i| {
+        Unbounded::from(factors.at(lane, i, i)).shifted((-shifts.at(lane, i)).into())
+    });
+    Ok(conclude(swapped, 0, || team.reduce(pivots, Unbounded::ONE, |a, b| a * b)))
 }
 
 /// The most threads that work on minors, each in a square of scratch of its own.
@@ -174,6 +175,6 @@ fn minor(lane: &Lane, a: Mat, rows: u32, columns: u32, mut square: MatOut) -> f6
         total_shift += i64::from(shift);
     }
     let swapped = eliminate(lane, &mut square, 0..order);
-    let pivots = || (0..order).fold(Ranged::ONE, |product, i| product * square.at(lane, i, i).into());
+    let pivots = || (0..order).fold(Unbounded::ONE, |product, i| product * square.at(lane, i, i).into());
     conclude(swapped, total_shift, pivots)
 }

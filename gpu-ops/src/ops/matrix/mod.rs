@@ -11,7 +11,6 @@ mod polynomials;
 mod powers;
 mod products;
 mod properties;
-mod ranged;
 mod spectra;
 mod sums;
 mod total_positivity;

@@ -1,9 +1,9 @@
 //! Polynomials, with their coefficients in ascending order.
 //!
-//! Powers, weights and partial products are [`Ranged`], so only the terms themselves need to be in
+//! Powers, weights and partial products are [`Unbounded`], so only the terms themselves need to be in
 //! range. Each result errs by at most about n 2^-52 times the sum of its terms' magnitudes.
 
-use super::ranged::Ranged;
+use crate::algorithms::unbounded::Unbounded;
 use crate::algorithms::moments::extremes;
 use crate::algorithms::scan::{scan, scan_scratch};
 use crate::declare::prelude::*;
@@ -47,7 +47,7 @@ operations! {
     #[samples(t = Between(0.0, 1.0))]
     fn bernstein_evaluate(c: Vector[n](U), t: Scalar) -> Scalar(U) {
         requires n > 0;
-        scratch words::<Ranged>(n) + scan_scratch::<Ranged>(n);
+        scratch words::<Unbounded>(n) + scan_scratch::<Unbounded>(n);
         |team, _, scratch| bernstein(team, c, t, scratch)
     }
 
@@ -65,7 +65,7 @@ operations! {
     #[largest(2100)]
     fn elementary_symmetric(x: Vector[n], k: Count) -> Scalar {
         requires k <= n;
-        scratch 2 * words::<Ranged>(n + 1) + scan_scratch::<(Ranged, Ranged)>(n + 1);
+        scratch 2 * words::<Unbounded>(n + 1) + scan_scratch::<(Unbounded, Unbounded)>(n + 1);
         |team, _, scratch| elementary_symmetric(team, x, k, scratch)
     }
 }
@@ -84,9 +84,9 @@ fn stretch(lane: &Lane, c: In, x: f64, first: usize) -> f64 {
     };
     let sum = match descending.clone().fold((0.0, true), step) {
         (sum, true) if sum.is_finite() => sum.into(),
-        _ => descending.fold(Ranged::NOUGHT, |sum, c| sum * x.into() + c.into()),
+        _ => descending.fold(Unbounded::NOUGHT, |sum, c| sum * x.into() + c.into()),
     };
-    (sum * Ranged::from(x).power(first)).value()
+    (sum * Unbounded::from(x).power(first)).value()
 }
 
 /// Each weight comes from the one before it, and they are normalised afterwards. So the errors that
@@ -97,9 +97,9 @@ fn bernstein(team: &impl Team, c: In, t: f64, mut scratch: Scratch) -> Outcome<f
     if t == 0.0 || t == 1.0 {
         return Ok(team.read(c, if t == 0.0 { 0 } else { n - 1 }));
     }
-    let odds = Ranged::from(t) / Ranged::from(1.0 - t);
+    let odds = Unbounded::from(t) / Unbounded::from(1.0 - t);
     let ratios =
-        indices(n).map(move |i| if i == 0 { Ranged::ONE } else { odds * ((n - i) as f64 / i as f64).into() });
+        indices(n).map(move |i| if i == 0 { Unbounded::ONE } else { odds * ((n - i) as f64 / i as f64).into() });
     let mut weights = scratch.take(n)?;
     scan(
         team,
@@ -111,7 +111,7 @@ fn bernstein(team: &impl Team, c: In, t: f64, mut scratch: Scratch) -> Outcome<f
         scratch,
     )?;
     let terms = (c, weights.view()).map(|(c, weight)| (weight * c.into(), weight));
-    let nothing = (Ranged::NOUGHT, Ranged::NOUGHT);
+    let nothing = (Unbounded::NOUGHT, Unbounded::NOUGHT);
     let (sum, total) = team.reduce(terms.costing(8), nothing, |a, b| (a.0 + b.0, a.1 + b.1));
     let (mean, (least, greatest)) = ((sum / total).value(), extremes(team, c));
     Ok(minimum(maximum(mean, least), greatest))
@@ -123,14 +123,14 @@ fn bernstein(team: &impl Team, c: In, t: f64, mut scratch: Scratch) -> Outcome<f
 fn elementary_symmetric(team: &impl Team, x: In, k: usize, mut scratch: Scratch) -> Outcome<f64> {
     let left_out = x.len() - k;
     let (len, along_taken) = (k.max(left_out) + 1, k > left_out);
-    let (mut line, mut next) = (scratch.take::<Ranged>(len)?, scratch.take(len)?);
+    let (mut line, mut next) = (scratch.take::<Unbounded>(len)?, scratch.take(len)?);
     for across in 0..k.min(left_out) + 1 {
         let before = line.view();
         let maps = from_fn(len, move |lane, along| {
-            let Some(position) = (across + along).checked_sub(1) else { return (Ranged::ONE, Ranged::ONE) };
-            let x = Ranged::from(x.at(lane, position));
-            let beside = if across == 0 { Ranged::NOUGHT } else { before.at(lane, along) };
-            if along_taken { (x, beside) } else { (Ranged::ONE, x * beside) }
+            let Some(position) = (across + along).checked_sub(1) else { return (Unbounded::ONE, Unbounded::ONE) };
+            let x = Unbounded::from(x.at(lane, position));
+            let beside = if across == 0 { Unbounded::NOUGHT } else { before.at(lane, along) };
+            if along_taken { (x, beside) } else { (Unbounded::ONE, x * beside) }
         });
         scan(team, &mut next, Fill::Unchecked, maps.costing(16), compose, |_, _, map| map.1, scratch.lend())?;
         core::mem::swap(&mut line, &mut next);
@@ -140,6 +140,6 @@ fn elementary_symmetric(team: &impl Team, x: In, k: usize, mut scratch: Scratch)
 
 /// One map y -> a y + b, and then another.
 #[inline(always)]
-fn compose(first: (Ranged, Ranged), second: (Ranged, Ranged)) -> (Ranged, Ranged) {
+fn compose(first: (Unbounded, Unbounded), second: (Unbounded, Unbounded)) -> (Unbounded, Unbounded) {
     (first.0 * second.0, first.1 * second.0 + second.1)
 }

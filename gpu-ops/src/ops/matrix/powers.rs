@@ -4,10 +4,10 @@ use core::mem::swap;
 
 use super::linear_systems::copy;
 use super::products::multiply;
-use super::ranged::Ranged;
 use super::sums::{column_scratch, column_sums, row_scratch, row_sums};
 use crate::algorithms::lu::solve_in_place;
 use crate::algorithms::moments::{extremes, largest_magnitude};
+use crate::algorithms::unbounded::Unbounded;
 use crate::declare::prelude::*;
 use crate::math::bits::{exponent, power_of_two, scale};
 
@@ -198,7 +198,7 @@ fn iterate(team: &impl Team, x: &mut Out, a: In, iterations: usize, mut scratch:
     for _ in 0..iterations {
         row_sums(team, &mut image, a.matrix(n, n), Some(x.view()), scratch.lend())?;
         let image = image.view();
-        let total = Ranged::from(team.reduce((image, x.view()).map(|(y, x)| y + x), 0.0, |a, b| a + b));
+        let total = Unbounded::from(team.reduce((image, x.view()).map(|(y, x)| y + x), 0.0, |a, b| a + b));
         team.update(x, 8, move |lane, i, old| {
             scale((image.at(lane, i) + old) / total.fraction, shift - total.exponent as i32)
         });

@@ -1,8 +1,8 @@
 //! Symmetry, definiteness and rank.
 
-use super::ranged::Ranged;
 use super::spectra::{scaled_copy, scaled_norm};
 use crate::algorithms::lu::{REST, largest_at};
+use crate::algorithms::unbounded::Unbounded;
 use crate::arch::{fma, sqrt};
 use crate::declare::prelude::*;
 use crate::math::bits::{power_of_two, scale};
@@ -73,7 +73,7 @@ fn is_positive_definite(team: &impl Team, a: Mat, mut scratch: Scratch) -> Outco
     }
     // With the diagonal near 1, whatever overflows belongs to an indefinite matrix.
     let mut shifts = scratch.take(n)?;
-    team.map(&mut shifts, diagonal, |x| -(Ranged::from(x).exponent >> 1) as i32);
+    team.map(&mut shifts, diagonal, |x| -(Unbounded::from(x).exponent >> 1) as i32);
     let (shifts, shrunk) = (shifts.view(), 1.0 - (n * (n + 1)) as f64 * f64::EPSILON);
     let mut factor = scratch.take(n * n)?;
     let mut factor = factor.matrix(n, n);

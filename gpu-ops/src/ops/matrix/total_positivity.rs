@@ -5,9 +5,9 @@
 //! nonnegative exactly if nothing negative remains, and each zero has only zeros on its left or
 //! only zeros above it.
 
-use super::ranged::Ranged;
 use super::spectra::scaled_copy;
 use crate::algorithms::moments::{extremes, scale_exponent};
+use crate::algorithms::unbounded::Unbounded;
 use crate::declare::prelude::*;
 use crate::math::bits::{power_of_two, scale};
 use crate::memory::{Mat, element};
@@ -46,7 +46,7 @@ impl Link {
         let own = row.at(lane, j);
         let next = if own > 0.0 { (j + 1..row.len()).find(|&u| row.at(lane, u) > 0.0) } else { None };
         next.map_or(Self { column: j as u32, exponent: 0, fraction: 0.0 }, |u| {
-            let ratio = Ranged::from(own) / Ranged::from(row.at(lane, u));
+            let ratio = Unbounded::from(own) / Unbounded::from(row.at(lane, u));
             Self { column: u as u32, exponent: ratio.exponent as i32 + 1, fraction: 0.5 * ratio.fraction }
         })
     }

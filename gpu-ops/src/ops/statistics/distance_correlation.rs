@@ -12,7 +12,8 @@
 //! large against the product of the two norms. A merge sort in each quadrant gives the first.
 
 use super::merging::{Merge, merge_scratch, merge_sort};
-use super::sorted::{Direction, partition_point, running_sums, sort_pairs, sorted_copy};
+use super::sorted::{Direction, running_sums, sort_pairs, sorted_copy};
+use crate::algorithms::bisection::partition_point;
 use crate::algorithms::exact_sum::sum_of;
 use crate::algorithms::moments::scale_exponent;
 use crate::arch::sqrt;
@@ -84,7 +85,7 @@ impl<'a> Margin<'a> {
         let own = distance(x, self.median, self.factor);
         let first = if x < self.median { 0 } else { self.distances.len() / 2 };
         let end = self.end_of_half(first);
-        let k = partition_point(first, end - 1, |k| self.distances.at(lane, k) < own);
+        let k = partition_point(first..end - 1, |k| self.distances.at(lane, k) < own);
         self.sums.at(lane, k) + own * (end - 1 - k) as f64
     }
 
@@ -162,7 +163,7 @@ fn correlate(team: &impl Team, x: In, y: In, mut scratch: Scratch) -> Outcome<f6
     let mut entries = team.reduce(items.map(|item| item.u * item.v), 0.0, |a, b| a + b);
     for quadrant in 0..4 {
         let end =
-            team.single(move |lane| partition_point(first, n, |i| keys.at(lane, i).0 >> 62 <= quadrant));
+            team.single(move |lane| partition_point(first..n, |i| keys.at(lane, i).0 >> 62 <= quadrant));
         let members = items.take(end).skip(first);
         entries +=
             2.0 * merge_sort(team, members, |later, earlier| later.v < earlier.v, place, scratch.lend())?.1;

@@ -152,7 +152,7 @@ type Ratio = (i64, f64, f64);
 
 #[inline(always)]
 fn ratio(x: f64, y: f64) -> Ratio {
-    let (x, y) = (Unbounded::of(x), Unbounded::of(y));
+    let (x, y) = (Unbounded::from(x), Unbounded::from(y));
     let short = x.fraction < y.fraction;
     let dividend = if short { 2.0 * x.fraction } else { x.fraction };
     let high = dividend / y.fraction;

@@ -4,8 +4,9 @@
 //! wherever the query is, so a scan from each side finds the only two that matter. Cones are
 //! compared at a tip, by differences of locations, which a large offset cannot spoil.
 
-use super::sorted::{Direction, partition_point, points_scratch, sorted_points};
+use super::sorted::{Direction, points_scratch, sorted_points};
 use crate::Point;
+use crate::algorithms::bisection::partition_point;
 use crate::algorithms::scan::{scan, scan_scratch};
 use crate::arch::fma;
 use crate::declare::plan::Size;
@@ -95,7 +96,7 @@ fn envelope(
         #[inline(always)]
         move |lane, j| {
             let query = queries.at(lane, j);
-            let left = partition_point(0, n, |i| points.at(lane, i).x <= query);
+            let left = partition_point(0..n, |i| points.at(lane, i).x <= query);
             let from_left =
                 if left > 0 { cone(lowest.at(lane, left - 1), bound, query) } else { f64::INFINITY };
             let from_right =

@@ -1,7 +1,7 @@
 //! Counting values into bins.
 
 use super::axes::{Axis, axis_scratch, sum_axis};
-use super::sorted::partition_point;
+use crate::algorithms::bisection::partition_point;
 use crate::declare::prelude::*;
 use crate::team::Tally;
 
@@ -30,7 +30,7 @@ fn count(team: &impl Team, mut out: Out, x: In, edges: In, mut scratch: Scratch)
     let bins = out.len();
     let bin = move |lane: &Lane, i| {
         let value = x.at(lane, i);
-        partition_point(0, edges.len(), |edge| edges.at(lane, edge) < value)
+        partition_point(0..edges.len(), |edge| edges.at(lane, edge) < value)
     };
     if bins > FEW_BINS {
         let mut counters = out.cast::<u64>();

@@ -33,10 +33,10 @@ fn gini(team: &impl Team, x: In, mut scratch: Scratch) -> Outcome<f64> {
     require(total.fraction != 0.0)?;
     let sorted = sorted_copy(team, x, &mut scratch)?;
     let terms = (sorted.skip(1), sorted, indices(n)).map(move |(upper, lower, k)| {
-        Unbounded::difference(upper, lower) * Unbounded::of((k + 1) as f64 * (n - 1 - k) as f64)
+        Unbounded::difference(upper, lower) * Unbounded::from((k + 1) as f64 * (n - 1 - k) as f64)
     });
     let differences = team.reduce(terms.costing(8), Unbounded::NOUGHT, |a, b| a + b);
-    Ok((differences / (total * Unbounded::of(n as f64))).value())
+    Ok((differences / (total * Unbounded::from(n as f64))).value())
 }
 
 fn lorenz(team: &impl Team, mut out: Out, x: In, mut scratch: Scratch) -> Outcome<Done> {
@@ -44,15 +44,11 @@ fn lorenz(team: &impl Team, mut out: Out, x: In, mut scratch: Scratch) -> Outcom
     require(total.fraction != 0.0)?;
     let (factor, sorted) = (linear_scale(team, x), sorted_copy(team, x, &mut scratch)?);
     running_sums(team, &mut out.slice(1, n), sorted, factor, Direction::Forward, scratch)?;
-    let total = total * Unbounded::of(factor);
+    let total = total * Unbounded::from(factor);
     // The largest value is far more than the error of the sums, so the step to 1 goes upwards too.
-    team.update(
-        &mut out.slice(1, n),
-        8,
-        move |_, k, sum| {
-            if k + 1 == n { 1.0 } else { (Unbounded::of(sum) / total).value() }
-        },
-    );
+    team.update(&mut out.slice(1, n), 8, move |_, k, sum| {
+        if k + 1 == n { 1.0 } else { (Unbounded::from(sum) / total).value() }
+    });
     team.single(|lane| out.set(lane, 0, 0.0));
     out.checked(team)
 }

@@ -84,7 +84,7 @@ fn polynomial(coefficients: &[u64], x: f64) -> f64 {
 /// k ln(k / rate) + rate - k, for positive arguments.
 #[inline(never)]
 fn deviance(rate: f64, k: f64) -> Double {
-    let (top, bottom) = (Unbounded::of(k), Unbounded::of(rate));
+    let (top, bottom) = (Unbounded::from(k), Unbounded::from(rate));
     let extra = i32::from(top.fraction > SQRT_2 * bottom.fraction)
         - i32::from(SQRT_2 * top.fraction < bottom.fraction);
     let (near, doublings) =

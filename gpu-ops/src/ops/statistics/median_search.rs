@@ -110,7 +110,7 @@ pub fn median(count: u64, hints: [f64; 2], mut split_at: impl FnMut(f64) -> Outc
     let (mut lower, mut upper) = (Bracket::new((count - 1) / 2), Bracket::new(count / 2));
     for step in 0..2 * STEPS {
         let open = match (lower.member(), upper.member()) {
-            (Some(lower), Some(upper)) => return Ok(((lower + upper) * Unbounded::of(0.5)).value()),
+            (Some(lower), Some(upper)) => return Ok(((lower + upper) * Unbounded::from(0.5)).value()),
             (None, _) => &lower,
             (_, None) => &upper,
         };

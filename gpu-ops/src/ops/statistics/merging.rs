@@ -5,7 +5,7 @@
 
 use core::ops::Add;
 
-use super::sorted::partition_point;
+use crate::algorithms::bisection::partition_point;
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 use crate::memory::Element;
@@ -61,7 +61,7 @@ pub fn merge_sort<'a, T: Element, A: Element + Add<Output = A>>(
                     let pair = runs.skip(position - rank).take(2 * width);
                     let (left, right) = (pair.take(width), pair.skip(width));
                     let mut i =
-                        partition_point(rank.saturating_sub(right.len()), rank.min(left.len()), |i| {
+                        partition_point(rank.saturating_sub(right.len())..rank.min(left.len()), |i| {
                             !overtakes(right.at(lane, rank - 1 - i), left.at(lane, i))
                         });
                     let mut j = rank - i;

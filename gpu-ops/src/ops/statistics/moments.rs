@@ -100,7 +100,7 @@ operations! {
     fn raw_moment(x: Vector[n], k: Count) -> Scalar {
         requires n >= 1;
         |team, _, _| Ok(match k {
-            1 => (Unbounded::total(team, x) / Unbounded::of(n as f64)).value(),
+            1 => (Unbounded::total(team, x) / Unbounded::from(n as f64)).value(),
             _ => moment(team, x, zero_centre(team, x), k as u32),
         })
     }
@@ -159,13 +159,13 @@ const HIGH_ORDER: u32 = 16;
 #[inline(never)]
 fn moment(team: &impl Team, x: In, centre: Centre, order: u32) -> f64 {
     let total = if order < HIGH_ORDER {
-        Unbounded::of(team.reduce(x.map(move |x| low_power(centre.deviation(x), order)), 0.0, |a, b| a + b))
+        Unbounded::from(team.reduce(x.map(move |x| low_power(centre.deviation(x), order)), 0.0, |a, b| a + b))
     } else {
         let powers = x.map(move |x| high_power(centre.deviation(x), order));
         team.reduce(powers.costing(256), Unbounded::NOUGHT, |a, b| a + b)
     };
     let unit = Unbounded::scaled(1.0, i64::from(centre.exponent) * i64::from(order));
-    (total / Unbounded::of(x.len() as f64) * unit).value()
+    (total / Unbounded::from(x.len() as f64) * unit).value()
 }
 
 #[inline(always)]
@@ -182,7 +182,7 @@ fn high_power(base: f64, order: u32) -> Unbounded {
     if base == 0.0 {
         return Unbounded::NOUGHT;
     }
-    let base = Unbounded::of(base);
+    let base = Unbounded::from(base);
     let (mut power, mut shift) = (Double::from(1.0), 0);
     for bit in (0..u32::BITS - order.leading_zeros()).rev() {
         power = power * power;

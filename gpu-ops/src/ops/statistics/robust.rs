@@ -3,10 +3,9 @@
 use super::median_search::{BEYOND, Split, median};
 use super::merging::merge_scratch;
 use super::slopes::{Tie, count_below, untied_pairs};
-use super::sorted::{
-    partition_point, partition_point_near_end, points_scratch, sort_numbers, sorted_copy, sorted_points,
-};
+use super::sorted::{points_scratch, sort_numbers, sorted_copy, sorted_points};
 use crate::Point;
+use crate::algorithms::bisection::{partition_point, partition_point_near_end};
 use crate::algorithms::select::{quantile, select_scratch};
 use crate::algorithms::unbounded::Unbounded;
 use crate::arch::sqrt;
@@ -89,7 +88,7 @@ fn median_of_means(team: &impl Team, x: In, mut scratch: Scratch) -> Outcome<f64
             total
         });
         let (count, previous, next) = team.fold(bands.costing(16 * ROWS), nothing, join, join);
-        Ok(Split { count, previous: Unbounded::of(previous), next: Unbounded::of(next) })
+        Ok(Split { count, previous: Unbounded::from(previous), next: Unbounded::from(next) })
     })
 }
 
@@ -111,7 +110,7 @@ fn sample_slopes(team: &impl Team, points: In<Point>, mut scratch: Scratch) -> O
     sort_numbers(team, &mut slopes, scratch)?;
     let slopes = slopes.view();
     Ok(team.single(move |lane| {
-        let count = partition_point(0, n, |i| slopes.at(lane, i) < f64::INFINITY);
+        let count = partition_point(0..n, |i| slopes.at(lane, i) < f64::INFINITY);
         let margin = (1.5 * sqrt(count as f64)) as usize;
         [(count / 2).saturating_sub(margin), (count / 2 + margin).min(count.saturating_sub(1))]
             .map(|rank| slopes.at(lane, rank))

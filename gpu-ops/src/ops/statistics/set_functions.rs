@@ -66,7 +66,7 @@ fn choquet(team: &impl Team, x: In, capacity: In) -> Outcome<f64> {
                 bottom = value;
             }
         }
-        Unbounded::of(top - bottom) * Unbounded::of(capacity.at(lane, set))
+        Unbounded::from(top - bottom) * Unbounded::from(capacity.at(lane, set))
     });
     Ok(team.single(move |lane| {
         (0..x.len())

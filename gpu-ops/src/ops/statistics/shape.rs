@@ -49,7 +49,7 @@ operations! {
     #[samples(x = Positive)]
     fn is_log_concave(x: Vector[n](U)) -> Boolean {
         |team, _, _| {
-            let product = |a, b| Unbounded::of(a) * Unbounded::of(b);
+            let product = |a, b| Unbounded::from(a) * Unbounded::from(b);
             let triples = (x, x.skip(1), x.skip(2)).costing(8);
             Ok(team.all(x, |x| x >= 0.0) && team.all(triples, move |(a, b, c)| !product(b, b).is_below(product(a, c))))
         }

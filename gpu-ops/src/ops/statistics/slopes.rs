@@ -4,8 +4,8 @@
 //! below t. So a merge sort counts those pairs.
 
 use super::merging::{Merge, merge_sort};
-use super::sorted::partition_point_near_end;
 use crate::Point;
+use crate::algorithms::bisection::partition_point_near_end;
 use crate::algorithms::exact_sum::dot_is_negative;
 use crate::arch::fma;
 use crate::declare::prelude::*;

@@ -55,26 +55,6 @@ pub fn sorted_points<'a>(
     Ok(points.into_view())
 }
 
-/// The first index from `low` to `high` that fails `test`, which holds up to some index and no further.
-#[inline(always)]
-pub fn partition_point(mut low: usize, mut high: usize, test: impl Fn(usize) -> bool) -> usize {
-    while low < high {
-        let middle = (low + high) / 2;
-        (low, high) = if test(middle) { (middle + 1, high) } else { (low, middle) };
-    }
-    low
-}
-
-/// As [`partition_point`], in a time that grows with the logarithm of the answer's distance from `high`.
-#[inline(always)]
-pub fn partition_point_near_end(low: usize, mut high: usize, test: impl Fn(usize) -> bool) -> usize {
-    let mut step = 1;
-    while low + step <= high && !test(high - step) {
-        (high, step) = (high - step, 2 * step);
-    }
-    partition_point(low.max((high + 1).saturating_sub(step)), high, test)
-}
-
 /// The order in which [`running_sums`] takes its terms.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {

@@ -68,7 +68,7 @@ fn variance(team: &impl Team, x: In, w: In) -> Outcome<f64> {
             #[inline(always)]
             move |(x, w)| {
                 let deviation = Unbounded::difference(x, centre);
-                let weighted = Unbounded::of(w) * deviation;
+                let weighted = Unbounded::from(w) * deviation;
                 (weighted, weighted * deviation)
             },
         );

@@ -1,5 +1,6 @@
 //! Transport along a line, where matching the masses in order is optimal.
 
+use crate::algorithms::bisection::partition_point;
 use crate::algorithms::compact::{BitWord, RankedBits};
 use crate::algorithms::distribution::require_distribution;
 use crate::algorithms::moments::{largest_magnitude, scale_exponent};
@@ -147,13 +148,10 @@ impl<'a> Intervals<'a> {
     /// How many end before `level`, or at it too if `inclusive`.
     #[inline(always)]
     fn ended(self, lane: &Lane, level: f64, inclusive: bool) -> usize {
-        let (mut count, mut limit) = (0, self.0.len());
-        while count < limit {
-            let middle = count + (limit - count) / 2;
-            let end = self.0.at(lane, middle);
-            if end < level || inclusive && end == level { count = middle + 1 } else { limit = middle }
-        }
-        count
+        partition_point(0..self.0.len(), |k| {
+            let end = self.0.at(lane, k);
+            end < level || inclusive && end == level
+        })
     }
 }
 

@@ -32,7 +32,7 @@ operations! {
     fn cumulative_product(x: Vector[n]) -> Vector[n] {
         scratch scan_scratch::<Unbounded>(n);
         |team, mut out, scratch| {
-            let (factors, rounded) = (x.map(Unbounded::of), |_: &Lane, _, product: Unbounded| product.value());
+            let (factors, rounded) = (x.map(Unbounded::from), |_: &Lane, _, product: Unbounded| product.value());
             finite(scan(team, &mut out, Fill::Checked, factors, |a, b| a * b, rounded, scratch)?)?;
             out.finite()
         }
@@ -50,7 +50,7 @@ operations! {
 }
 
 fn unbounded_product(team: &impl Team, x: impl Source<Item = f64>) -> Unbounded {
-    team.reduce(x.map(Unbounded::of), Unbounded::ONE, |a, b| a * b)
+    team.reduce(x.map(Unbounded::from), Unbounded::ONE, |a, b| a * b)
 }
 
 fn product(team: &impl Team, x: impl Source<Item = f64>) -> Outcome<f64> {

@@ -12,3 +12,13 @@ pub fn partition_point(range: Range<usize>, before: impl Fn(usize) -> bool) -> u
     }
     start
 }
+
+/// As [`partition_point`], in a time that grows with the logarithm of the answer's distance from `high`.
+#[inline(always)]
+pub fn partition_point_near_end(low: usize, mut high: usize, test: impl Fn(usize) -> bool) -> usize {
+    let mut step = 1;
+    while low + step <= high && !test(high - step) {
+        (high, step) = (high - step, 2 * step);
+    }
+    partition_point(low.max((high + 1).saturating_sub(step))..high, test)
+}

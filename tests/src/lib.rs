@@ -72,6 +72,11 @@ impl Worker {
         Self::Device(DeviceWorker::simulated())
     }
 
+    /// The simulated device, or the first GPU if `MATHBLOCKS_GPU` is set.
+    pub fn device() -> Self {
+        if std::env::var_os("MATHBLOCKS_GPU").is_some() { Self::gpu() } else { Self::simulated() }
+    }
+
     /// The first GPU.
     pub fn gpu() -> Self {
         Self::Device(DeviceWorker::cuda(0).expect("a GPU"))

@@ -6,7 +6,7 @@
 //! rank, found bit by bit: there is no convergence to wait for, and a diagonal matrix gives its
 //! own elements. The error is a small multiple of n 2^-53 times the largest eigenvalue magnitude.
 
-use super::lu::{add_multiple, read_group, write_group};
+use super::groups::{add_multiple, read_group, write_group};
 use super::moments::{largest_magnitude, scale_exponent};
 use super::order::from_key;
 use crate::arch::{fma, sqrt, unroll, unrolled};

@@ -8,11 +8,12 @@
 
 use core::ops::Range;
 
-use crate::arch::{fma, unroll, unrolled};
+use super::groups::{add_multiple, read_group, write_group};
+use crate::arch::{fma, unrolled};
 use crate::declare::kinds::finite;
-use crate::memory::{In, Mat, MatOut, Out, Source, indices};
+use crate::memory::{Mat, MatOut, Source, indices};
 use crate::outcome::{Outcome, Reason};
-use crate::team::{GROUP, Lane, Product, Team};
+use crate::team::{GROUP, Product, Team};
 
 /// As many rows or columns as there are.
 pub const REST: usize = usize::MAX;
@@ -159,52 +160,4 @@ fn substitute(team: &impl Team, factors: Mat, right: &mut MatOut, triangle: Tria
             team.product(&mut open, factors.block(to, from, count, span), solved.view(), Product::Subtract);
         }
     }
-}
-
-/// The first elements of `row`, and zeros where it ends early. On the CPU a group is a few vectors.
-#[inline(always)]
-pub fn read_group(lane: &Lane, row: In) -> [f64; GROUP] {
-    if row.len() < GROUP {
-        return read_short(lane, row);
-    }
-    unrolled(
-        #[inline(always)]
-        |j| row.at(lane, j),
-    )
-}
-
-/// Sets the first elements of `row`, as far as it reaches.
-#[inline(always)]
-pub fn write_group(lane: &Lane, mut row: Out, group: [f64; GROUP]) {
-    if row.len() < GROUP {
-        return write_short(lane, row, unrolled(|j| group[j]));
-    }
-    unroll::<GROUP>(
-        #[inline(always)]
-        |j| row.set(lane, j, group[j]),
-    );
-}
-
-/// Out of line, or the compiler merges it with the whole group's accesses and breaks up their vectors.
-#[cold]
-#[inline(never)]
-fn read_short(lane: &Lane, row: In) -> [f64; GROUP] {
-    unrolled(|j| if j < row.len() { row.at(lane, j) } else { 0.0 })
-}
-
-#[cold]
-#[inline(never)]
-fn write_short(lane: &Lane, mut row: Out, group: [f64; GROUP]) {
-    for (j, value) in (0..row.len()).zip(group) {
-        row.set(lane, j, value);
-    }
-}
-
-/// `totals + weight * group`, with one `fma` for each element.
-#[inline(always)]
-pub fn add_multiple(totals: [f64; GROUP], weight: f64, group: [f64; GROUP]) -> [f64; GROUP] {
-    unrolled(
-        #[inline(always)]
-        |j| fma(weight, group[j], totals[j]),
-    )
 }

@@ -7,6 +7,7 @@ pub mod distribution;
 pub mod eigen;
 pub mod exact_sum;
 pub mod forest;
+pub mod groups;
 mod long_sum;
 pub mod lu;
 pub mod moments;

@@ -33,7 +33,7 @@ fn number(name: &str, operands: &[&Value]) -> f64 {
 fn on_both(name: &str, operands: &[&Value]) -> Value {
     let owned: Vec<Value> = operands.iter().map(|&value| value.clone()).collect();
     let result = apply(name, operands);
-    assert!(Worker::simulated().apply(&format!("{name}@1"), &owned).unwrap() == result, "{name}");
+    assert!(Worker::device().apply(&format!("{name}@1"), &owned).unwrap() == result, "{name}");
     result
 }
 

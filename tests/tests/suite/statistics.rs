@@ -16,7 +16,7 @@ fn apply(name: &str, operands: &[Value]) -> Value {
 /// For shapes that the parity tests do not draw.
 fn apply_on_both(name: &str, operands: &[Value]) -> Value {
     let result = apply(name, operands);
-    assert_eq!(Worker::simulated().apply(&format!("{name}@1"), operands).expect(name), result);
+    assert_eq!(Worker::device().apply(&format!("{name}@1"), operands).expect(name), result);
     result
 }
 

@@ -58,7 +58,7 @@ fn selection_survives_a_sample_of_nothing_but_outliers() {
         let jitter = (scrambled ^ scrambled >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 61;
         x[(8 * k + jitter) as usize] += 1e12;
     }
-    for worker in [Worker::reference(), Worker::simulated()] {
+    for worker in [Worker::reference(), Worker::device()] {
         let median = worker.apply("vector.median@1", &[vector(x.clone())]).unwrap();
         assert_eq!(median, scalar(quantile_by_sorting(&x, 0.5)));
     }
@@ -82,7 +82,7 @@ fn rolling_quantiles_agree_with_sorting_each_window() {
             let actual = reals("sequence.rolling-quantile@1", &x, &[w as f64, p]);
             if n <= 2000 {
                 let operands = [vector(x.clone()), scalar(w as f64), scalar(p)];
-                let simulated = Worker::simulated().apply("sequence.rolling-quantile@1", &operands).unwrap();
+                let simulated = Worker::device().apply("sequence.rolling-quantile@1", &operands).unwrap();
                 assert_eq!(simulated.as_reals(), Some(&actual[..]));
             }
             for i in (0..=n - w).rev().step_by(w / 8 + 1) {

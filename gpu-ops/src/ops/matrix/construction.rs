@@ -1,7 +1,7 @@
 //! Matrices made from vectors, and parts of matrices.
 
 use super::linear_systems::copy;
-use crate::algorithms::lu::write_group;
+use crate::algorithms::groups::write_group;
 use crate::arch::unrolled;
 use crate::declare::prelude::*;
 use crate::memory::Mat;

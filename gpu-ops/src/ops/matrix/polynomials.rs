@@ -3,9 +3,9 @@
 //! Powers, weights and partial products are [`Unbounded`], so only the terms themselves need to be in
 //! range. Each result errs by at most about n 2^-52 times the sum of its terms' magnitudes.
 
-use crate::algorithms::unbounded::Unbounded;
 use crate::algorithms::moments::extremes;
 use crate::algorithms::scan::{scan, scan_scratch};
+use crate::algorithms::unbounded::Unbounded;
 use crate::declare::prelude::*;
 use crate::math::{maximum, minimum};
 
@@ -98,8 +98,8 @@ fn bernstein(team: &impl Team, c: In, t: f64, mut scratch: Scratch) -> Outcome<f
         return Ok(team.read(c, if t == 0.0 { 0 } else { n - 1 }));
     }
     let odds = Unbounded::from(t) / Unbounded::from(1.0 - t);
-    let ratios =
-        indices(n).map(move |i| if i == 0 { Unbounded::ONE } else { odds * ((n - i) as f64 / i as f64).into() });
+    let ratios = indices(n)
+        .map(move |i| if i == 0 { Unbounded::ONE } else { odds * ((n - i) as f64 / i as f64).into() });
     let mut weights = scratch.take(n)?;
     scan(
         team,
@@ -127,7 +127,9 @@ fn elementary_symmetric(team: &impl Team, x: In, k: usize, mut scratch: Scratch)
     for across in 0..k.min(left_out) + 1 {
         let before = line.view();
         let maps = from_fn(len, move |lane, along| {
-            let Some(position) = (across + along).checked_sub(1) else { return (Unbounded::ONE, Unbounded::ONE) };
+            let Some(position) = (across + along).checked_sub(1) else {
+                return (Unbounded::ONE, Unbounded::ONE);
+            };
             let x = Unbounded::from(x.at(lane, position));
             let beside = if across == 0 { Unbounded::NOUGHT } else { before.at(lane, along) };
             if along_taken { (x, beside) } else { (Unbounded::ONE, x * beside) }

@@ -3,7 +3,7 @@
 //! Both work in rounds, each of which shortens the sums by a fixed factor, so that a matrix of any
 //! shape keeps all threads busy and the error grows with the logarithm of the length.
 
-use crate::algorithms::lu::{add_multiple, read_group, write_group};
+use crate::algorithms::groups::{add_multiple, read_group, write_group};
 use crate::arch::{fma, unrolled};
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;

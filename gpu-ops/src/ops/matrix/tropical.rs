@@ -1,6 +1,6 @@
 //! Matrix products in which an extreme takes the place of the sum, and a sum that of the product.
 
-use crate::algorithms::lu::{read_group, write_group};
+use crate::algorithms::groups::{read_group, write_group};
 use crate::arch::{unroll, unrolled};
 use crate::declare::prelude::*;
 use crate::memory::Mat;

@@ -141,7 +141,7 @@ def circular_tables() -> list[str]:
         words("STEP", "pi / 256, in three parts.", split(mp.pi / 256, 3)),
         "/// 1 / (2 pi), highest limb first. Two limbs come before the point.\n"
         f"pub static TURNS_PER_RADIAN: [u64; {len(limbs)}] = {listing(limbs, 4)};\n",
-        table("SINES", "sin(j pi / 256).", (split(mp.sinpi(mpf(j) / 256)) for j in range(512))),
+        table("SINES", "sin(j pi / 256).", (split(mp.sinpi(mpf(j) / 256)) for j in range(129))),
     ]
 
 

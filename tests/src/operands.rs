@@ -113,7 +113,7 @@ impl Draw {
             Sample::Between(low, high) => numbers.fill_with(|| low + (high - low) * rng.f64()),
             Sample::Whole(low, high) => numbers.fill_with(|| rng.i32(low..=high).into()),
             Sample::Index => numbers.fill_with(|| rng.usize(..first.max(1)) as f64),
-            Sample::Width if self.square => numbers.fill(first.clamp(1, 101) as f64),
+            Sample::Width if self.square => numbers.fill((first / 2).clamp(1, 101) as f64),
             Sample::Width => numbers.fill_with(|| (first.max(1) as f64).powf(rng.f64()).round()),
             Sample::Length => numbers.fill(self.size as f64),
             Sample::Distribution => normalize(&mut numbers),

@@ -57,9 +57,16 @@ impl Reduced {
 
     #[inline(always)]
     fn sine(self) -> Tangent {
+        // One quadrant serves all four, so that a warp's lookups touch few cache lines.
+        let (within, steps) = (self.steps % QUARTER, self.steps);
+        let index = if steps & QUARTER == 0 { within } else { QUARTER - within };
+        let signed = |index: u64, steps: u64| {
+            let (entry, sign) = (SINES.at(index), steps >> 8 << 63);
+            Double::from_bits([entry.high.to_bits() ^ sign, entry.low.to_bits() ^ sign])
+        };
         Tangent {
-            value: SINES.at(self.steps),
-            slope: SINES.at(self.steps.wrapping_add(QUARTER)),
+            value: signed(index, steps),
+            slope: signed(QUARTER - index, steps.wrapping_add(QUARTER)),
             curvature: -1.0,
         }
     }

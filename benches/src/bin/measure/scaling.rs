@@ -12,11 +12,14 @@ use crate::{Failure, time};
 
 /// The smaller size is the first power of two that takes this long, in microseconds.
 const LONG_ENOUGH: f64 = 200.0;
+const DRAWS: u64 = 6;
 const LARGEST: usize = 1 << 16;
-const LARGEST_SIDE: usize = 256;
+/// The most elements in the operands and the result at the larger size.
+const MOST_ELEMENTS: f64 = (1 << 22) as f64;
 
-/// The words of result and scratch that are planned, or `None` if the sizes alone make the result invalid.
-fn planned_words(operation: &Declaration, operands: &[Value]) -> Option<usize> {
+/// The elements of the operands and the result, and the planned words of result and scratch. `None`
+/// if the sizes alone make the result invalid.
+fn planned(operation: &Declaration, operands: &[Value]) -> Option<(usize, usize)> {
     let sketch = |value: &Value| {
         let mut sizes = value.ty().sizes().into_iter().flatten().chain(value.as_edges().map(<[_]>::len));
         Sketch {
@@ -24,8 +27,32 @@ fn planned_words(operation: &Declaration, operands: &[Value]) -> Option<usize> {
             value: value.as_scalar(),
         }
     };
-    let plan = (operation.plan)(&operands.iter().map(sketch).collect::<Vec<_>>()).ok()?;
-    Some(plan.capacity.get()? * operation.result.kind.element_bytes() / 8 + plan.scratch.get()?)
+    let sketches: Vec<_> = operands.iter().map(sketch).collect();
+    let plan = (operation.plan)(&sketches).ok()?;
+    let given: usize =
+        sketches.iter().zip(operands).filter_map(|(sketch, value)| sketch.count(value.kind()).get()).sum();
+    let capacity = plan.capacity.get()?;
+    Some((given + capacity, capacity * operation.result.kind.element_bytes() / 8 + plan.scratch.get()?))
+}
+
+/// The smaller size: the first that takes long enough, or the last whose tenfold is still modest.
+fn smaller_size(worker: &Worker, operation: &Declaration) -> Result<usize, Failure> {
+    let elements = |size| {
+        planned(operation, &operands(operation, size, true, Data::Random, 1)).map(|(count, _)| count as f64)
+    };
+    // An operation whose cost is exponential has a limit of 20.
+    if elements(20).is_some() && elements(40).is_none() {
+        return Ok(2);
+    }
+    let mut size = 4;
+    while size < LARGEST && measure(worker, operation, size, Data::Random)?.0 < LONG_ENOUGH {
+        let (now, doubled) = (elements(size).unwrap_or(1.0), elements(2 * size).unwrap_or(1.0));
+        if doubled * (doubled / now).powf(std::f64::consts::LOG2_10) > MOST_ELEMENTS {
+            break;
+        }
+        size *= 2;
+    }
+    Ok(size)
 }
 
 /// The least time, the planned words, and whether the result is valid.
@@ -35,10 +62,17 @@ fn measure(
     size: usize,
     data: Data,
 ) -> Result<(f64, Option<usize>, bool), Failure> {
-    let operands = operands(operation, size, true, data, 1);
-    let job = Job::of(operation, &operands)?;
-    let valid = worker.run(&job.program, &job.inputs)?["result"].is_valid();
-    Ok((time(worker, &job, Duration::from_millis(2))?.1, planned_words(operation, &operands), valid))
+    // Some operations need operands that agree, which a few draws find.
+    for seed in 1.. {
+        let operands = operands(operation, size, true, data, seed);
+        let job = Job::of(operation, &operands)?;
+        let valid = worker.run(&job.program, &job.inputs)?["result"].is_valid();
+        if valid || seed == DRAWS {
+            let words = planned(operation, &operands).map(|(_, words)| words);
+            return Ok((time(worker, &job, Duration::from_millis(2))?.1, words, valid));
+        }
+    }
+    unreachable!("the last draw returns")
 }
 
 pub fn report(worker: &Worker) -> Result<(), Failure> {
@@ -51,32 +85,14 @@ pub fn report(worker: &Worker) -> Result<(), Failure> {
         if parameters().all(|parameter| parameter.kind.rank() == 0) {
             continue;
         }
-        let largest =
-            if parameters().any(|parameter| parameter.kind.rank() == 2) { LARGEST_SIDE } else { LARGEST };
-        let mut size = 2;
-        // An operation with a stated limit must still have a result at ten times the size.
-        let within_limit =
-            |size| planned_words(operation, &operands(operation, size, true, Data::Random, 1)).is_some();
-        while size < largest
-            && within_limit(20 * size)
-            && measure(worker, operation, size, Data::Random)?.0 < LONG_ENOUGH
-        {
-            size *= 2;
-        }
+        let size = smaller_size(worker, operation)?;
         let mut cells = Vec::new();
         for data in [Data::Random, Data::Sorted, Data::Constant] {
             let (small, large) =
-                (measure(worker, operation, size, data)?, measure(worker, operation, 10 * size, data));
+                (measure(worker, operation, size, data)?, measure(worker, operation, 10 * size, data)?);
             if data == Data::Random {
                 cells.push(format!("{:.1}", small.0));
             }
-            let large = match large {
-                Ok(large) => large,
-                Err(_) => {
-                    cells.push("too large".into());
-                    continue;
-                }
-            };
             cells.push(format!("{:.1}{}", large.0 / small.0, if large.2 { "" } else { " (invalid)" }));
             if data == Data::Constant {
                 let growth = small.1.zip(large.1).filter(|&(small, _)| small > 0);

@@ -129,24 +129,18 @@ impl<'a> CpuTeam<'a> {
     }
 
     /// Shares out `out` in whole multiples of `unit` elements. `part` gets the index of its first element.
-    #[inline(always)]
     fn parts<T: Element>(
         &self,
         out: &mut Out<T>,
         unit: usize,
         cost: usize,
-        part: impl Fn(usize, &mut [T]) -> bool + Task,
+        part: &(dyn Fn(usize, &mut [T]) -> bool + Sync),
     ) -> bool {
-        let (isa, start, len) = (self.isa, Address(out.address()), out.len());
+        let (start, len) = (Address(out.address()), out.len());
         self.forks.all(len.div_ceil(unit), cost.saturating_mul(unit), &|units| {
             let (first, end) = (units.start * unit, len.min(units.end * unit));
             // SAFETY: the ranges are disjoint parts of the view, and on the CPU only one copy of it exists.
-            let target = unsafe { slice::from_raw_parts_mut(start.at(first), end - first) };
-            isa.run(
-                target,
-                #[inline(always)]
-                move |target| part(first, target),
-            )
+            part(first, unsafe { slice::from_raw_parts_mut(start.at(first), end - first) })
         })
     }
 }
@@ -224,31 +218,35 @@ impl Team for CpuTeam<'_> {
         fast: impl Fn(S::Item) -> T + Task,
         slow: impl Fn(S::Item) -> T + Task,
     ) -> bool {
-        const TILE: usize = 256;
-        self.parts(
-            &mut out.slice(0, source.len()),
-            1,
-            source.cost(),
-            #[inline(always)]
-            move |mut first, part| {
-                let mut finite = true;
-                for tile in part.chunks_mut(if CHECK { TILE } else { usize::MAX }) {
-                    // A count as wide as the elements vectorises better than a boolean.
-                    let mut doubtful = 0_u64;
-                    for (k, cell) in tile.iter_mut().enumerate() {
-                        // SAFETY: `out` was cut to the source's length.
-                        *cell = fast(unsafe { source.get(LANE, first + k) });
-                        doubtful += u64::from(CHECK && !cell.is_finite());
-                    }
-                    if doubtful != 0 {
-                        // SAFETY: as above.
-                        finite &= mend(tile, &move |k| slow(unsafe { source.get(LANE, first + k) }));
-                    }
-                    first += tile.len();
+        const TILE: usize = 512;
+        let isa = self.isa;
+        self.parts(&mut out.slice(0, source.len()), 1, source.cost(), &|mut first, part| {
+            let mut finite = true;
+            for tile in part.chunks_mut(if CHECK { TILE } else { usize::MAX }) {
+                // The tile must not reach `mend` from in here: the compiler would then fear that
+                // it overlaps the source, and a loop that reads a table would not vectorise.
+                let doubtful = isa.run(
+                    &mut *tile,
+                    #[inline(always)]
+                    move |tile| {
+                        // A count as wide as the elements vectorises better than a boolean.
+                        let mut doubtful = 0_u64;
+                        for (k, cell) in tile.iter_mut().enumerate() {
+                            // SAFETY: `out` was cut to the source's length.
+                            *cell = fast(unsafe { source.get(LANE, first + k) });
+                            doubtful += u64::from(CHECK && !cell.is_finite());
+                        }
+                        doubtful
+                    },
+                );
+                if doubtful != 0 {
+                    // SAFETY: as above.
+                    finite &= mend(tile, &move |k| slow(unsafe { source.get(LANE, first + k) }));
                 }
-                finite
-            },
-        )
+                first += tile.len();
+            }
+            finite
+        })
     }
 
     fn fill_groups<T: Element>(
@@ -257,28 +255,29 @@ impl Team for CpuTeam<'_> {
         mode: Fill,
         group: impl Fn(&Lane, usize) -> [T; GROUP] + Task,
     ) -> bool {
-        self.parts(
-            out,
-            GROUP,
-            4,
-            #[inline(always)]
-            move |first, part| {
-                let mut finite = true;
-                for (g, cells) in part.chunks_mut(GROUP).enumerate() {
-                    let values = group(LANE, first / GROUP + g);
-                    if cells.len() == GROUP && mode != Fill::Mend {
-                        cells.copy_from_slice(&values);
-                        finite &= mode == Fill::Unchecked || values.is_finite();
-                    } else {
-                        for (cell, value) in cells.iter_mut().zip(values) {
-                            // SAFETY: a unique reference.
-                            finite &= unsafe { put(LANE, cell, value, mode) };
+        let isa = self.isa;
+        self.parts(out, GROUP, 4, &|first, part| {
+            isa.run(
+                part,
+                #[inline(always)]
+                move |part| {
+                    let mut finite = true;
+                    for (g, cells) in part.chunks_mut(GROUP).enumerate() {
+                        let values = group(LANE, first / GROUP + g);
+                        if cells.len() == GROUP && mode != Fill::Mend {
+                            cells.copy_from_slice(&values);
+                            finite &= mode == Fill::Unchecked || values.is_finite();
+                        } else {
+                            for (cell, value) in cells.iter_mut().zip(values) {
+                                // SAFETY: a unique reference.
+                                finite &= unsafe { put(LANE, cell, value, mode) };
+                            }
                         }
                     }
-                }
-                finite
-            },
-        )
+                    finite
+                },
+            )
+        })
     }
 
     fn reduce<S: Source<Item: Shared>>(

@@ -42,12 +42,18 @@ fn check_rust_source(sysroot: &Path) -> Result<(), Error> {
     if expected.is_dir() { Ok(()) } else { Err(Error::MissingRustSource { expected }) }
 }
 
-fn package_name(manifest: &Path) -> Result<String, Error> {
+pub fn package_name(crate_dir: &Path) -> Result<String, Error> {
+    let manifest = &*crate_dir
+        .join("Cargo.toml")
+        .canonicalize()
+        .map_err(io_error(format!("find a crate in {}", crate_dir.display())))?;
     let arguments = ["metadata", "--no-deps", "--format-version=1", "--manifest-path"];
     let metadata = output_of(tool("CARGO", "cargo").args(arguments).arg(manifest))?;
     let metadata: serde_json::Value = serde_json::from_str(&metadata).unwrap_or_default();
-    let is_ours =
-        |package: &&serde_json::Value| package["manifest_path"].as_str().map(Path::new) == Some(manifest);
+    let is_ours = |package: &&serde_json::Value| {
+        package["manifest_path"].as_str().and_then(|path| fs::canonicalize(path).ok()).as_deref()
+            == Some(manifest)
+    };
     let name = metadata["packages"].as_array().and_then(|all| all.iter().find(is_ours)?["name"].as_str());
     name.map(str::to_owned).ok_or_else(|| Error::Compile(format!("{} is not a package", manifest.display())))
 }
@@ -57,10 +63,26 @@ fn write_if_changed(path: &Path, text: &str) -> Result<(), Error> {
     if fs::read_to_string(path).is_ok_and(|old| old == text) {
         return Ok(());
     }
-    fs::write(path, text).map_err(io_error(format!("write {}", path.display())))
+    path.parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .and_then(|()| fs::write(path, text))
+        .map_err(io_error(format!("write {}", path.display())))
 }
 
-fn write_shim(crate_dir: &Path, shim: &Path) -> Result<(), Error> {
+/// Copies the operations' crate. Inside the shim's workspace its path no longer enters symbol
+/// names, so the PTX is the same wherever the source lies.
+pub fn copy_operations(source: &Path, copy: &Path) -> Result<(), Error> {
+    const MANIFEST: &str = "[package]\nname = \"mathblocks-ops\"\nedition = \"2024\"\n\n\
+                            [dependencies]\nbytemuck = \"1\"\n\n[lints.rust]\nunexpected_cfgs = \"allow\"\n";
+    let files =
+        crate::source::files(&source.join("src")).map_err(io_error(format!("read {}", source.display())))?;
+    for (name, text) in files {
+        write_if_changed(&copy.join("src").join(name), &text)?;
+    }
+    write_if_changed(&copy.join("Cargo.toml"), MANIFEST)
+}
+
+fn write_shim(crate_dir: &Path, package: &str, shim: &Path) -> Result<(), Error> {
     // A JSON string is a TOML string too.
     let quoted = |text: &str| serde_json::Value::from(text).to_string();
     let manifest = format!(
@@ -68,20 +90,19 @@ fn write_shim(crate_dir: &Path, shim: &Path) -> Result<(), Error> {
          [lib]\npath = \"lib.rs\"\ncrate-type = [\"staticlib\"]\n\n\
          [dependencies]\nkernels = {{ package = {}, path = {} }}\n\n\
          [profile.release]\nlto = \"fat\"\ncodegen-units = 1\n\n[workspace]\n",
-        quoted(&package_name(&crate_dir.join("Cargo.toml"))?),
+        quoted(package),
         quoted(&crate_dir.to_string_lossy()),
     );
-    fs::create_dir_all(shim).map_err(io_error(format!("create {}", shim.display())))?;
     write_if_changed(&shim.join("Cargo.toml"), &manifest)?;
     write_if_changed(&shim.join("lib.rs"), SHIM_SOURCE)
 }
 
-pub fn compile(crate_dir: &Path, work_dir: &Path, flags: &[&str]) -> Result<String, Error> {
+pub fn compile(crate_dir: &Path, package: &str, work_dir: &Path, flags: &[&str]) -> Result<String, Error> {
     check_rust_source(Path::new(output_of(tool("RUSTC", "rustc").arg("--print=sysroot"))?.trim()))?;
     let absolute =
         |path: &Path| std::path::absolute(path).map_err(io_error(format!("find {}", path.display())));
     let (crate_dir, shim) = (absolute(crate_dir)?, absolute(work_dir)?);
-    write_shim(&crate_dir, &shim)?;
+    write_shim(&crate_dir, package, &shim)?;
 
     let target_cpu = format!("-Ctarget-cpu={TARGET}");
     let recipe = [&target_cpu, "-Ctarget-feature=+ptx70", "-Zunstable-options", "-Cpanic=immediate-abort"];

@@ -7,9 +7,14 @@
 //! # Ok::<(), mathblocks_builder::Error>(())
 //! ```
 
+#[cfg(feature = "artifact")]
+pub mod artifact;
 mod audit;
 mod compiler;
+#[cfg(feature = "artifact")]
+mod hash;
 mod module;
+mod source;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -39,6 +44,8 @@ pub enum Error {
     Audit(Vec<Violation>),
     /// The module defines nothing of this name.
     MissingSymbol(String),
+    /// No operation has this identifier, name or group.
+    UnknownOperation(String),
 }
 
 impl fmt::Display for Error {
@@ -56,6 +63,7 @@ impl fmt::Display for Error {
                 write!(f, "the PTX fails the audit in {} places:", violations.len())?;
                 violations.iter().take(20).try_for_each(|violation| write!(f, "\n  {violation}"))
             }
+            Self::UnknownOperation(name) => write!(f, "there is no operation or group `{name}`"),
             Self::MissingSymbol(name) => write!(f, "the PTX does not define `{name}`"),
         }
     }
@@ -71,7 +79,9 @@ impl std::error::Error for Error {}
 /// # Errors
 /// If `rust-src` is missing, the crate does not compile for the GPU, or its PTX fails the [`audit`].
 pub fn compile_crate(crate_dir: &Path, work_dir: &Path) -> Result<String, Error> {
-    audited(compiler::compile(crate_dir, work_dir, &[])?, |violation| violation.rule != Rule::Trap)
+    audited(compiler::compile(crate_dir, &compiler::package_name(crate_dir)?, work_dir, &[])?, |violation| {
+        violation.rule != Rule::Trap
+    })
 }
 
 /// The audited PTX of all MathBlocks operations: a kernel for each, and the dispatcher. It is too
@@ -80,7 +90,9 @@ pub fn compile_crate(crate_dir: &Path, work_dir: &Path) -> Result<String, Error>
 /// # Errors
 /// As for [`compile_crate`].
 pub fn compile_operations(work_dir: &Path) -> Result<String, Error> {
-    audited(compiler::compile(operations_source(), work_dir, &["--cfg=mathblocks_entries"])?, |_| true)
+    let copy = work_dir.join("operations");
+    compiler::copy_operations(operations_source(), &copy)?;
+    audited(compiler::compile(&copy, "mathblocks-ops", work_dir, &["--cfg=mathblocks_entries"])?, |_| true)
 }
 
 /// The directory of the `mathblocks-ops` crate, for a build script to watch.

@@ -108,7 +108,7 @@ unsafe fn run<O: Operation>(team: &impl Team, launch: Launch) -> Outcome<Slot> {
 /// # Safety
 /// No other thread touches `output` meanwhile.
 #[inline(always)]
-unsafe fn report(output: *mut Slot, outcome: Outcome<Slot>) {
+pub(crate) unsafe fn report(output: *mut Slot, outcome: Outcome<Slot>) {
     // SAFETY: the caller's duty.
     unsafe {
         *output = outcome.unwrap_or_else(|stop| {
@@ -140,34 +140,6 @@ pub unsafe fn on_device<O: Operation>(thread: Thread, launch: Launch) {
             report(launch.output, outcome);
         }
     }
-}
-
-/// The body of `mathblocks_operation_dispatch`: one block runs one operation.
-///
-/// # Safety
-/// See [`Launch`]; the scratch is as planned. All 128 threads call this with the same arguments.
-#[cfg(all(any(feature = "operations", mathblocks_entries), not(test)))]
-#[inline(always)]
-pub unsafe fn dispatch(
-    thread: Thread,
-    family: i32,
-    opcode: i32,
-    inputs: *const *const Slot,
-    input_count: i32,
-    output: *mut Slot,
-) {
-    let input_count = input_count as usize;
-    let launch =
-        Launch { inputs, input_count, output, scratch_words: usize::MAX, workspace: core::ptr::null_mut() };
-    // The caller's threads may just have written the operands, and may read the result at once.
-    thread.block_barrier();
-    // SAFETY: the caller's duty.
-    unsafe {
-        if !crate::ops::dispatch(thread, (family, opcode), launch) && thread.index() == 0 {
-            report(output, Err(Stop::BadCall));
-        }
-    }
-    thread.block_barrier();
 }
 
 /// The output slot of a chain of element-wise steps, as far as its operands decide it. Input k is
@@ -221,22 +193,11 @@ pub unsafe fn chain_end(thread: Thread, launch: Launch, arrays: u64, all_finite:
     }
 }
 
-/// The symbols that generated kernels and CUDA C++ call. Each passes its caller's duties on.
+/// The symbols that generated kernels call. Each passes its caller's duties on.
 #[cfg(mathblocks_entries)]
 #[allow(clippy::undocumented_unsafe_blocks)]
 mod symbols {
     use super::{Launch, Slot, Thread};
-
-    #[unsafe(no_mangle)]
-    unsafe extern "C" fn mathblocks_operation_dispatch(
-        family: i32,
-        opcode: i32,
-        inputs: *const *const Slot,
-        input_count: i32,
-        output: *mut Slot,
-    ) {
-        unsafe { super::dispatch(Thread, family, opcode, inputs, input_count, output) }
-    }
 
     #[unsafe(no_mangle)]
     unsafe extern "C" fn mathblocks_chain_begin(

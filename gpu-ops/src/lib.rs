@@ -25,6 +25,9 @@ mod abi;
 #[cfg(all(any(feature = "operations", mathblocks_entries), not(test)))]
 mod algorithms;
 mod arch;
+#[cfg(not(target_arch = "nvptx64"))]
+mod codec;
+mod consumer;
 mod declare;
 mod entry;
 pub mod math;
@@ -45,10 +48,12 @@ pub use outcome::Reason;
 pub mod runtime {
     pub use crate::arch::isa::Isa;
     pub use crate::arch::simulated::{Access, Simulator, Thread};
+    pub use crate::codec::{CODEC_SCHEMA, check_slot, place};
+    pub use crate::consumer::MATH_FUNCTIONS;
     pub use crate::declare::contract::{Declaration, Form, Parameter, Sample};
     pub use crate::declare::elementwise::{ElementFunction, MAX_ELEMENT_OPERANDS};
     pub use crate::declare::plan::{Plan, Size, Sketch};
-    pub use crate::entry::{Launch, MAX_OPERANDS, chain_begin, chain_end, dispatch};
+    pub use crate::entry::{Launch, MAX_OPERANDS, chain_begin, chain_end};
     pub use crate::ops::declarations;
     pub use crate::outcome::Stop;
     pub use crate::team::cpu::{CpuTeam, Pool};

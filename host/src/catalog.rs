@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::LazyLock;
 
+use mathblocks_builder::artifact::Contract;
 use mathblocks_ops::runtime::{Declaration, Parameter, Sketch, declarations};
 
 use crate::value::types::MAX_SIZE;
@@ -71,6 +72,11 @@ impl Operation {
         self.0.doc.trim()
     }
 
+    /// Its rules, behaviour, cases and fingerprint.
+    pub fn contract(self) -> Contract {
+        Contract::of(self.0)
+    }
+
     /// The type of the result, from the type of each operand and its value if it is a constant scalar.
     pub(crate) fn resolve(self, operands: &[(Type, Option<f64>)]) -> Result<Type> {
         if operands.len() != self.arity() {
@@ -94,7 +100,7 @@ impl Operation {
             }
             Err(crate::Reason::SizeMismatch) => {
                 let found: Vec<_> = operands.iter().map(|(ty, _)| ty.to_string()).collect();
-                let expected = format!("sizes that fit the result {}", Notation(&self.0.result));
+                let expected = format!("sizes that fit {self}");
                 return Err(Error::unfit("the operands", expected, found.join(", ")));
             }
             // Data without a result is never an error, even if that is known now.
@@ -169,25 +175,9 @@ impl Letters {
     }
 }
 
-/// A parameter as `vector[n]<U>`.
-struct Notation<'a>(&'a Parameter);
-
-impl fmt::Display for Notation<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Parameter { kind, sizes, unit, .. } = self.0;
-        write!(f, "{kind}")?;
-        if !sizes.is_empty() {
-            write!(f, "[{}]", sizes.join(", ").replace("..=", "at most ").replace('\n', " "))?;
-        }
-        if unit.is_empty() { Ok(()) } else { write!(f, "<{}>", unit.replace(' ', "")) }
-    }
-}
-
 impl fmt::Display for Operation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let operands: Vec<_> =
-            self.0.operands.iter().map(|p| format!("{}: {}", p.name, Notation(p))).collect();
-        write!(f, "{}({}) -> {}", self.id(), operands.join(", "), Notation(&self.0.result))
+        f.write_str(&self.contract().signature)
     }
 }
 

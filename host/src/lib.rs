@@ -20,7 +20,9 @@
 
 mod batch;
 mod catalog;
+pub mod consumer;
 mod cpu;
+mod custom;
 mod device;
 mod error;
 mod plan;
@@ -30,6 +32,7 @@ mod value;
 pub use batch::{BatchInput, BatchOutput};
 pub use catalog::Operation;
 pub use cpu::{CpuOptions, CpuWorker};
+pub use custom::Catalog;
 pub use device::{Counters, DeviceInfo, DeviceWorker, Resident};
 pub use error::{Error, ErrorKind, Result};
 pub use mathblocks_ops::{Accuracy, Complex, Edge, Flag, Kind, Point, Reason, Run, math};

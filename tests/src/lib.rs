@@ -1,6 +1,5 @@
 //! What the tests and the benchmarks share.
 
-pub mod cases;
 pub mod operands;
 pub mod reference;
 

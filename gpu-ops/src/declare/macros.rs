@@ -24,29 +24,33 @@ macro_rules! operations {
                 $name $family $opcode ($($operand: $kind [$($($letter)+)?])+) -> $result [$($($size),+)?] { $($body)+ }
             }
 
+            // Both pass their caller's duties on.
             #[cfg(mathblocks_entries)]
-            const _: () = {
-                #[allow(unsafe_code)]
+            #[allow(unsafe_code)]
+            impl $name {
                 #[unsafe(export_name = concat!("mathblocks_kernel_", $family, "_", $opcode))]
                 unsafe extern "ptx-kernel" fn kernel(launch: $crate::entry::Launch) {
-                    // SAFETY: the worker's duty.
                     unsafe { $crate::entry::on_device::<$name>($crate::arch::Thread, launch) }
                 }
-            };
+
+                /// The dispatcher calls this by name, so that the builder can leave the operation out.
+                #[unsafe(export_name = concat!("mathblocks_operation_", $family, "_", $opcode))]
+                #[inline(never)]
+                unsafe extern "C" fn dispatched(inputs: *const *const $crate::Slot, output: *mut $crate::Slot) {
+                    unsafe { $crate::consumer::run_in_block::<$name>(inputs, output) }
+                }
+            }
         )+
 
-        /// Runs the operation with these numbers, if this module has it and the launch has its arity.
+        /// Runs the operation with this family, opcode and arity, if this module has it.
+        #[cfg(mathblocks_entries)]
         #[allow(unsafe_code)]
         #[inline]
-        pub(super) unsafe fn dispatch(
-            thread: $crate::arch::Thread,
-            numbers: (i32, i32),
-            launch: $crate::entry::Launch,
-        ) -> bool {
-            match numbers {
-                $(($family, $opcode) if launch.input_count == <$name as $crate::declare::Operation>::OPERANDS.len() => {
+        pub(super) unsafe fn dispatch(call: (i32, i32, i32), inputs: *const *const $crate::Slot, output: *mut $crate::Slot) -> bool {
+            match call {
+                $(($family, $opcode, arity) if arity as usize == <$name as $crate::declare::Operation>::OPERANDS.len() => {
                     // SAFETY: the caller's duty.
-                    unsafe { $crate::entry::on_device::<$name>(thread, launch) }
+                    unsafe { $name::dispatched(inputs, output) }
                 })+
                 _ => return false,
             }
@@ -101,15 +105,16 @@ macro_rules! operations {
 /// Gathers the operations of some modules.
 macro_rules! subjects {
     ($($module:ident),+ $(,)?) => {
-        /// Runs the operation with these numbers, and tells whether there is one of the launch's arity.
+        /// Runs the operation with this family, opcode and arity, and tells whether there is one.
         ///
         /// # Safety
-        /// See [`Launch`](crate::entry::Launch).
+        /// As for the dispatcher.
+        #[cfg(mathblocks_entries)]
         #[allow(unsafe_code)]
         #[inline]
-        pub unsafe fn dispatch(thread: $crate::arch::Thread, numbers: (i32, i32), launch: $crate::entry::Launch) -> bool {
+        pub unsafe fn dispatch(call: (i32, i32, i32), inputs: *const *const $crate::Slot, output: *mut $crate::Slot) -> bool {
             // SAFETY: the caller's duty.
-            unsafe { $($module::dispatch(thread, numbers, launch))||+ }
+            unsafe { $($module::dispatch(call, inputs, output))||+ }
         }
 
         /// The operations' declarations.

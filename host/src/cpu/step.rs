@@ -22,6 +22,7 @@ impl CpuWorker {
         }
         match &step.work {
             Work::Operation(operation) => self.operation(*operation, &ty, operands, budget),
+            Work::Custom(custom) => custom.run(&ty, &operands.cloned().collect::<Vec<_>>()),
             Work::Chain(chain) => self.fused(step, chain, &ty, &operands.collect::<Vec<_>>(), budget),
         }
         .map_err(|error| error.at(run.program.describe(step.node)))

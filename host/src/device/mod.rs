@@ -14,6 +14,7 @@ use std::sync::Arc;
 pub use driver::Counters;
 pub use resident::Resident;
 
+use crate::plan::Work;
 use crate::{BatchInput, BatchOutput, Error, Outputs, Program, Result, Value};
 use driver::{Driver, Queue};
 
@@ -113,8 +114,15 @@ impl DeviceWorker {
     /// Makes a program resident: plans it for these inputs, loads its kernels, and uploads the inputs.
     ///
     /// # Errors
-    /// If an input is missing, unknown or unfit, or the program is too large to represent or to hold.
+    /// If an input is missing, unknown or unfit, or the program is too large to represent or to hold,
+    /// or it has an operation from the user's own [`Catalog`](crate::Catalog).
     pub fn compile(&self, program: &Program, inputs: &[(&str, Value)]) -> Result<Resident> {
+        if let Some(step) = program.schedule().steps.iter().find(|step| matches!(step.work, Work::Custom(_)))
+        {
+            let message =
+                format!("`{}` is an operation of your own, which runs only on the CPU", step.work.id());
+            return Err(Error::from(crate::ErrorKind::Unsupported(message)).at(program.describe(step.node)));
+        }
         Resident::new(self, program, program.bind(inputs, &[])?)
     }
 

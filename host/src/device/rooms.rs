@@ -78,7 +78,7 @@ pub fn needs(
         let operands: Vec<_> = step.operands.iter().map(|&node| known[node].0).collect();
         let computed_count = |k: usize| match step.work {
             Work::Operation(operation) => operation.0.operands[k].whole && operands[k].value.is_none(),
-            Work::Chain(_) => false,
+            Work::Chain(_) | Work::Custom(_) => false,
         };
         // An operand that an operation makes may yet be invalid, so only the program's own are sure to be too large.
         let sure = step.operands.iter().all(|&node| program.nodes()[node].operation().is_none());

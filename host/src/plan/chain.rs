@@ -42,7 +42,7 @@ impl Step {
     pub fn elementwise(&self) -> Option<Operation> {
         match self.work {
             Work::Operation(operation) => operation.element_function().map(|_| operation),
-            Work::Chain(_) => None,
+            Work::Chain(_) | Work::Custom(_) => None,
         }
     }
 }

@@ -11,6 +11,7 @@ use mathblocks_ops::runtime::{Plan, Size, Sketch, Stop};
 
 pub use chain::Chain;
 
+use crate::custom::Custom;
 use crate::program::Role;
 use crate::value::types::{MAX_SIZE, representable};
 use crate::{Error, ErrorKind, Kind, Operation, Program, Reason, Result};
@@ -20,6 +21,8 @@ use crate::{Error, ErrorKind, Kind, Operation, Program, Reason, Result};
 pub enum Work {
     Operation(Operation),
     Chain(Arc<Chain>),
+    /// The user's own, which only the CPU runs.
+    Custom(Custom),
 }
 
 /// Work that gives one node its value. Nodes are known by their index.
@@ -64,11 +67,11 @@ impl Schedule {
                 Role::Constant(value) if value.word().is_finite() => {
                     first[index] = *constants.entry((value.ty(), value.lone_bits())).or_insert(index);
                 }
-                Role::Apply(operation, operands) => {
+                Role::Apply(work, operands) => {
                     let operands: Box<[usize]> = operands.iter().map(|id| first[id.index()]).collect();
-                    first[index] = *applications.entry((*operation, operands.clone())).or_insert(index);
+                    first[index] = *applications.entry((work, operands.clone())).or_insert(index);
                     if first[index] == index {
-                        steps.push(Step { node: index, work: Work::Operation(*operation), operands });
+                        steps.push(Step { node: index, work: work.clone(), operands });
                     }
                 }
                 _ => {}
@@ -90,6 +93,16 @@ impl Work {
         match self {
             Self::Operation(operation) => (operation.0.plan)(operands),
             Self::Chain(chain) => chain.plan(operands),
+            Self::Custom(_) => unreachable!("it finds its own memory, and devices refuse it"),
+        }
+    }
+
+    /// How messages and stored programs name it.
+    pub fn id(&self) -> &str {
+        match self {
+            Self::Operation(operation) => operation.id(),
+            Self::Chain(_) => "a chain",
+            Self::Custom(custom) => custom.id(),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::{Graph, Node, NodeId, Program, Role, describe};
-use crate::{Error, ErrorKind, Operation, Result, Type, Value};
+use crate::{Catalog, Error, ErrorKind, Result, Type, Value};
 
 const MAX_NODES: usize = 1 << 26;
 
@@ -13,6 +13,7 @@ const MAX_NODES: usize = 1 << 26;
 #[derive(Debug)]
 pub struct ProgramBuilder {
     graph: Graph,
+    catalog: Catalog,
     /// Tells this builder's nodes from those of others.
     identity: u32,
     node_names: HashSet<Box<str>>,
@@ -33,9 +34,20 @@ fn claim(names: &mut HashSet<Box<str>>, name: &str) -> Result<Box<str>> {
 impl ProgramBuilder {
     /// An empty builder.
     pub fn new() -> Self {
+        Self::with_catalog(&Catalog::new())
+    }
+
+    /// An empty builder that also knows the user's own operations.
+    pub fn with_catalog(catalog: &Catalog) -> Self {
         static BUILDERS: AtomicU32 = AtomicU32::new(0);
         let identity = BUILDERS.fetch_add(1, Ordering::Relaxed);
-        Self { graph: Graph::default(), identity, node_names: HashSet::new(), output_names: HashSet::new() }
+        Self {
+            graph: Graph::default(),
+            catalog: catalog.clone(),
+            identity,
+            node_names: HashSet::new(),
+            output_names: HashSet::new(),
+        }
     }
 
     /// Adds an input.
@@ -90,7 +102,7 @@ impl ProgramBuilder {
         if self.graph.outputs.is_empty() {
             return Err(Error::malformed("a program needs at least one output"));
         }
-        Ok(Program(Arc::new(std::mem::take(self).graph)))
+        Ok(Program(Arc::new(std::mem::replace(self, Self::with_catalog(&self.catalog)).graph)))
     }
 
     pub(super) fn named_constant(&mut self, name: Option<&str>, value: Value) -> Result<NodeId> {
@@ -107,12 +119,11 @@ impl ProgramBuilder {
             let known = |&operand| {
                 self.node(operand).map(|node| (node.ty, node.constant().and_then(Value::as_scalar)))
             };
-            let operation = Operation::find(id)?;
-            Ok((operation, operation.resolve(&operands.iter().map(known).collect::<Result<Vec<_>>>()?)?))
+            self.catalog.resolve(id, &operands.iter().map(known).collect::<Result<Vec<_>>>()?)
         };
-        let (operation, ty) =
+        let (work, ty) =
             check().map_err(|error: Error| error.at(describe(self.graph.nodes.len(), name, Some(id))))?;
-        self.push(name, ty, Role::Apply(operation, operands.into()))
+        self.push(name, ty, Role::Apply(work, operands.into()))
     }
 
     fn node(&self, id: NodeId) -> Result<&Node> {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::named::{Draft, DraftOutput, Reference};
 use super::{NamedBuilder, NodeId, Program};
-use crate::{Error, ErrorKind, Result};
+use crate::{Catalog, Error, ErrorKind, Result};
 
 const FORMAT: &str = "mathblocks-program";
 const VERSION: u32 = 1;
@@ -46,7 +46,7 @@ impl Program {
             name: node.name().map(Into::into),
             input: node.is_input().then(|| node.ty()),
             constant: node.constant().cloned().map(Box::new),
-            op: node.operation().map(|operation| operation.id().into()),
+            op: node.operation_id().map(Into::into),
             operands: node.operands().iter().map(refer).collect(),
         }));
         let outputs =
@@ -61,6 +61,14 @@ impl Program {
     /// # Errors
     /// If the text is not a program, comes from a newer release, or does not pass the checks.
     pub fn from_json(text: &str) -> Result<Self> {
+        Self::from_json_with(text, &Catalog::new())
+    }
+
+    /// As [`from_json`](Self::from_json), with the user's own operations.
+    ///
+    /// # Errors
+    /// As there.
+    pub fn from_json_with(text: &str, catalog: &Catalog) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
         let unreadable = |error| Error::malformed(format!("not a MathBlocks program: {error}"));
         let Header { format, version } = serde_json::from_str(text).map_err(unreadable)?;
@@ -73,6 +81,6 @@ impl Program {
             return Err(ErrorKind::Unsupported(message).into());
         }
         let Stored { nodes, outputs, .. } = serde_json::from_str(text).map_err(unreadable)?;
-        NamedBuilder { nodes, outputs }.build()
+        NamedBuilder { nodes, outputs }.build_with(catalog)
     }
 }

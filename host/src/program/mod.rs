@@ -11,7 +11,7 @@ pub use builder::ProgramBuilder;
 pub use named::NamedBuilder;
 pub use outputs::Outputs;
 
-use crate::plan::Schedule;
+use crate::plan::{Schedule, Work};
 use crate::value::digest::Hasher;
 use crate::{Digest, Error, ErrorKind, Operation, Result, Type, Value};
 
@@ -42,7 +42,7 @@ pub(crate) enum Role {
     /// The input with this position among the inputs.
     Input(usize),
     Constant(Box<Value>),
-    Apply(Operation, Box<[NodeId]>),
+    Apply(Work, Box<[NodeId]>),
 }
 
 impl Node {
@@ -66,9 +66,14 @@ impl Node {
         if let Role::Constant(value) = &self.role { Some(value) } else { None }
     }
 
-    /// Its operation, if it has one.
+    /// The identifier of its operation, built in or the user's own.
+    pub fn operation_id(&self) -> Option<&str> {
+        if let Role::Apply(work, _) = &self.role { Some(work.id()) } else { None }
+    }
+
+    /// Its operation, if it has a built-in one.
     pub fn operation(&self) -> Option<Operation> {
-        if let Role::Apply(operation, _) = self.role { Some(operation) } else { None }
+        if let Role::Apply(Work::Operation(operation), _) = self.role { Some(operation) } else { None }
     }
 
     /// Its operands, in order.
@@ -157,7 +162,7 @@ impl Program {
 
     pub(crate) fn describe(&self, index: usize) -> String {
         let node = &self.nodes()[index];
-        describe(index, node.name(), node.operation().map(Operation::id))
+        describe(index, node.name(), node.operation_id())
     }
 
     /// Puts what was given by name in the order of the inputs.

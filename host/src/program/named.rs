@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{NodeId, Program, ProgramBuilder, describe};
-use crate::{Error, ErrorKind, Result, Type, Value};
+use crate::{Catalog, Error, ErrorKind, Result, Type, Value};
 
 /// Takes named nodes in any order, and checks everything when the program is built.
 ///
@@ -95,6 +95,14 @@ impl NamedBuilder {
     /// # Errors
     /// If a name is missing or used twice, nodes form a cycle, or [`ProgramBuilder`] refuses a node.
     pub fn build(&self) -> Result<Program> {
+        self.build_with(&Catalog::new())
+    }
+
+    /// As [`build`](Self::build), with the user's own operations.
+    ///
+    /// # Errors
+    /// As there.
+    pub fn build_with(&self, catalog: &Catalog) -> Result<Program> {
         let mut positions = HashMap::new();
         for (position, name) in
             self.nodes.iter().enumerate().filter_map(|(k, draft)| Some((k, draft.name.as_deref()?)))
@@ -112,7 +120,7 @@ impl NamedBuilder {
         };
 
         // Depth first, with the path on the heap: each entry is a node and its operands so far.
-        let mut builder = ProgramBuilder::new();
+        let mut builder = ProgramBuilder::with_catalog(catalog);
         let (mut ids, mut entered) = (vec![None; self.nodes.len()], vec![false; self.nodes.len()]);
         let mut path: Vec<(usize, Vec<NodeId>)> = Vec::new();
         for root in 0..self.nodes.len() {

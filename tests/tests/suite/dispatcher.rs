@@ -6,7 +6,6 @@ use std::process::Command;
 use mathblocks::{Kind, Value};
 use mathblocks_ops::Slot;
 use mathblocks_ops::runtime::{Declaration, Sketch};
-use mathblocks_tests::cases::cases;
 use mathblocks_tests::operands::{Data, bearable, operands};
 use mathblocks_tests::{Worker, selected};
 
@@ -117,7 +116,13 @@ fn a_cuda_kernel_gets_the_bits_of_the_cpu() {
     for operation in selected() {
         let drawn = [(5, Data::Ties), (150, Data::Wide), (2500, Data::Random)];
         let drawn = drawn.map(|(size, data)| operands(operation, bearable(operation, size), false, data, 1));
-        for operands in cases(operation).map(|case| case.operands).chain(drawn) {
+        for operands in mathblocks::Operation::find(operation.id)
+            .unwrap()
+            .regression_cases()
+            .into_iter()
+            .map(|case| case.operands)
+            .chain(drawn)
+        {
             let Ok(result) = Worker::reference().apply(operation.id, &operands) else { continue };
             expected.push((operation.id, arena.planned_call(operation, &operands, &result), result));
         }

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use mathblocks_ops::runtime::{CPU_GRAIN, Declaration, MAX_BLOCKS, WORK_PER_BLOCK, declarations};
-use mathblocks_tests::cases::cases;
 use mathblocks_tests::operands::{Data, bearable, operands};
 use mathblocks_tests::{Worker, selected};
 use proptest::prelude::*;
@@ -44,7 +43,7 @@ fn the_reference_is_up_to_date() {
 fn check_cases(worker: &Worker) {
     let mut failures = Vec::new();
     for operation in selected() {
-        for case in cases(operation) {
+        for case in mathblocks::Operation::find(operation.id).unwrap().regression_cases() {
             match worker.apply(operation.id, &case.operands) {
                 Ok(result) if case.accepts(&result) => {}
                 outcome => failures.push(format!("{}: {} gave {outcome:?}", operation.id, case.text)),

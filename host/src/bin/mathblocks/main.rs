@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use mathblocks::DeviceWorker;
+use mathblocks::{DeviceWorker, Operation};
 
 use worker::WorkerOptions;
 
@@ -38,8 +38,21 @@ enum Command {
     Run(run::RunOptions),
     /// Answer one JSON request for each line of standard input
     Eval(WorkerOptions),
+    /// List the operations
+    Ops {
+        /// Print each one's contract as a JSON object
+        #[arg(long)]
+        json: bool,
+    },
     /// List the CUDA devices
     Devices,
+}
+
+fn operations(json: bool, out: &mut impl Write) -> Result<ExitCode, Failure> {
+    for contract in Operation::all().map(Operation::contract) {
+        writeln!(out, "{}", if json { serde_json::to_string(&contract)? } else { contract.signature })?;
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 fn devices(out: &mut impl Write) -> Result<ExitCode, Failure> {
@@ -64,6 +77,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Run(options) => run::run(&options, out),
         Command::Eval(options) => eval::serve(&options, io::stdin().lock(), out),
+        Command::Ops { json } => operations(json, out),
         Command::Devices => devices(out),
     };
     match outcome.and_then(|code| Ok(out.flush().map(|()| code)?)) {

@@ -18,8 +18,7 @@ use crate::plan::Work;
 use crate::{ErrorKind, Result};
 use sys::{Context, Function, Graph, Memory, Pinned, Stream};
 
-static OPERATIONS: LazyLock<Module> =
-    LazyLock::new(|| Module::parse(include_str!(concat!(env!("OUT_DIR"), "/operations.ptx"))));
+static OPERATIONS: LazyLock<Module> = LazyLock::new(|| Module::parse(crate::consumer::OPERATIONS_PTX));
 
 /// Generated kernels beyond this many are unloaded once no graph uses them.
 const MAX_CACHED_KERNELS: usize = 4096;
@@ -44,6 +43,7 @@ fn kernel_source(work: &Work) -> Result<(String, String)> {
             let name = format!("mathblocks_kernel_{}_{}", operation.family(), operation.opcode());
             (name.clone(), OPERATIONS.extract(&[&name]))
         }
+        Work::Custom(_) => unreachable!("the worker refuses it"),
         Work::Chain(chain) => {
             let (callees, kernel) = glue::chain_kernel(chain);
             let callees: Vec<_> = callees.iter().map(String::as_str).collect();

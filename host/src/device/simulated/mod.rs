@@ -102,10 +102,11 @@ impl Queue for SimulatedQueue {
                 match work {
                     Work::Operation(operation) => (operation.0.device)(Thread::new(simulator), launch),
                     Work::Chain(chain) => chain_kernel(chain, simulator, launch),
+                    Work::Custom(_) => unreachable!("the worker refuses it"),
                 }
             };
             grid::run(*blocks, &self.shadow, &kernel).map_err(|fault| {
-                let name = if let Work::Operation(operation) = work { operation.id() } else { "a chain" };
+                let name = work.id();
                 ErrorKind::Internal(format!("the simulated device found a fault in {name}: {fault}"))
             })?;
         }

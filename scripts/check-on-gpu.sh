@@ -3,9 +3,14 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-cargo run --release -p mathblocks-builder -- --out target/ptx
+cargo run --release -p mathblocks-builder -- --out target/ptx --work target/ptx/build
 nvcc -arch=native -dc target/ptx/mathblocks.ptx -o target/ptx/mathblocks.o
-nvcc -arch=native -rdc=true tests/cuda/consumer.cu target/ptx/mathblocks.o -o target/ptx/consumer
+for source in tests/cuda/consumer examples/cuda/area; do
+  nvcc -arch=native -rdc=true -I target/ptx "$source.cu" target/ptx/mathblocks.o -o "target/ptx/$(basename "$source")"
+done
+target/ptx/area
+"$(scripts/build-consumer.sh)" target/ptx
+cargo run --release --manifest-path examples/shared-kernel/Cargo.toml
 export MATHBLOCKS_CONSUMER=$PWD/target/ptx/consumer
 
 gpu_tests() { cargo test --release -p mathblocks-tests --features cuda --test suite "$@"; }

@@ -137,3 +137,13 @@ fn asking_for_a_gpu_never_falls_back_to_the_cpu() {
     let (code, out, message) = mathblocks(&["eval", "--device", "cuda:1"], b"");
     assert!(code == 2 && out.is_empty() && message.contains("--features cuda"), "{message}");
 }
+
+#[test]
+fn ops_prints_one_contract_a_line() {
+    let (_, out, _) = mathblocks(&["ops", "--json"], b"");
+    let contracts: Vec<Json> = out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let sum = contracts.iter().find(|contract| contract["id"] == "vector.sum@1").unwrap();
+    assert_eq!((&sum["family"], &sum["opcode"]), (&json!(10), &json!(48)));
+    assert_eq!(sum["fingerprint"].as_str().unwrap().len(), 64);
+    assert_eq!(contracts.len(), mathblocks::Operation::all().count());
+}

@@ -8,15 +8,7 @@
 #include <iterator>
 #include <vector>
 
-struct MathBlockSlot {
-    double scalar_value;
-    uint64_t data_pointer, scratch_pointer;
-    int32_t boolean_value, valid, rows, columns, count, capacity;
-};
-static_assert(sizeof(MathBlockSlot) == 48, "a slot has 48 bytes");
-
-extern "C" __device__ void mathblocks_operation_dispatch(
-    int family, int opcode, const MathBlockSlot* const* inputs, int input_count, MathBlockSlot* output);
+#include "mathblocks.h"
 
 struct Call {
     int32_t family, opcode, input_count, first_slot;

@@ -2,6 +2,7 @@
 
 mod algorithms;
 mod chains;
+mod consumer;
 mod dispatcher;
 mod geometry;
 mod math_kernels;

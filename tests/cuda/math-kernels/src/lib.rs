@@ -26,7 +26,8 @@ pub unsafe extern "ptx-kernel" fn checksums(function: u32, checksums: *mut u64) 
             3 => math::log2f(x),
             _ => math::sqrtf(x),
         };
-        sum = sum.wrapping_add(u64::from(result.to_bits()).wrapping_mul(u64::from(2 * low + 1).wrapping_pow(3)));
+        sum = sum
+            .wrapping_add(u64::from(result.to_bits()).wrapping_mul(u64::from(2 * low + 1).wrapping_pow(3)));
     }
     // SAFETY: the caller's duty.
     unsafe { checksums.add(thread as usize).write(sum) };

@@ -61,8 +61,15 @@ pub fn bearable(operation: &Declaration, size: usize) -> usize {
 
 /// Operands whose first size is `size`. The other sizes equal it if `square`, and else are drawn up to it.
 pub fn operands(operation: &Declaration, size: usize, square: bool, data: Data, seed: u64) -> Vec<Value> {
-    let mut draw =
-        Draw { rng: Rng::with_seed(seed), letters: HashMap::new(), first: None, size, square, data };
+    let mut draw = Draw {
+        rng: Rng::with_seed(seed),
+        letters: HashMap::new(),
+        first: None,
+        factored: 1,
+        size,
+        square,
+        data,
+    };
     let sample = |name| {
         operation
             .samples
@@ -78,6 +85,8 @@ struct Draw {
     letters: HashMap<&'static str, usize>,
     /// The first size that was drawn.
     first: Option<usize>,
+    /// The product of the factors that were drawn.
+    factored: usize,
     size: usize,
     square: bool,
     data: Data,
@@ -88,6 +97,8 @@ impl Draw {
         let Some(&letter) = parameter.sizes.get(axis) else { return 1 };
         let drawn = match sample {
             Sample::Elements(count) => count,
+            // Beyond 20 elements the operands stop fitting each other, and stay small.
+            Sample::Subsets => 1 << self.first.filter(|&first| first <= 20).unwrap_or(0),
             Sample::PowerOfTwo => 1 << self.size.max(1).ilog2(),
             _ if parameter.kind == Kind::Graph && axis == 1 => {
                 self.size * if self.square { 4 } else { self.rng.usize(..7) }
@@ -105,7 +116,19 @@ impl Draw {
             (self.data.numbers(&mut self.rng, rows * columns), self.first.unwrap_or(self.size));
         let rng = &mut self.rng;
         match sample {
-            Sample::Any | Sample::Elements(_) | Sample::PowerOfTwo => {}
+            Sample::Any | Sample::Elements(_) | Sample::PowerOfTwo | Sample::Subsets => {}
+            Sample::Factor | Sample::LastFactor => {
+                let left = first.max(1) / self.factored;
+                let small: Vec<_> =
+                    (1..=left.isqrt()).filter(|&divisor| left.is_multiple_of(divisor)).collect();
+                let factor = if sample == Sample::Factor {
+                    small[rng.usize(small.len() / 2..small.len())]
+                } else {
+                    left
+                };
+                self.factored *= factor;
+                numbers.fill(factor as f64);
+            }
             Sample::Positive => numbers.iter_mut().for_each(|x| *x = if *x == 0.0 { 1.0 } else { x.abs() }),
             Sample::Between(low, high) if self.data == Data::Ties => {
                 numbers.fill_with(|| low + (high - low) * f64::from(rng.u8(..=4)) / 4.0);

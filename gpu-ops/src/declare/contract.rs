@@ -60,6 +60,12 @@ pub enum Sample {
     Elements(usize),
     /// Any numbers, a power of two of them.
     PowerOfTwo,
+    /// Any numbers, one for each subset of the first operand's elements.
+    Subsets,
+    /// A divisor of what earlier factors have left of the first operand's first size.
+    Factor,
+    /// All that they have left.
+    LastFactor,
 }
 
 /// An operand or the result, in the declaration's own notation.

@@ -33,8 +33,7 @@ operations! {
         "[0.5, 0, 0, 0, 0, 0, 0, 0.5], 2, 2, 2 => 0",
         "[0.5, 0.5], 2, 2, 1 => invalid",
     )]
-    #[samples(p = Distribution, a = Whole(2, 2), b = Whole(2, 2), c = Whole(2, 2))]
-    #[largest(8)]
+    #[samples(p = Distribution, a = Factor, b = Factor, c = LastFactor)]
     fn conditional_mutual_information(p: Vector[n], a: Count, b: Count, c: Count) -> Scalar {
         requires n >= 1 && (a * b).checked_mul(c) == Some(n);
         scratch 3 * n + axis_scratch::<f64>(n);

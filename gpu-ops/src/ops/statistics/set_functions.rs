@@ -11,8 +11,8 @@ operations! {
     #[operation("capacity.choquet-integral@1", family = 0, opcode = 0, Stable, "O(n^2), with n at most 30")]
     #[invalid("m is not 2^n, n > 30, or some x_i is negative")]
     #[cases("[3, 1], [9, 0.25, 0.5, 1] => 1.5", "[2, 2], [0, 7, 7, 1] => 2", "[], [5] => 0", "[1, 2], [0, 1] => invalid")]
-    #[samples(x = Positive, capacity = Elements(8))]
-    #[largest(3)]
+    #[samples(x = Positive, capacity = Subsets)]
+    #[largest(12)]
     fn choquet_integral(x: Vector[n](U), capacity: Vector[m]) -> Scalar(U) {
         requires n <= 30 && m == 1 << n;
         |team, _, _| choquet(team, x, capacity)

@@ -16,7 +16,7 @@ export MATHBLOCKS_CONSUMER=$PWD/target/ptx/consumer
 gpu_tests() { cargo test --release -p mathblocks-tests --features cuda --test suite "$@"; }
 gpu_tests -- --ignored
 # These compare special shapes with the simulated device, or with this variable a GPU.
-MATHBLOCKS_GPU=1 gpu_tests -- matrix:: statistics:: vector::
+MATHBLOCKS_GPU=1 gpu_tests -- algorithms:: matrix:: statistics:: vector::
 
 if [ "${1:-}" = --sanitize ]; then
   for tool in memcheck racecheck initcheck synccheck; do

@@ -120,4 +120,7 @@ fn a_tiled_product_has_the_bits_of_its_chains() {
     let expected = vector((0..m * p).map(chain));
     let operands = [Value::matrix(m, n, a).unwrap(), Value::matrix(n, p, b).unwrap()];
     assert_eq!(vector(reals("matrix.multiply@1", &operands)), expected);
+    // On a GPU of compute capability 9.0, this is the matrix unit.
+    let on_device = Worker::device().apply("matrix.multiply@1", &operands).unwrap();
+    assert_eq!(vector(on_device.as_reals().unwrap().iter().copied()), expected);
 }

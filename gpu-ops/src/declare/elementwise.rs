@@ -37,7 +37,7 @@ pub trait Elementwise {
     }
 }
 
-/// An element-wise operation's [`Elementwise::step`], for the host.
+/// One step of a chain or a batch, for the host.
 #[cfg(not(target_arch = "nvptx64"))]
 #[derive(Clone, Copy, Debug)]
 pub struct ElementFunction {

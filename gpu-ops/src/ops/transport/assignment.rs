@@ -74,9 +74,9 @@ operations! {
 const NONE: u32 = u32::MAX;
 
 /// Where a search stands with a column.
-const UNSEEN: u32 = 0;
-const REACHED: u32 = 1;
-const SCANNED: u32 = 2;
+const UNSEEN: u64 = 0;
+const REACHED: u64 = 1;
+const SCANNED: u64 = 2;
 
 element! {
     struct Column {
@@ -87,7 +87,8 @@ element! {
         owner: u32,
         /// The column from which the search came to it.
         via: u32,
-        state: u32,
+        /// Wide enough to leave no padding, which a wide load would read before anything wrote it.
+        state: u64,
     }
 }
 

@@ -4,7 +4,7 @@ use mathblocks_ops::Slot;
 use mathblocks_ops::runtime::{Stop, check_slot, place};
 
 use super::SlotPlan;
-use crate::value::buffer::zeroed;
+use crate::value::buffer::Buffer;
 use crate::{Error, ErrorKind, Result, Value};
 
 const SLOT_BYTES: usize = size_of::<Slot>();
@@ -131,11 +131,7 @@ impl Arena {
         let payload = check_slot(ty.kind(), &slot, &self.slot(entry, base), room).map_err(corrupt)?;
         let refused = |message| Err(Error::from(message).at(format_args!("slot {index}")));
         match Stop::of(&slot) {
-            None => {
-                let mut words = zeroed(payload.len().div_ceil(8))?;
-                bytemuck::cast_slice_mut(&mut words)[..payload.len()].copy_from_slice(payload);
-                Ok(Value::from_slot(&ty, &slot, words.into()))
-            }
+            None => Ok(Value::from_slot(&ty, &slot, Buffer::copy_of(payload)?)),
             Some(Stop::Invalid(reason)) => Ok(Value::invalid_like(&ty, reason)),
             Some(Stop::Outgrown(0)) => {
                 refused(ErrorKind::TooLarge("an operand's capacity was too small".into()))

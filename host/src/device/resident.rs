@@ -12,7 +12,7 @@ use super::layout::{Layout, given, read_slot};
 use super::rooms::{Need, needs};
 use crate::plan::invalid_reason;
 use crate::program::Role;
-use crate::value::buffer::zeroed;
+use crate::value::buffer::Buffer;
 use crate::{ErrorKind, Outputs, Program, Result, Value};
 
 /// A compiled program with its current inputs. Threads may share it; each call is atomic.
@@ -333,9 +333,7 @@ fn read_outputs(
                 }
                 let payload =
                     &from(place.payload.start)[..slot.count as usize * node.ty().kind().element_bytes()];
-                let mut words = zeroed(payload.len().div_ceil(8))?;
-                bytemuck::cast_slice_mut(&mut words)[..payload.len()].copy_from_slice(payload);
-                Value::from_slot(&node.ty(), &slot, words.into())
+                Value::from_slot(&node.ty(), &slot, Buffer::copy_of(payload)?)
             }
         });
     }

@@ -16,6 +16,15 @@ pub struct Buffer {
     home: Weak<BufferPool>,
 }
 
+impl Buffer {
+    /// A downloaded payload, which need not be aligned or fill its last word.
+    pub fn copy_of(bytes: &[u8]) -> Result<Self> {
+        let mut words = zeroed(bytes.len().div_ceil(8))?;
+        bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
+        Ok(words.into())
+    }
+}
+
 impl From<Vec<f64>> for Buffer {
     fn from(words: Vec<f64>) -> Self {
         Self { words, home: Weak::new() }

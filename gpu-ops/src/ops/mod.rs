@@ -6,8 +6,11 @@ mod graph;
 mod matrix;
 mod path;
 mod scalar;
+mod simulation;
 mod statistics;
 mod transport;
 mod vector;
 
-crate::declare::subjects!(elementary, geometry, graph, matrix, path, scalar, statistics, transport, vector);
+crate::declare::subjects!(
+    elementary, geometry, graph, matrix, path, scalar, simulation, statistics, transport, vector
+);

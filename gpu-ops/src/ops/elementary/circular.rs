@@ -63,6 +63,17 @@ operations! {
         "1.5e-323, 2 => 5e-324"
     )]
     fn arc_tangent_2(y: Scalar, x: Scalar) -> Scalar {
-        each atan2::fast(y + 0.0, x + 0.0) => atan2::slow(y + 0.0, x + 0.0)
+        each angle_fast(y, x) => angle_slow(y, x)
     }
+}
+
+/// Adding +0 turns either zero into +0.
+#[inline(always)]
+pub fn angle_fast(y: f64, x: f64) -> (f64, bool) {
+    atan2::fast(y + 0.0, x + 0.0)
+}
+
+#[inline(always)]
+pub fn angle_slow(y: f64, x: f64) -> f64 {
+    atan2::slow(y + 0.0, x + 0.0)
 }

@@ -44,6 +44,31 @@ operations! {
         scratch words::<f64>(nonempty_subsets(n.div_ceil(2)) + 1) * 2;
         |team, out, scratch| subset_sums(team, out, x, scratch)
     }
+
+    /// `combinatorics.factorial` of each element.
+    #[operation("vector.factorial@1", family = 14, opcode = 2, Stable, "O(m)")]
+    #[invalid("some n_i is not a whole number from 0 to 170")]
+    #[cases("[6, 0, 15] => [720, 1, 1307674368000]", "[171] => invalid")]
+    #[samples(n = Whole(0, 170))]
+    fn factorial_vector(n: Vector[m]) -> Vector[m] { each factorial(n).unwrap_or(f64::NAN) }
+
+    /// `combinatorics.binomial-coefficient` of each n_i and k_i.
+    #[operation("vector.binomial-coefficient@1", family = 14, opcode = 1, Stable, "O(m min(k, n - k, 1100))")]
+    #[invalid("some n_i or k_i is not a 32-bit integer, or n_i < 0")]
+    #[cases("[10, 40, 3], [3, 20, 5] => [120, 137846528820, 0]", "[-1], [0] => invalid")]
+    #[samples(n = Whole(0, 1000), k = Whole(-5, 600))]
+    fn binomial_coefficient_vector(n: Vector[m], k: Vector[m]) -> Vector[m] {
+        each binomial_coefficient(n, k).unwrap_or(f64::NAN)
+    }
+
+    /// `combinatorics.ballot-count` of each a_i and b_i.
+    #[operation("vector.ballot-count@1", family = 14, opcode = 0, Stable, "O(n min(b, 1100))")]
+    #[invalid("some a_i or b_i is not a 32-bit integer, b_i < 0, or a_i <= b_i")]
+    #[cases("[4, 7, 20], [3, 0, 9] => [5, 1, 3798795]", "[3], [3] => invalid")]
+    #[samples(a = Whole(300, 700), b = Whole(0, 299))]
+    fn ballot_count_vector(a: Vector[n], b: Vector[n]) -> Vector[n] {
+        each ballot_count(a, b).unwrap_or(f64::NAN)
+    }
 }
 
 /// The most members of a set whose subsets an operation lists.

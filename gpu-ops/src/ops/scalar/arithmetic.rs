@@ -69,7 +69,7 @@ operations! {
     #[cases("5, 1, 3 => 3", "-5, 1, 3 => 1", "-0.0, 0, 0 => -0.0", "2, 3, 1 => invalid")]
     #[samples(lower = Between(-2.0, 0.0), upper = Between(0.0, 2.0))]
     fn clamp(x: Scalar(U), lower: Scalar(U), upper: Scalar(U)) -> Scalar(U) {
-        each if lower > upper { f64::NAN } else if x < lower { lower } else if x > upper { upper } else { x }
+        each clamp(x, lower, upper)
     }
 
     /// 1 / x.
@@ -86,7 +86,7 @@ operations! {
     /// x^3, by two multiplications.
     #[operation("scalar.cube@1", family = 6, opcode = 13, Stable, "O(1)")]
     #[cases("-1.5 => -3.375", "1e-200 => 0", "1e103 => invalid")]
-    fn cube(x: Scalar(U)) -> Scalar(U^3) { each x * x * x }
+    fn cube(x: Scalar(U)) -> Scalar(U^3) { each cube(x) }
 
     /// The greatest integer that is not above x. A zero has the sign of x.
     #[operation("scalar.floor@1", family = 6, opcode = 34, Exact, "O(1)")]
@@ -114,4 +114,22 @@ operations! {
     #[invalid("y = 0")]
     #[cases("-11, 4 => -3", "-8, 4 => -0.0", "1e22, 7 => 4", "1, 0 => invalid")]
     fn modulo(x: Scalar(U), y: Scalar(U)) -> Scalar(U) { each math::remainder(x, y) }
+}
+
+#[inline(always)]
+pub fn clamp(x: f64, lower: f64, upper: f64) -> f64 {
+    if lower > upper {
+        f64::NAN
+    } else if x < lower {
+        lower
+    } else if x > upper {
+        upper
+    } else {
+        x
+    }
+}
+
+#[inline(always)]
+pub fn cube(x: f64) -> f64 {
+    x * x * x
 }

@@ -4,6 +4,9 @@ mod arithmetic;
 mod complex;
 mod logic;
 mod logistic;
+mod protected;
 mod special;
 
-crate::declare::subjects!(arithmetic, complex, logic, logistic, special);
+pub(super) use arithmetic::{clamp, cube};
+
+crate::declare::subjects!(arithmetic, complex, logic, logistic, protected, special);

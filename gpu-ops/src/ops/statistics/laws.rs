@@ -29,7 +29,7 @@ operations! {
     #[cases("2, 2 => ~0.2706705664732254", "1e9, 1e9 => ~1.2615662609049494e-5", "0, 0 => 1", "1, 0.5 => invalid")]
     #[samples(rate = Between(0.0, 300.0), k = Whole(0, 300))]
     fn poisson_pmf(rate: Scalar, k: Scalar) -> Scalar {
-        each if is_poisson(rate, k) { poisson_mass(rate, k) } else { f64::NAN }
+        each poisson(poisson_mass, rate, k)
     }
 
     /// The chance of at most k events where `rate` are expected. The lower tail keeps its relative
@@ -39,7 +39,29 @@ operations! {
     #[cases("2, 2 => ~0.6766764161830635", "1e9, 1e9 => ~0.5000084104417389", "0, 3 => 1", "-1, 3 => invalid")]
     #[samples(rate = Between(0.0, 300.0), k = Whole(0, 300))]
     fn poisson_cdf(rate: Scalar, k: Scalar) -> Scalar {
-        each if is_poisson(rate, k) { poisson_total(rate, k) } else { f64::NAN }
+        each poisson(poisson_total, rate, k)
+    }
+
+    /// `probability.normal-cdf` of each element.
+    #[operation("vector.normal-cdf@1", family = 14, opcode = 23, Stable, "O(n)")]
+    #[cases("[1, 0, -2.5] => ~[0.8413447460685429, 0.5, 0.006209665325776135]", "[] => []")]
+    #[samples(x = Between(-40.0, 10.0))]
+    fn normal_cdf_vector(x: Vector[n]) -> Vector[n] { each normal(x) }
+
+    /// `probability.poisson-pmf` of each rate_i and k_i.
+    #[operation("vector.poisson-pmf@1", family = 14, opcode = 26, Stable, "O(n)")]
+    #[invalid("some rate_i < 0, or some k_i is not a whole number from 0 up")]
+    #[cases("[2, 7.5], [2, 4] => ~[0.2706705664732254, 0.07291639645503666]", "[1], [0.5] => invalid")]
+    #[samples(rate = Between(0.0, 300.0), k = Whole(0, 300))]
+    fn poisson_pmf_vector(rate: Vector[n], k: Vector[n]) -> Vector[n] { each poisson(poisson_mass, rate, k) }
+
+    /// `probability.poisson-cdf` of each rate_i and k_i.
+    #[operation("vector.poisson-cdf@1", family = 14, opcode = 25, Stable, "O(n)")]
+    #[invalid("some rate_i < 0, or some k_i is not a whole number from 0 up")]
+    #[cases("[2, 7.5], [2, 4] => ~[0.6766764161830635, 0.1320618562877206]", "[-1], [3] => invalid")]
+    #[samples(rate = Between(0.0, 300.0), k = Whole(0, 300))]
+    fn poisson_cdf_vector(rate: Vector[n], k: Vector[n]) -> Vector[n] {
+        each poisson(poisson_total, rate, k)
     }
 }
 
@@ -68,9 +90,10 @@ fn normal(x: f64) -> f64 {
     if x > 0.0 { 1.0 - tail } else { tail }
 }
 
+/// `chance` within the law's domain.
 #[inline(always)]
-fn is_poisson(rate: f64, k: f64) -> bool {
-    rate >= 0.0 && k >= 0.0 && whole(k).is_some()
+fn poisson(chance: impl Fn(f64, f64) -> f64, rate: f64, k: f64) -> f64 {
+    if rate >= 0.0 && k >= 0.0 && whole(k).is_some() { chance(rate, k) } else { f64::NAN }
 }
 
 /// From this rate on, every count in range has a chance that underflows.

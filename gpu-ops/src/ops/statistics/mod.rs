@@ -29,6 +29,8 @@ mod tables;
 mod weighted;
 mod weights;
 
+pub(super) use quick::ln;
+
 crate::declare::subjects!(
     correlation,
     covariance_matrix,

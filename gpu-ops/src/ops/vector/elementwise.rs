@@ -114,4 +114,9 @@ operations! {
     )]
     #[samples(x = Positive, p = Between(-1.0, 1.0))]
     fn power(x: Vector[n], p: Scalar) -> Vector[n] { each pow::fast(x, p) => pow::slow(x, p) }
+
+    /// As many copies of c as `like` has elements. Inside a fused chain it takes no memory.
+    #[operation("vector.fill-like@1", family = 16, opcode = 0, Exact, "O(n)")]
+    #[cases("[7, 8, 9], 1.5 => [1.5, 1.5, 1.5]", "[7], -0.0 => [-0.0]", "[], 1 => []")]
+    fn fill_like(like: Vector[n](U), c: Scalar(V)) -> Vector[n](V) { each c }
 }

@@ -56,6 +56,19 @@ operations! {
         scratch compact_scratch(n);
         |team, out, scratch| compact(team, out, a.map(Flag::get), |_, i| i as f64, scratch)?.finite()
     }
+
+    /// 1 where a_i holds, and +0 elsewhere.
+    #[operation("boolean-vector.indicator@1", family = 16, opcode = 1, Exact, "O(n)")]
+    #[cases("[true, false, true] => [1, 0, 1]", "[] => []")]
+    fn indicator(a: BooleanVector[n]) -> Vector[n] { each f64::from(a) }
+
+    /// The elements x_i for which keep_i holds, in their order.
+    #[operation("vector.compress@1", family = 16, opcode = 2, Exact, "O(n)")]
+    #[cases("[5, 6, -0.0], [true, false, true] => [5, -0.0]", "[5], [false] => []", "[], [] => []")]
+    fn compress(x: Vector[n](U), keep: BooleanVector[n]) -> Vector[..=n](U) {
+        scratch compact_scratch(n);
+        |team, out, scratch| compact(team, out, keep.map(Flag::get), move |lane, i| x.at(lane, i), scratch)?.finite()
+    }
 }
 
 fn all(team: &impl Team, flags: impl Source<Item = bool>) -> Outcome<bool> {

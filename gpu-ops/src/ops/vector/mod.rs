@@ -1,5 +1,7 @@
 //! Operations on vectors and sequences, and transforms.
 
+mod alignment;
+mod arithmetic;
 mod construction;
 mod elementwise;
 mod fourier;
@@ -13,6 +15,8 @@ mod sums;
 mod wavelets;
 
 crate::declare::subjects!(
+    alignment,
+    arithmetic,
     construction,
     elementwise,
     fourier,

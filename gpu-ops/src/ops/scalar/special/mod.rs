@@ -50,4 +50,30 @@ operations! {
     fn regularized_incomplete_beta(x: Scalar, a: Scalar, b: Scalar) -> Scalar {
         each incomplete::regularized_beta(x, a, b)
     }
+
+    /// `special.log-gamma` of each element.
+    #[operation("vector.log-gamma@1", family = 14, opcode = 29, Stable, "O(n)")]
+    #[invalid("some x_i is a pole, or Gamma(x_i) < 0")]
+    #[cases("[0.5, 1, -1.5] => ~[0.5723649429247001, 0, 0.860047015376481]", "[1, -2] => invalid")]
+    #[samples(x = Positive)]
+    fn log_gamma_vector(x: Vector[n]) -> Vector[n] { each gamma::log_gamma(x) }
+
+    /// `special.beta` of each a_i and b_i.
+    #[operation("vector.beta@1", family = 14, opcode = 28, Stable, "O(n)")]
+    #[invalid("some a_i and b_i have no result")]
+    #[cases("[3, 0.5], [4, 0.5] => ~[0.016666666666666666, 3.141592653589793]", "[0], [1] => invalid")]
+    #[samples(a = Between(0.01, 50.0), b = Between(0.01, 50.0))]
+    fn beta_vector(a: Vector[n], b: Vector[n]) -> Vector[n] { each gamma::beta(a, b) }
+
+    /// `special.regularized-incomplete-beta` of each x_i, a_i and b_i.
+    #[operation("vector.regularized-incomplete-beta@1", family = 14, opcode = 30, Stable, "O(n)")]
+    #[invalid("some x_i is outside [0, 1], a_i <= 0, or b_i <= 0")]
+    #[cases(
+        "[0.25, 0.7], [2, 0.5], [3, 1.5] => ~[0.26171875, 0.9227257100124544]",
+        "[1], [2], [0] => invalid",
+    )]
+    #[samples(x = Between(0.0, 1.0), a = Positive, b = Positive)]
+    fn regularized_incomplete_beta_vector(x: Vector[n], a: Vector[n], b: Vector[n]) -> Vector[n] {
+        each incomplete::regularized_beta(x, a, b)
+    }
 }

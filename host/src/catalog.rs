@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use mathblocks_builder::artifact::Contract;
 use mathblocks_ops::runtime::{Declaration, Parameter, Sketch, declarations};
 
+use crate::error::nearest;
 use crate::value::types::MAX_SIZE;
 use crate::value::unit::parse_fraction;
 use crate::{Accuracy, Error, ErrorKind, Kind, Result, Type, Unit};
@@ -30,11 +31,46 @@ impl Operation {
     /// # Errors
     /// If there is none.
     pub fn find(id: &str) -> Result<Self> {
-        CATALOG.get(id).map(|&declaration| Self(declaration)).ok_or_else(|| {
+        Self::lookup(id).ok_or_else(|| {
             let same_name = |known: &&str| known.split('@').next() == id.split('@').next();
-            let versions = CATALOG.keys().copied().filter(same_name).collect();
-            ErrorKind::UnknownOperation { id: id.into(), versions }.into()
+            let versions: Vec<_> = CATALOG.keys().copied().filter(same_name).collect();
+            let suggestion = versions.is_empty().then(|| Self::nearest(id)).flatten().map(Self::id);
+            Error::from(ErrorKind::UnknownOperation { id: id.into(), versions }).suggesting(suggestion)
         })
+    }
+
+    /// As [`find`](Self::find), without the cost of an error.
+    pub(crate) fn lookup(id: &str) -> Option<Self> {
+        CATALOG.get(id).map(|&declaration| Self(declaration))
+    }
+
+    /// The operation that `id` most likely means: one with the same last name, or else one spelt alike.
+    pub(crate) fn nearest(id: &str) -> Option<Self> {
+        let name = id.split('@').next()?;
+        let last = name.rsplit('.').next()?;
+        let by_last = |last: &str| {
+            let distance = |operation: &Self| strsim::osa_distance(name, operation.name());
+            Self::all().filter(|operation| operation.last_name() == last).min_by_key(distance)
+        };
+        let by_name = |name| Self::all().find(|operation| operation.name() == name);
+        (name.len() < 100).then_some(())?;
+        by_last(last)
+            .or_else(|| nearest(name, Self::all().map(Self::name)).and_then(by_name))
+            .or_else(|| nearest(last, Self::all().map(Self::last_name)).and_then(by_last))
+    }
+
+    /// The identifier without its version.
+    pub(crate) fn name(self) -> &'static str {
+        self.id().split('@').next().unwrap_or_default()
+    }
+
+    pub(crate) fn version(self) -> u32 {
+        self.id().rsplit('@').next().and_then(|version| version.parse().ok()).unwrap_or(0)
+    }
+
+    /// The name without its group.
+    pub(crate) fn last_name(self) -> &'static str {
+        self.name().rsplit('.').next().unwrap_or_default()
     }
 
     /// Every operation, in the order of their identifiers.
@@ -177,7 +213,7 @@ impl Letters {
 
 impl fmt::Display for Operation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.contract().signature)
+        f.write_str(&Contract::signature_of(self.0))
     }
 }
 

@@ -80,6 +80,13 @@ impl Catalog {
     }
 }
 
+impl Catalog {
+    /// The identifiers of the user's operations.
+    pub(crate) fn custom_ids(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+}
+
 impl Custom {
     pub fn id(&self) -> &str {
         &self.0.0

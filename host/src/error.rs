@@ -7,8 +7,61 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A request that was refused, or a resource that ran out. Data without a result is no error: it
 /// gives an invalid [`Value`](crate::Value).
+///
+/// An error in a formula prints its line and column, and then the line with a mark under it. Its
+/// [`kind`](Self::kind) prints the cause alone.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Error(Box<(ErrorKind, Option<String>)>);
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq)]
+struct Details {
+    kind: ErrorKind,
+    place: Option<String>,
+    suggestion: Option<String>,
+    position: Option<Position>,
+}
+
+/// A place in a text.
+#[derive(Clone, Debug, PartialEq)]
+struct Position {
+    line: usize,
+    column: usize,
+    /// The text around it, and a mark on a second line.
+    excerpt: String,
+}
+
+impl Position {
+    fn of(text: &str, offset: usize) -> Self {
+        const REACH: usize = 80;
+        let (before, after) = text.split_at(offset);
+        let breaks = before.matches('\n').count() + before.matches('\r').count();
+        let line = 1 + breaks - before.matches("\r\n").count();
+        let before = before.rsplit(['\n', '\r']).next().unwrap_or_default();
+        let after = after.split(['\n', '\r']).next().unwrap_or_default();
+        let column = 1 + before.chars().count();
+        let hidden = before.char_indices().nth_back(REACH - 1).map_or(0, |(start, _)| start);
+        let left = format!("{}{}", if hidden > 0 { "..." } else { "" }, &before[hidden..]);
+        let shown = format!("{left}{}", abridged(after, REACH)).replace(char::is_control, " ");
+        let excerpt = format!("    {}\n    {}^", shown.trim_end(), " ".repeat(left.chars().count()));
+        Self { line, column, excerpt }
+    }
+}
+
+/// `text`, cut after `length` characters.
+pub(crate) fn abridged(text: &str, length: usize) -> String {
+    text.char_indices().nth(length).map_or_else(|| text.into(), |(end, _)| format!("{}...", &text[..end]))
+}
+
+/// The candidate that `name` most likely misspells.
+pub(crate) fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let (name, tolerance) = (name.to_lowercase(), (name.len() / 3).clamp(1, 6));
+    let similar = |candidate: &&str| name.len() < 100 && candidate.len().abs_diff(name.len()) <= tolerance;
+    let scored = candidates.into_iter().filter(similar).map(|candidate| {
+        let distance = strsim::osa_distance(&name, &candidate.to_lowercase());
+        (distance, candidate.len().abs_diff(name.len()), candidate)
+    });
+    scored.min().filter(|&(distance, ..)| distance <= tolerance && distance < name.len()).map(|best| best.2)
+}
 
 /// What went wrong, with the facts.
 #[derive(Clone, Debug, PartialEq)]
@@ -71,16 +124,42 @@ pub enum ErrorKind {
 impl Error {
     /// What went wrong.
     pub fn kind(&self) -> &ErrorKind {
-        &self.0.0
+        &self.0.kind
     }
 
     /// Where in the program it went wrong, such as ``node `area` (scalar.multiply@1)``.
     pub fn place(&self) -> Option<&str> {
-        self.0.1.as_deref()
+        self.0.place.as_deref()
+    }
+
+    /// The line of a formula's text where it went wrong, from 1.
+    pub fn line(&self) -> Option<usize> {
+        self.0.position.as_ref().map(|position| position.line)
+    }
+
+    /// The column in that line, in characters from 1.
+    pub fn column(&self) -> Option<usize> {
+        self.0.position.as_ref().map(|position| position.column)
+    }
+
+    /// The known name that is nearest to an unknown one.
+    pub fn suggestion(&self) -> Option<&str> {
+        self.0.suggestion.as_deref()
+    }
+
+    pub(crate) fn suggesting(mut self, name: Option<impl Into<String>>) -> Self {
+        self.0.suggestion = name.map(Into::into);
+        self
+    }
+
+    /// This error at a byte of `text`.
+    pub(crate) fn in_text(mut self, text: &str, offset: usize) -> Self {
+        self.0.position = Some(Position::of(text, offset));
+        self
     }
 
     pub(crate) fn at(mut self, place: impl fmt::Display) -> Self {
-        self.0.1 = Some(place.to_string());
+        self.0.place = Some(place.to_string());
         self
     }
 
@@ -105,16 +184,29 @@ impl Error {
 impl From<ErrorKind> for Error {
     #[cold]
     fn from(kind: ErrorKind) -> Self {
-        Self(Box::new((kind, None)))
+        Self(Box::new(Details { kind, place: None, suggestion: None, position: None }))
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(Position { line, column, .. }) = &self.0.position {
+            write!(f, "line {line}, column {column}: ")?;
+        }
         if let Some(place) = self.place() {
             write!(f, "{place}: ")?;
         }
-        match self.kind() {
+        self.kind().fmt(f)?;
+        if let Some(name) = self.suggestion() {
+            write!(f, "; did you mean `{name}`?")?;
+        }
+        self.0.position.as_ref().map_or(Ok(()), |position| write!(f, "\n{}", position.excerpt))
+    }
+}
+
+impl fmt::Display for ErrorKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
             ErrorKind::UnknownOperation { id, versions } if versions.is_empty() => {
                 write!(f, "there is no operation `{id}`")
             }
@@ -132,7 +224,11 @@ impl fmt::Display for Error {
             ErrorKind::Cycle(names) => {
                 let shown = names.iter().take(12).map(String::as_str).collect::<Vec<_>>().join(" -> ");
                 let more = if names.len() > 12 { " -> ..." } else { "" };
-                write!(f, "nodes depend on each other in a cycle: {shown}{more} -> {}", names[0])
+                write!(
+                    f,
+                    "nodes depend on each other in a cycle: {shown}{more} -> {}",
+                    names.first().map_or("", String::as_str)
+                )
             }
             ErrorKind::MissingInput(name) => write!(f, "the input `{name}` has no value"),
             ErrorKind::OutOfMemory { needed, available } => {

@@ -70,21 +70,21 @@ fn notation(Parameter { kind, sizes, unit, .. }: &Parameter) -> String {
 
 impl Contract {
     #[doc(hidden)]
-    pub fn of(operation: &Declaration) -> Self {
+    pub fn signature_of(operation: &Declaration) -> String {
         let operands: Vec<_> =
             operation.operands.iter().map(|p| format!("{}: {}", p.name, notation(p))).collect();
+        format!("{}({}) -> {}", operation.id, operands.join(", "), notation(&operation.result))
+    }
+
+    #[doc(hidden)]
+    pub fn of(operation: &Declaration) -> Self {
         let mut contract = Self {
             id: operation.id,
             version: operation.id.rsplit('@').next().and_then(|version| version.parse().ok()).unwrap_or(0),
             family: operation.family,
             opcode: operation.opcode,
-            arity: operands.len(),
-            signature: format!(
-                "{}({}) -> {}",
-                operation.id,
-                operands.join(", "),
-                notation(&operation.result)
-            ),
+            arity: operation.operands.len(),
+            signature: Self::signature_of(operation),
             definition: operation.doc.trim(),
             invalid: operation.invalid,
             form: match operation.form {

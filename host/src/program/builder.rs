@@ -126,7 +126,27 @@ impl ProgramBuilder {
         self.push(name, ty, Role::Apply(work, operands.into()))
     }
 
-    fn node(&self, id: NodeId) -> Result<&Node> {
+    /// Gives a node a name, unless it has one.
+    pub(crate) fn label(&mut self, id: NodeId, name: &str) -> Result<()> {
+        if self.node(id)?.name.is_none() {
+            self.graph.nodes[id.index()].name = Some(claim(&mut self.node_names, name)?);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn node_count(&self) -> usize {
+        self.graph.nodes.len()
+    }
+
+    pub(crate) fn input_count(&self) -> usize {
+        self.graph.inputs.len()
+    }
+
+    pub(crate) fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    pub(crate) fn node(&self, id: NodeId) -> Result<&Node> {
         let node = self.graph.nodes.get(id.index()).filter(|_| id.builder == self.identity);
         node.ok_or_else(|| Error::malformed(format!("node {} belongs to another builder", id.index)))
     }

@@ -1,10 +1,11 @@
 //! Programs as versioned JSON. `docs/formats.md` describes it.
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::named::{Draft, DraftOutput, Reference};
 use super::{NamedBuilder, NodeId, Program};
-use crate::{Catalog, Error, ErrorKind, Result};
+use crate::{Catalog, Error, ErrorKind, Limits, Result};
 
 const FORMAT: &str = "mathblocks-program";
 const VERSION: u32 = 1;
@@ -14,6 +15,12 @@ const VERSION: u32 = 1;
 struct Header {
     format: String,
     version: u32,
+}
+
+/// Counts the nodes without allocating.
+#[derive(Deserialize)]
+struct Census {
+    nodes: Vec<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -59,7 +66,8 @@ impl Program {
     /// Reads a stored program, and checks it as [`NamedBuilder`] does.
     ///
     /// # Errors
-    /// If the text is not a program, comes from a newer release, or does not pass the checks.
+    /// If the text is not a program, comes from a newer release, exceeds the default [`Limits`], or does
+    /// not pass the checks.
     pub fn from_json(text: &str) -> Result<Self> {
         Self::from_json_with(text, &Catalog::new())
     }
@@ -69,6 +77,15 @@ impl Program {
     /// # Errors
     /// As there.
     pub fn from_json_with(text: &str, catalog: &Catalog) -> Result<Self> {
+        Self::from_json_within(text, catalog, Limits::default())
+    }
+
+    /// As [`from_json_with`](Self::from_json_with), with other limits on the text's size and its nodes.
+    ///
+    /// # Errors
+    /// As there.
+    pub fn from_json_within(text: &str, catalog: &Catalog, limits: Limits) -> Result<Self> {
+        limits.check_text_bytes(text.len())?;
         let text = text.trim_start_matches('\u{feff}');
         let unreadable = |error| Error::malformed(format!("not a MathBlocks program: {error}"));
         let Header { format, version } = serde_json::from_str(text).map_err(unreadable)?;
@@ -79,6 +96,9 @@ impl Program {
             let message =
                 format!("the program has format version {version}, and this release reads version {VERSION}");
             return Err(ErrorKind::Unsupported(message).into());
+        }
+        if text.len() > limits.nodes {
+            limits.check_nodes(serde_json::from_str::<Census>(text).map_err(unreadable)?.nodes.len())?;
         }
         let Stored { nodes, outputs, .. } = serde_json::from_str(text).map_err(unreadable)?;
         NamedBuilder { nodes, outputs }.build_with(catalog)

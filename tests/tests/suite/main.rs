@@ -4,6 +4,8 @@ mod algorithms;
 mod chains;
 mod consumer;
 mod dispatcher;
+mod formulas;
+mod fuzzing;
 mod geometry;
 mod math_kernels;
 mod matrix;

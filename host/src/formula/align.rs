@@ -1,0 +1,160 @@
+//! Aligning series at their newest end. A matrix is a series of rows.
+//!
+//! Lengths are followed symbolically, so that only a series that may be too long is cut: a cut
+//! copies its data and ends a fused chain.
+
+use std::collections::{BTreeMap, HashMap};
+
+use mathblocks_ops::runtime::Parameter;
+
+use super::choose::Choice;
+use super::compose::{Composer, Operand};
+use super::names::Each;
+use crate::{Kind, NodeId, Operation, Result, Unit};
+
+const ALIGN: &str = "sequence.align@1";
+
+/// Beyond this many bounds a length is forgotten, which keeps the work for a node constant.
+const MAX_BOUNDS: usize = 16;
+
+/// The least of several bounds. Each is the length of a node, or else 0, plus an offset.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Length(BTreeMap<Option<usize>, i64>);
+
+impl Length {
+    fn min(mut self, other: Self) -> Self {
+        for (base, offset) in other.0 {
+            self.0.entry(base).and_modify(|own| *own = offset.min(*own)).or_insert(offset);
+        }
+        self
+    }
+
+    fn plus(mut self, change: i64) -> Self {
+        self.0.values_mut().for_each(|offset| *offset = offset.saturating_add(change));
+        self
+    }
+}
+
+/// The lengths that follow from those of earlier nodes.
+#[derive(Debug, Default)]
+pub struct Lengths(HashMap<NodeId, Length>);
+
+/// The name of the length that an operand of this kind shares with others, if it is a series.
+fn shared_length(each: Option<Each>, parameter: &Parameter, kind: Kind) -> Option<&'static str> {
+    match (each, kind, parameter.sizes) {
+        (Some(Each::Row), Kind::Matrix, _) => Some("rows"),
+        (Some(Each::Row), ..) => None,
+        (_, Kind::Vector | Kind::BooleanVector, &[length]) | (Some(_), Kind::Matrix, &[length]) => {
+            Some(length)
+        }
+        (None, Kind::Matrix, &[rows, columns]) if rows != columns => Some(rows),
+        _ => None,
+    }
+}
+
+impl Composer {
+    fn length(&self, node: NodeId) -> Result<Length> {
+        let bound = |base, offset| Length(BTreeMap::from([(base, offset)]));
+        let recorded = self.lengths.as_ref().and_then(|lengths| lengths.0.get(&node));
+        Ok(match self.builder.type_of(node)?.sizes[0] {
+            Some(size) => bound(None, size.into()),
+            None => recorded.cloned().unwrap_or_else(|| bound(Some(node.index()), 0)),
+        })
+    }
+
+    /// Cuts the operands that must share a length to the shortest of them.
+    pub(super) fn align(&mut self, choice: Choice, nodes: &mut [NodeId]) -> Result<()> {
+        if self.lengths.is_none() {
+            return Ok(());
+        }
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for (k, (parameter, &node)) in choice.operation.0.operands.iter().zip(&*nodes).enumerate() {
+            if let Some(name) = shared_length(choice.each, parameter, self.kind(node)?) {
+                groups.entry(name).or_default().push((k, self.length(node)?));
+            }
+        }
+        for group in groups.into_values() {
+            let shortest =
+                group.iter().map(|(_, length)| length.clone()).fold(Length::default(), Length::min);
+            let (fitting, mut others): (Vec<_>, Vec<_>) =
+                group.into_iter().partition(|(_, length)| *length == shortest);
+            let model = match fitting.first() {
+                Some(&(model, _)) => model,
+                None => {
+                    let (model, _) = others.remove(0);
+                    for &(k, _) in &others {
+                        nodes[model] = self.cut(nodes[model], nodes[k])?;
+                    }
+                    model
+                }
+            };
+            for (k, _) in others {
+                nodes[k] = self.cut(nodes[k], nodes[model])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The newest part of `series` that is no longer than `like`.
+    fn cut(&mut self, series: NodeId, like: NodeId) -> Result<NodeId> {
+        let kind = self.kind(series)?;
+        let like = match self.kind(like)? {
+            Kind::BooleanVector => self.bits_from_booleans(like)?,
+            Kind::Matrix if kind != Kind::Matrix => {
+                let first = self.number(0.0, Unit::DIMENSIONLESS)?;
+                self.push("matrix.column@1", &[like, first])?
+            }
+            _ => like,
+        };
+        match kind {
+            Kind::Matrix => self.push(&[Each::Column.prefix(), ALIGN].concat(), &[series, like]),
+            Kind::BooleanVector => {
+                let bits = self.bits_from_booleans(series)?;
+                let bits = self.push(ALIGN, &[bits, like])?;
+                self.booleans_from_bits(bits)
+            }
+            _ => self.push(ALIGN, &[series, like]),
+        }
+    }
+
+    pub(super) fn record_length(&mut self, node: NodeId, id: &str, operands: &[NodeId]) {
+        if self.lengths.is_some() {
+            let length = self.derive_length(id, operands).filter(|length| length.0.len() <= MAX_BOUNDS);
+            self.lengths.get_or_insert_default().0.extend(length.map(|length| (node, length)));
+        }
+    }
+
+    /// A result's length, where its signature gives it as `n`, `n - lag`, `n - w + 1` or the like.
+    fn derive_length(&self, id: &str, operands: &[NodeId]) -> Option<Length> {
+        let (each, id) = Each::split(id);
+        let declaration = Operation::lookup(id)?.0;
+        let pairs = || declaration.operands.iter().zip(operands.iter().copied());
+        let named = |name: &str| {
+            let shares = |&(parameter, node): &(&Parameter, NodeId)| {
+                self.kind(node).is_ok_and(|kind| shared_length(each, parameter, kind) == Some(name))
+            };
+            self.length(pairs().find(shares)?.1).ok()
+        };
+        if each == Some(Each::Row) {
+            return named("rows");
+        }
+        if id == ALIGN {
+            return Some(self.length(operands[0]).ok()?.min(self.length(operands[1]).ok()?));
+        }
+        let count = |name: &str| {
+            let (_, node) = pairs().find(|(parameter, _)| parameter.name == name)?;
+            self.facts(Operand::Node(node)).ok()?.1.map(|count| i64::from(count as i32))
+        };
+        let mut words = declaration.result.sizes.first()?.split_whitespace();
+        let mut length = named(words.next()?)?;
+        while let Some(sign) = words.next() {
+            let term = words.next().and_then(|word| word.parse().ok().or_else(|| count(word)))?;
+            length = match sign {
+                "+" => length.plus(term),
+                "-" => length.plus(-term),
+                _ => return None,
+            };
+        }
+        Some(length)
+    }
+}

@@ -1,0 +1,135 @@
+//! Choosing an operation by its operands' kinds.
+
+use mathblocks_ops::runtime::Form;
+
+use super::names::{Each, Family};
+use crate::{Error, ErrorKind, Kind, Operation, Result, Type, Unit};
+
+/// An operand's type, and its value if it is a constant scalar.
+pub type Facts = (Type, Option<f64>);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Choice {
+    pub each: Option<Each>,
+    pub operation: Operation,
+    /// Whether the two operands change places, which keeps the bits of a sum or a product.
+    pub swapped: bool,
+}
+
+impl Choice {
+    pub fn id(self) -> String {
+        [self.each.map_or("", Each::prefix), self.operation.id()].concat()
+    }
+}
+
+/// The function of the base alone that stands for a power with this constant exponent. A square has
+/// the power's bits; the others replace only what a unit would make an error.
+pub fn fixed_power(family: Family, operands: &[Facts]) -> Option<Family> {
+    let ("pow" | "power", &[(base, _), (ty, Some(exponent))]) = (family.name, operands) else { return None };
+    let name = match exponent {
+        _ if base.kind == Kind::Complex || ty.unit != Unit::DIMENSIONLESS => return None,
+        2.0 => "square",
+        _ if base.unit == Unit::DIMENSIONLESS => return None,
+        3.0 => "cube",
+        0.5 => "square-root",
+        -1.0 => "reciprocal",
+        _ => return None,
+    };
+    Family::named(name)
+}
+
+fn is_series(kind: Kind) -> bool {
+    matches!(kind, Kind::Vector | Kind::BooleanVector)
+}
+
+/// How many operands must be widened to fit `operation`, if they can be.
+fn widenings(operation: Operation, each: Option<Each>, kinds: &[Kind]) -> Option<usize> {
+    let wanted = || operation.0.operands.iter().map(|parameter| parameter.kind).zip(kinds.iter().copied());
+    let across = each.is_some();
+    if operation.arity() != kinds.len()
+        || across && !wanted().any(|(wanted, kind)| is_series(wanted) && kind == Kind::Matrix)
+    {
+        return None;
+    }
+    let fills = operation.is_elementwise() && (across || kinds.iter().copied().any(is_series));
+    let cost = |(wanted, kind)| match (wanted, kind) {
+        _ if wanted == kind => Some(0),
+        (_, Kind::Matrix) if across && is_series(wanted) => Some(0),
+        (Kind::Vector, Kind::Scalar) | (Kind::BooleanVector, Kind::Boolean) if fills => Some(1),
+        (Kind::Complex, Kind::Scalar) if kinds.contains(&Kind::Complex) => Some(1),
+        _ => None,
+    };
+    wanted().map(cost).sum()
+}
+
+fn best(family: Family, each: Option<Each>, kinds: &[Kind], allow: fn(Operation) -> bool) -> Option<Choice> {
+    let swapped_kinds = match (family.name, kinds) {
+        ("add" | "multiply", &[left @ Kind::Scalar, right]) => Some([right, left]),
+        _ => None,
+    };
+    let choices = |operation| {
+        let choice = |swapped| Choice { each, operation, swapped };
+        let straight = widenings(operation, each, kinds).map(|cost| (cost, choice(false)));
+        let swapped = swapped_kinds.and_then(|kinds| widenings(operation, each, &kinds));
+        straight.into_iter().chain(swapped.map(|cost| (cost, choice(true))))
+    };
+    let all = family.members().filter(|&operation| allow(operation)).flat_map(choices);
+    all.min_by_key(|&(cost, _)| cost).map(|(_, choice)| choice)
+}
+
+/// The member of `family` that takes these kinds with the fewest scalars widened. Failing that, an
+/// element-wise one across the rows of matrices.
+pub fn choose(family: Family, each: Option<Each>, kinds: &[Kind]) -> Option<Choice> {
+    // A vector beside a matrix could run along either axis, so it needs a prefix.
+    let lifts = each.is_none() && !kinds.iter().copied().any(is_series);
+    best(family, each, kinds, |_| true)
+        .or_else(|| lifts.then(|| best(family, Some(Each::Row), kinds, Operation::is_elementwise)).flatten())
+}
+
+/// As [`choose`], with an error that says what would have fitted.
+pub fn choose_or_explain(family: Family, each: Option<Each>, operands: &[Facts]) -> Result<Choice> {
+    let kinds: Vec<_> = operands.iter().map(|(ty, _)| ty.kind).collect();
+    let choice = choose(family, each, &kinds).ok_or_else(|| unfit(family, each, &kinds))?;
+    let takes = |operation: Operation| operation.0.operands.iter().map(|parameter| parameter.kind);
+    let is_rival = |&other: &Operation| other != choice.operation && takes(other).eq(takes(choice.operation));
+    match family.members().find(is_rival) {
+        None => Ok(choice),
+        Some(rival) => {
+            let (name, first, second) = (family.name, choice.operation.name(), rival.name());
+            Err(Error::malformed(format!("`{name}` could be `{first}` or `{second}`; write one of them")))
+        }
+    }
+}
+
+fn unfit(family: Family, each: Option<Each>, kinds: &[Kind]) -> Error {
+    let name = family.name;
+    let subject = format!("`{}{name}`", each.map_or("", Each::prefix));
+    let arity = family.members().next().map_or(0, Operation::arity);
+    if arity != kinds.len() && family.members().all(|operation| operation.arity() == arity) {
+        return Error::from(ErrorKind::Arity { expected: arity, found: kinds.len() }).at(subject);
+    }
+    let list = |kinds: &mut dyn Iterator<Item = Kind>| {
+        format!("({})", kinds.take(8).map(Kind::name).collect::<Vec<_>>().join(", "))
+    };
+    let taken = |operation: Operation| list(&mut operation.0.operands.iter().map(|parameter| parameter.kind));
+    let expected: Vec<_> = family.members().map(taken).collect();
+    let as_numbers: Vec<_> =
+        kinds.iter().map(|&kind| if kind == Kind::BooleanVector { Kind::Vector } else { kind }).collect();
+    let advice = match each {
+        None if choose(family, Some(Each::Row), kinds).is_some() => {
+            format!("; for a matrix, write `each-row:{name}` or `each-column:{name}`")
+        }
+        Some(_) if !kinds.contains(&Kind::Matrix) => "; the prefix needs a matrix in a vector's place".into(),
+        _ if choose(family, each, &as_numbers).is_some() => {
+            "; `indicator` turns booleans into numbers".into()
+        }
+        _ => String::new(),
+    };
+    Error::unfit(subject, expected.join(" or "), list(&mut kinds.iter().copied()) + &advice)
+}
+
+impl Operation {
+    fn is_elementwise(self) -> bool {
+        matches!(self.0.form, Form::Elementwise(_))
+    }
+}

@@ -1,0 +1,117 @@
+//! Formulas: programs as text, and as Rust expressions. `docs/formulas.md` describes the language.
+//!
+//! The parser and the handles both drive a [`Composer`](compose::Composer), which chooses operations
+//! by their operands' kinds. The printer asks the same chooser which spellings read back unchanged.
+
+mod align;
+mod choose;
+mod compose;
+mod expression;
+mod handle;
+mod limits;
+mod literal;
+mod names;
+mod operator;
+mod parser;
+mod print;
+mod scanner;
+
+use std::collections::HashMap;
+
+pub use handle::{FormulaBuilder, IntoTerm, Term};
+pub use limits::Limits;
+
+use crate::{Catalog, Program, Result, Type};
+use parser::Parser;
+
+/// How formulas are read.
+///
+/// ```
+/// use mathblocks::{Program, TextOptions, Type};
+///
+/// let options = TextOptions::default().input("high", Type::vector()).input("low", Type::vector());
+/// let program = Program::from_expression("mean(log(high))", &options)?;
+/// assert_eq!(program.to_text(), "input high: vector\noutput value = mean(log(high))\n");
+/// # Ok::<(), mathblocks::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct TextOptions {
+    catalog: Catalog,
+    align: bool,
+    limits: Limits,
+    inputs: HashMap<String, Type>,
+}
+
+impl TextOptions {
+    /// Lets formulas call the user's own operations.
+    #[must_use]
+    pub fn catalog(mut self, catalog: &Catalog) -> Self {
+        self.catalog = catalog.clone();
+        self
+    }
+
+    /// Whether series that must share a length are first cut to the shortest, keeping their newest
+    /// elements. Off by default; the line `align` in a text turns it on too.
+    #[must_use]
+    pub fn align(mut self, align: bool) -> Self {
+        self.align = align;
+        self
+    }
+
+    /// Sets how large a formula may be.
+    #[must_use]
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+
+    /// Declares an input ahead of the text. It joins the program where the text first uses it.
+    #[must_use]
+    pub fn input(mut self, name: &str, ty: Type) -> Self {
+        self.inputs.insert(name.into(), ty);
+        self
+    }
+}
+
+impl Program {
+    /// Reads a program in the formula language.
+    ///
+    /// ```
+    /// use mathblocks::{CpuWorker, Program, Value};
+    ///
+    /// let program = Program::from_text("input x: vector \n output spread = max(x) - min(x)")?;
+    /// let outputs = CpuWorker::new()?.run(&program, &[("x", Value::vector(vec![3.0, 9.0, 4.0])?)])?;
+    /// assert_eq!(outputs["spread"].as_scalar(), Some(6.0));
+    /// # Ok::<(), mathblocks::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the text is not a well-typed program, or exceeds the default [`Limits`]. The error has the
+    /// [line](crate::Error::line) and the [column](crate::Error::column).
+    pub fn from_text(text: &str) -> Result<Self> {
+        Self::from_text_with(text, &TextOptions::default())
+    }
+
+    /// As [`from_text`](Self::from_text), with options.
+    ///
+    /// # Errors
+    /// As there.
+    pub fn from_text_with(text: &str, options: &TextOptions) -> Result<Self> {
+        Parser::new(text, options)?.program()
+    }
+
+    /// Reads one expression over the inputs that `options` declares. Only those that it uses become
+    /// inputs of the program, and its output is named `value`.
+    ///
+    /// # Errors
+    /// As [`from_text`](Self::from_text).
+    pub fn from_expression(text: &str, options: &TextOptions) -> Result<Self> {
+        Parser::new(text, options)?.lone_expression()
+    }
+
+    /// The program in the formula language. [`from_text`](Self::from_text) reads it back to the same
+    /// fingerprint, with the inputs and the outputs in the same order.
+    pub fn to_text(&self) -> String {
+        print::text_of(self)
+    }
+}

@@ -1,0 +1,219 @@
+//! What the name in a call stands for.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
+
+use crate::error::{abridged, nearest};
+use crate::{Catalog, Error, ErrorKind, Operation, Result};
+
+/// Short names, and the operations that each chooses among, in order. A name without a group stands
+/// for its scalar, complex and vector forms. Stored formulas depend on these lines: only add to them.
+const SHORT_NAMES: &[(&str, &str)] = &[
+    ("add", "vector.add-scalar add matrix.add"),
+    ("subtract", "subtract matrix.subtract"),
+    ("multiply", "vector.scale multiply matrix.scale matrix.hadamard-product"),
+    ("matmul", "matrix.multiply matrix.multiply-vector vector.dot"),
+    ("pow power", "power vector.elementwise-power"),
+    ("abs absolute", "absolute complex.magnitude complex-vector.magnitude"),
+    ("sqrt", "square-root"),
+    ("cbrt", "cube-root"),
+    ("exp exponential", "exponential"),
+    ("exp2", "binary-exponential"),
+    ("log ln", "natural-logarithm"),
+    ("log2", "binary-logarithm"),
+    ("log10", "common-logarithm"),
+    ("log1p", "log-one-plus"),
+    ("sin", "sine"),
+    ("cos", "cosine"),
+    ("tan", "tangent"),
+    ("asin arcsin", "arc-sine"),
+    ("acos arccos", "arc-cosine"),
+    ("atan arctan", "arc-tangent"),
+    ("atan2 arctan2", "arc-tangent-2"),
+    ("sinh", "hyperbolic-sine"),
+    ("cosh", "hyperbolic-cosine"),
+    ("tanh", "hyperbolic-tangent"),
+    ("asinh arcsinh", "inverse-hyperbolic-sine"),
+    ("acosh arccosh", "inverse-hyperbolic-cosine"),
+    ("atanh arctanh", "inverse-hyperbolic-tangent"),
+    ("sign", "sign"),
+    ("floor", "floor"),
+    ("ceil", "ceiling"),
+    ("round", "round"),
+    ("trunc", "truncate"),
+    ("fmod", "modulo"),
+    ("clamp clip", "clamp"),
+    ("relu", "positive-part"),
+    ("sigmoid", "logistic"),
+    ("erf", "special.error-function vector.error-function"),
+    ("lgamma", "special.log-gamma vector.log-gamma"),
+    ("where", "select"),
+    ("min minimum", "minimum vector.elementwise-minimum"),
+    ("max maximum", "maximum vector.elementwise-maximum"),
+    ("argmin", "vector.arg-minimum"),
+    ("argmax", "vector.arg-maximum"),
+    ("sum", "vector.sum boolean-vector.true-count"),
+    ("count", "boolean-vector.true-count"),
+    ("prod", "vector.product"),
+    ("mean", "vector.mean"),
+    ("median", "vector.median"),
+    ("len", "vector.length"),
+    ("norm", "vector.l2-norm matrix.frobenius-norm"),
+    ("std", "statistics.population-standard-deviation"),
+    ("var", "statistics.population-variance"),
+    ("cov", "statistics.population-covariance"),
+    ("corr", "statistics.pearson-correlation"),
+    ("skew", "statistics.population-skewness"),
+    ("rms", "statistics.root-mean-square"),
+    ("rank", "vector.rank"),
+    ("zscore", "vector.standardize"),
+    ("cumsum", "vector.cumulative-sum"),
+    ("cumprod", "vector.cumulative-product"),
+    ("cummin", "sequence.cumulative-minimum"),
+    ("cummax", "sequence.cumulative-maximum"),
+    ("concat", "vector.concatenate"),
+    ("diff delta", "sequence.difference"),
+    ("lag delay", "sequence.lag"),
+    ("ema", "sequence.exponential-moving-average"),
+    ("rolling-min", "sequence.rolling-minimum"),
+    ("rolling-max", "sequence.rolling-maximum"),
+    ("rolling-argmin", "sequence.rolling-arg-minimum"),
+    ("rolling-argmax", "sequence.rolling-arg-maximum"),
+    ("rolling-std", "sequence.rolling-standard-deviation"),
+    ("rolling-var", "sequence.rolling-variance"),
+    ("rolling-cov", "sequence.rolling-covariance"),
+    ("rolling-corr", "sequence.rolling-correlation"),
+    ("det", "matrix.determinant"),
+    ("inv", "matrix.inverse"),
+    ("outer", "matrix.outer-product"),
+    ("complex", "complex.create complex-vector.create"),
+    ("conj", "complex.conjugate"),
+    ("imag", "complex-vector.imaginary"),
+    ("fft", "transform.discrete-fourier"),
+    ("ifft", "transform.inverse-discrete-fourier"),
+];
+
+/// Every short name and last name, with its operations in all versions.
+static FAMILIES: LazyLock<BTreeMap<&str, Vec<Operation>>> = LazyLock::new(|| {
+    let (mut families, mut versions) = (BTreeMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+    for operation in Operation::all() {
+        families.entry(operation.last_name()).or_default().push(operation);
+        versions.entry(operation.name()).or_default().push(operation);
+    }
+    let spelt_out = |member: &str| match member.contains('.') {
+        true => vec![member.to_owned()],
+        false => ["scalar", "complex", "vector"].map(|group| format!("{group}.{member}")).into(),
+    };
+    for (names, members) in SHORT_NAMES {
+        let members = members.split(' ').flat_map(spelt_out);
+        let family: Vec<_> = members.filter_map(|name| versions.get(&*name)).flatten().copied().collect();
+        families.extend(names.split(' ').map(|name| (name, family.clone())));
+    }
+    families.retain(|_, family| !family.is_empty());
+    families
+});
+
+/// The prefixes that apply a vector operation across a matrix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Each {
+    Row,
+    Column,
+}
+
+impl Each {
+    pub fn prefix(self) -> &'static str {
+        match self {
+            Self::Row => "each-row:",
+            Self::Column => "each-column:",
+        }
+    }
+
+    /// The prefix of `text`, and what follows it.
+    pub fn split(text: &str) -> (Option<Self>, &str) {
+        let prefixed = |each: Self| Some((Some(each), text.strip_prefix(each.prefix())?));
+        prefixed(Self::Row).or_else(|| prefixed(Self::Column)).unwrap_or((None, text))
+    }
+}
+
+/// The operations behind a short name.
+#[derive(Clone, Copy, Debug)]
+pub struct Family {
+    pub name: &'static str,
+    all_versions: &'static [Operation],
+    version: u32,
+}
+
+impl Family {
+    /// Version 1 of a short name.
+    pub fn named(name: &str) -> Option<Self> {
+        FAMILIES.get_key_value(name).map(|(name, all_versions)| Self { name, all_versions, version: 1 })
+    }
+
+    /// The short names without a hyphen, which no variable's name can clash with.
+    pub fn printable() -> impl Iterator<Item = Self> {
+        let preferred = SHORT_NAMES.iter().filter_map(|(names, _)| names.split(' ').next());
+        preferred.filter(|name| !name.contains('-')).filter_map(Self::named)
+    }
+
+    pub fn members(self) -> impl Iterator<Item = Operation> {
+        self.all_versions.iter().copied().filter(move |operation| operation.version() == self.version)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Function {
+    Short(Option<Each>, Family),
+    Exact(Option<Each>, Operation),
+    /// One of the user's operations.
+    Custom(String),
+}
+
+impl Function {
+    /// A short name that an operator or a method stands for.
+    pub fn built_in(name: &str) -> Self {
+        Self::Short(None, Family::named(name).expect("a short name of the catalog"))
+    }
+
+    /// What `[each-row:]name[@version]` stands for, if anything.
+    pub fn lookup(written: &str, catalog: &Catalog) -> Option<Self> {
+        let is_custom = |id: &&str| *id == written || id.strip_suffix("@1") == Some(written);
+        if let Some(id) = catalog.custom_ids().find(is_custom) {
+            return Some(Self::Custom(id.into()));
+        }
+        let (each, name) = Each::split(written);
+        let (name, version) = name.split_once('@').unwrap_or((name, "1"));
+        let (name, version) = (name.replace('_', "-"), version.parse().ok()?);
+        if name.contains('.') {
+            return Operation::lookup(&format!("{name}@{version}")).map(|found| Self::Exact(each, found));
+        }
+        let family = Family { version, ..Family::named(&name)? };
+        family.members().next().map(|_| Self::Short(each, family))
+    }
+
+    /// As [`lookup`](Self::lookup), with an error that suggests the nearest name.
+    pub fn find(written: &str, catalog: &Catalog) -> Result<Self> {
+        Self::lookup(written, catalog).ok_or_else(|| {
+            let id = abridged(Each::split(written).1, 100);
+            let name = id.split('@').next().unwrap_or_default().replace('_', "-");
+            let same_name = Operation::all().filter(|operation| operation.name() == name);
+            let family = FAMILIES.get(&*name).into_iter().flatten().copied();
+            let versions: Vec<_> = same_name.chain(family).map(Operation::id).collect();
+            let suggestion = versions.is_empty().then(|| suggest(&name, catalog)).flatten();
+            Error::from(ErrorKind::UnknownOperation { id, versions }).suggesting(suggestion)
+        })
+    }
+}
+
+fn suggest<'a>(name: &str, catalog: &'a Catalog) -> Option<&'a str> {
+    let customs = catalog.custom_ids().map(|id| id.strip_suffix("@1").unwrap_or(id));
+    if !name.contains('.') {
+        return nearest(name, FAMILIES.keys().copied().chain(customs));
+    }
+    // `sequence.rolling-std` and `np.log` end in a short name.
+    let last = name.rsplit('.').next()?;
+    let by_short_name = || match Family::named(last)? {
+        Family { all_versions: [only], .. } => Some(only.name()),
+        family => Some(family.name),
+    };
+    nearest(name, customs).or_else(by_short_name).or_else(|| Operation::nearest(name).map(Operation::name))
+}

@@ -1,74 +1,123 @@
-//! Times operations and programs. `peers.py` sets these times beside those of other libraries.
+//! Times MathBlocks for `scoreboard.py`, which sets these times beside those of other libraries.
 
-mod jobs;
+mod contracts;
 mod scaling;
+mod work;
 
-use std::time::{Duration, Instant};
+use std::collections::HashMap;
+use std::path::PathBuf;
 
-use clap::Parser;
-use mathblocks::{CpuOptions, DeviceWorker};
+use clap::{Parser, ValueEnum};
+use mathblocks::{Complex, CpuOptions, DeviceWorker, Edge, Kind, Point, Program, Value};
+use mathblocks_benches::{Failure, Operand, serve};
 use mathblocks_tests::Worker;
+use serde::Deserialize;
+use serde_json::{json, to_value};
 
-use jobs::Job;
+use work::Work;
 
-type Failure = Box<dyn std::error::Error>;
+#[derive(Clone, Copy, ValueEnum)]
+enum Device {
+    Cpu,
+    Cuda,
+    Simulated,
+}
 
-/// Prints, for each job, its name and its median and least time in microseconds.
+/// Answers the requests of scoreboard.py, one on each line of the standard input.
 #[derive(Parser)]
 struct Arguments {
-    /// NAME:SIZE[:OPERAND=NUMBER...][:sorted|constant], as in sequence.rolling-quantile:1048576:w=1001:p=0.5.
-    /// NAME is an operation, `fused` for max(a x + y, 0), or `small` for five steps and their download
-    jobs: Vec<String>,
-    /// Use the first GPU, with operands and results resident
-    #[arg(long)]
-    cuda: bool,
+    #[arg(long, default_value = "cpu")]
+    device: Device,
     /// CPU threads [default: one for each core]
     #[arg(long)]
     threads: Option<usize>,
-    /// Show how time and memory grow from a size to ten times that, for the operations in MATHBLOCKS_ONLY or all
+    /// Show instead how time and memory grow from a size to ten times that, for the operations in MATHBLOCKS_ONLY or all
     #[arg(long)]
     scaling: bool,
 }
 
-/// The median and the least time of warm runs, in microseconds: at least three, for about `budget`.
-fn time(worker: &Worker, job: &Job, budget: Duration) -> Result<(f64, f64), Failure> {
-    let run: Box<dyn Fn() -> mathblocks::Result<()>> = match worker {
-        Worker::Cpu(worker) => Box::new(|| worker.run(&job.program, &job.inputs).map(drop)),
-        Worker::Device(worker) => {
-            let resident = worker.compile(&job.program, &job.inputs)?;
-            // Lets a plan that depends on the data settle.
-            resident.execute()?;
-            match job.downloads {
-                true => Box::new(move || resident.execute().map(drop)),
-                false => Box::new(move || resident.launch().and_then(|()| resident.synchronize())),
-            }
+#[derive(Deserialize)]
+#[serde(tag = "ask", rename_all = "kebab-case")]
+enum Request {
+    /// The worker's name, and the identities of all operations.
+    Describe,
+    /// One operation on its contract shape.
+    Contract {
+        operation: String,
+        runs: usize,
+    },
+    /// One run, and no more.
+    Once(Job),
+    Program(Job),
+    /// A program on scalars, with a sample for each element of the operands.
+    Batch(Job),
+    Population(Job),
+}
+
+#[derive(Deserialize)]
+struct Job {
+    /// In their stored form, each with the output `result`.
+    programs: Vec<String>,
+    operands: Vec<Operand>,
+    seconds: f64,
+    transfers: bool,
+}
+
+fn read(operand: &Operand) -> Result<Value, Failure> {
+    let numbers = operand.numbers()?;
+    let edge = |edge: &[f64]| Edge { from: edge[0] as u32, to: edge[1] as u32, weight: edge[2] };
+    Ok(match (operand.input.kind(), &operand.sizes[..]) {
+        (Kind::Vector, _) => Value::vector(numbers),
+        (Kind::Matrix, &[rows, columns]) => Value::matrix(rows, columns, numbers),
+        (Kind::BooleanVector, _) => Value::boolean_vector(Vec::from_iter(numbers.iter().map(|&x| x != 0.0))),
+        (Kind::ComplexVector, _) => {
+            Value::complex_vector(bytemuck::cast_slice::<_, Complex>(&numbers).into())
         }
-    };
-    run()?;
-    let (start, mut times) = (Instant::now(), Vec::new());
-    while times.len() < 3 || start.elapsed() < budget {
-        let before = Instant::now();
-        run()?;
-        times.push(before.elapsed().as_secs_f64() * 1e6);
+        (Kind::PointSet, _) => Value::point_set(bytemuck::cast_slice::<_, Point>(&numbers).into()),
+        (Kind::Graph, &[vertices]) => Value::graph(vertices, numbers.chunks_exact(3).map(edge).collect()),
+        (kind, sizes) => return Err(format!("cannot read a {kind} of sizes {sizes:?}").into()),
+    }?)
+}
+
+impl Job {
+    /// Many jobs share their operands, so each file is read once.
+    fn load(&self, files: &mut HashMap<PathBuf, Value>) -> Result<Work<'_>, Failure> {
+        let (mut inputs, mut operand_bytes) = (Vec::new(), 0);
+        for operand in &self.operands {
+            if !files.contains_key(&operand.path) {
+                files.insert(operand.path.clone(), read(operand)?);
+            }
+            let value = files[&operand.path].clone();
+            let count = value.as_edges().map_or(operand.sizes.iter().product(), <[_]>::len);
+            operand_bytes += count * operand.input.kind().element_bytes();
+            inputs.push((operand.name.as_str(), value));
+        }
+        let programs = self.programs.iter().map(|text| Program::from_json(text)).collect::<Result<_, _>>()?;
+        Ok(Work { programs, inputs, operand_bytes, seconds: self.seconds, transfers: self.transfers })
     }
-    times.sort_by(f64::total_cmp);
-    Ok((times[times.len() / 2], times[0]))
 }
 
 fn main() -> Result<(), Failure> {
-    let arguments = Arguments::parse();
-    let worker = match arguments.cuda {
-        true => Worker::Device(DeviceWorker::cuda(0)?),
-        false => Worker::Cpu(
-            arguments.threads.into_iter().fold(CpuOptions::default(), CpuOptions::threads).build()?,
-        ),
+    let Arguments { device, threads, scaling } = Arguments::parse();
+    let worker = match device {
+        Device::Cpu => {
+            Worker::Cpu(threads.into_iter().fold(CpuOptions::default(), CpuOptions::threads).build()?)
+        }
+        Device::Cuda => Worker::Device(DeviceWorker::cuda(0)?),
+        Device::Simulated => Worker::Device(DeviceWorker::simulated()),
     };
-    if arguments.scaling {
-        scaling::report(&worker)?;
+    if scaling {
+        return scaling::report(&worker);
     }
-    for text in &arguments.jobs {
-        let (median, least) = time(&worker, &Job::parse(text)?, Duration::from_millis(300))?;
-        println!("{text} {median:.2} {least:.2}");
-    }
-    Ok(())
+    let files = &mut HashMap::new();
+    serve(|request| {
+        Ok(match request {
+            Request::Describe => json!({ "worker": worker.name(), "operations": contracts::operations() }),
+            Request::Contract { operation, runs } => contracts::measure(&worker, &operation, runs)?,
+            Request::Once(job) => to_value(job.load(files)?.once(&worker)?)?,
+            Request::Program(job) => to_value(job.load(files)?.program(&worker)?)?,
+            Request::Batch(job) => to_value(job.load(files)?.batch(&worker)?)?,
+            Request::Population(job) => to_value(job.load(files)?.population(&worker)?)?,
+        })
+    })
 }

@@ -1,14 +1,10 @@
 //! How each operation's time and memory grow, beside its declared cost.
 
-use std::time::Duration;
-
-use mathblocks::Value;
+use mathblocks::{Program, Value};
+use mathblocks_benches::{Failure, times};
 use mathblocks_ops::runtime::{Declaration, Size, Sketch};
 use mathblocks_tests::operands::{Data, operands};
-use mathblocks_tests::{Worker, selected};
-
-use crate::jobs::Job;
-use crate::{Failure, time};
+use mathblocks_tests::{Worker, named, selected, single};
 
 /// The smaller size is the first power of two that takes this long, in microseconds.
 const LONG_ENOUGH: f64 = 200.0;
@@ -55,6 +51,19 @@ fn smaller_size(worker: &Worker, operation: &Declaration) -> Result<usize, Failu
     Ok(size)
 }
 
+fn least_time(worker: &Worker, program: &Program, inputs: &[(&str, Value)]) -> Result<f64, Failure> {
+    const SECONDS: f64 = 0.005;
+    Ok(match worker {
+        Worker::Cpu(worker) => times(SECONDS, || worker.run(program, inputs))?[0],
+        Worker::Device(worker) => {
+            let resident = worker.compile(program, inputs)?;
+            // Lets a plan that depends on the data settle.
+            resident.execute()?;
+            times(SECONDS, || resident.launch().and_then(|()| resident.synchronize()))?[0]
+        }
+    })
+}
+
 /// The least time, the planned words, and whether the result is valid.
 fn measure(
     worker: &Worker,
@@ -65,11 +74,11 @@ fn measure(
     // Some operations need operands that agree, which a few draws find.
     for seed in 1.. {
         let operands = operands(operation, size, true, data, seed);
-        let job = Job::of(operation, &operands)?;
-        let valid = worker.run(&job.program, &job.inputs)?["result"].is_valid();
+        let (program, inputs) = (single(operation.id, &operands)?, named(&operands));
+        let valid = worker.run(&program, &inputs)?["result"].is_valid();
         if valid || seed == DRAWS {
             let words = planned(operation, &operands).map(|(_, words)| words);
-            return Ok((time(worker, &job, Duration::from_millis(2))?.1, words, valid));
+            return Ok((least_time(worker, &program, &inputs)?, words, valid));
         }
     }
     unreachable!("the last draw returns")

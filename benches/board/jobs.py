@@ -99,6 +99,7 @@ GROUPS: dict[str, list[Job]] = {
     ],
     "scans and order": [
         job("vector.cumulative-sum x", STREAM, "scan", array="x.cumsum()", torch="x.cumsum(0)"),
+        job("vector.compress x mask", VECTOR, array="x[mask]", torch="x[mask]"),
         job("boolean-vector.true-indices mask", VECTOR, array="np.flatnonzero(mask)", torch="mask.nonzero()"),
         job("vector.sort x", (1 << 10, 1 << 20, 1 << 26), "near", array="np.sort(x)", torch="x.sort().values"),
         job("vector.median x", COSTLY, "near", array="np.median(x)", torch="x.quantile(0.5)",
@@ -162,6 +163,8 @@ GROUPS: dict[str, list[Job]] = {
     "probability and information": [
         batch("probability.normal-cdf series", VECTOR, science="special.ndtr(series)",
               torch="torch.special.ndtr(series)"),
+        batch("probability.normal-quantile share", VECTOR, science="special.ndtri(share)",
+              torch="torch.special.ndtri(share)"),
         job("probability.softmax x", VECTOR, science="special.softmax(x)", torch="x.softmax(0)"),
         job("probability.log-sum-exp x", VECTOR, science="special.logsumexp(x)", torch="x.logsumexp(0)",
             numpy="(top := x.max()) + np.log(np.exp(x - top).sum())"),

@@ -91,8 +91,12 @@ impl Work<'_> {
 
     pub fn population(&self, worker: &Worker) -> Result<Measurement, Failure> {
         let Worker::Cpu(worker) = worker else { return Err("a device cannot run a population".into()) };
+        let used = |program: &Program| {
+            let is_used = |input: &&(&str, Value)| program.inputs().any(|(name, _)| name == input.0);
+            Vec::from_iter(self.inputs.iter().filter(is_used).cloned())
+        };
         let run = |worker: &CpuWorker| {
-            Ok(Vec::from_iter(self.programs.iter().map(|program| worker.run(program, &self.inputs))))
+            Ok(Vec::from_iter(self.programs.iter().map(|program| worker.run(program, &used(program)))))
         };
         self.on_cpu(worker, run, |results| scores(results))
     }

@@ -145,6 +145,13 @@ impl Draw {
                 (0..rows * rows).for_each(|k| numbers[k] = numbers[k.min(k % rows * rows + k / rows)]);
             }
             Sample::Symmetric => {}
+            Sample::PositiveDefinite => {
+                numbers = self.numbers(Sample::Symmetric, rows, columns);
+                let largest = numbers.iter().fold(f64::MIN_POSITIVE, |largest, x| largest.max(x.abs()));
+                for (k, x) in numbers.iter_mut().enumerate() {
+                    *x = if k / columns == k % columns { largest } else { *x / columns as f64 };
+                }
+            }
             Sample::Ascending => numbers = Data::Sorted.numbers(rng, rows * columns),
         }
         numbers

@@ -103,12 +103,18 @@ impl Spread {
         Self { count: 1.0, anchor: x, offset: -0.0, squares: -0.0 }
     }
 
+    /// The other's mean, less this one's.
+    #[inline(always)]
+    pub fn gap(self, other: Self) -> f64 {
+        (other.anchor - self.anchor) + (other.offset - self.offset)
+    }
+
     /// The formula of Chan, Golub and LeVeque. Equal values leave exactly zero.
     #[inline(always)]
     pub fn join(self, other: Self) -> Self {
         let count = self.count + other.count;
         let share = other.count / count;
-        let gap = (other.anchor - self.anchor) + (other.offset - self.offset);
+        let gap = self.gap(other);
         Self {
             count,
             anchor: self.anchor,

@@ -1,4 +1,4 @@
-//! Exact quantiles of every window, in O(n log w) work that is parallel at any width.
+//! Exact quantiles and ranks in every window, in O(n log w) work that is parallel at any width.
 //!
 //! The series is cut into overlapping segments, so that each window lies within one, and each
 //! segment is sorted. What remains is to find order statistics in ranges of a permutation:
@@ -17,7 +17,7 @@ use crate::team::{Lane, Team, sort_scratch};
 /// The greatest width for sets of ranks. A step may have to cross a sixteenth as many empty words.
 const MODERATE: usize = 4096;
 
-/// The scratch of [`sliding_quantile`] over `n` values, at any width.
+/// The scratch of [`sliding_quantile`] and [`sliding_rank`] over `n` values, at any width.
 #[inline(always)]
 pub fn sliding_quantile_scratch(n: Size) -> Size {
     let padded = (5 * n).div_ceil(2) + 64;
@@ -137,16 +137,13 @@ impl<'a> Segments<'a> {
     }
 }
 
-/// Writes the `quantile` of each window of `width` values to `out`.
-pub fn sliding_quantile(
+/// The sorted words of each segment, and the rank within its segment of the value at each place.
+fn ranked<'a>(
     team: &impl Team,
-    out: &mut Out,
-    (x, width): (In, usize),
-    quantile: Quantile,
-    mut scratch: Scratch,
-) -> Outcome<()> {
-    let segments = Segments::new(x, width);
-    let padded = out.len().div_ceil(segments.stride.max(1)) << segments.levels;
+    segments: Segments,
+    scratch: &mut Scratch<'a>,
+) -> Outcome<(In<'a, u64>, Out<'a, u32>)> {
+    let padded = (segments.x.len() + 1 - segments.width).div_ceil(segments.stride.max(1)) << segments.levels;
     let mut sorted = scratch.take(padded)?;
     segments.sort(team, &mut sorted, scratch.lend())?;
     let (sorted, mut ranks) = (sorted.into_view(), scratch.take::<u32>(padded)?);
@@ -156,6 +153,19 @@ pub fn sliding_quantile(
         Some((place - rank + offset, rank as u32))
     };
     team.scatter(&mut ranks, from_fn(padded, rank_of_place));
+    Ok((sorted, ranks))
+}
+
+/// Writes the `quantile` of each window of `width` values to `out`.
+pub fn sliding_quantile(
+    team: &impl Team,
+    out: &mut Out,
+    (x, width): (In, usize),
+    quantile: Quantile,
+    mut scratch: Scratch,
+) -> Outcome<()> {
+    let segments = Segments::new(x, width);
+    let (sorted, ranks) = ranked(team, segments, &mut scratch)?;
     if width <= MODERATE {
         slide(team, out, (segments, sorted), ranks.view(), quantile, scratch)
     } else {
@@ -258,16 +268,14 @@ fn slide(
     Ok(())
 }
 
-/// Builds the wavelet tree over the ranks, and walks down it for each window.
-fn descend<'a>(
+/// The wavelet tree over the ranks: for each level, a bit for each place.
+fn wavelet_tree<'a>(
     team: &impl Team,
-    out: &mut Out,
-    (segments, sorted): (Segments, In<u64>),
     mut ranks: Out<'a, u32>,
-    quantile: Quantile,
+    levels: usize,
     mut scratch: Scratch<'a>,
-) -> Outcome<()> {
-    let (padded, levels) = (ranks.len(), segments.levels as usize);
+) -> Outcome<In<'a, BitWord>> {
+    let padded = ranks.len();
     let mut next = scratch.take::<u32>(padded)?;
     let level_words = padded / 32;
     let mut tree = scratch.take::<BitWord>(levels * level_words)?;
@@ -285,8 +293,20 @@ fn descend<'a>(
             (ranks, next) = (next, ranks);
         }
     }
+    Ok(tree.into_view())
+}
 
-    let tree = tree.into_view();
+/// Walks down the wavelet tree for each window.
+fn descend<'a>(
+    team: &impl Team,
+    out: &mut Out,
+    (segments, sorted): (Segments, In<u64>),
+    ranks: Out<'a, u32>,
+    quantile: Quantile,
+    scratch: Scratch<'a>,
+) -> Outcome<()> {
+    let (levels, level_words) = (segments.levels as usize, ranks.len() / 32);
+    let tree = wavelet_tree(team, ranks, levels, scratch)?;
     let statistic = move |lane: &Lane, window: usize, mut rank: usize| {
         let (mut node, mut first) = segments.locate(window);
         let mut end = first + segments.width;
@@ -308,6 +328,41 @@ fn descend<'a>(
         } else {
             quantile.between(low, statistic(lane, window, quantile.rank + 1))
         }
+    });
+    Ok(())
+}
+
+/// Writes the rank of the last value of each window to `out`, from 1, with the mean rank for ties.
+pub fn sliding_rank(
+    team: &impl Team,
+    out: &mut Out,
+    (x, width): (In, usize),
+    mut scratch: Scratch,
+) -> Outcome<()> {
+    let segments = Segments::new(x, width);
+    let (sorted, ranks) = ranked(team, segments, &mut scratch)?;
+    let (levels, level_words) = (segments.levels as usize, ranks.len() / 32);
+    let tree = wavelet_tree(team, ranks, levels, scratch)?;
+    // The walk is also a binary search of the sorted segment.
+    let count_below = move |lane: &Lane, window: usize, bound: u64| {
+        let is_below = |place| segments.key(lane, segments.index(place, sorted.at(lane, place))) < bound;
+        let (mut node, mut first) = segments.locate(window);
+        let (mut end, mut count) = (first + width, 0);
+        for level in (0..levels).rev() {
+            let bits = RankedBits(tree.skip(level * level_words));
+            let (ones_first, ones_end) = (bits.ones_before(lane, first), bits.ones_before(lane, end));
+            let (high, zeros) = (is_below(node + (1 << level) - 1), (end - first) - (ones_end - ones_first));
+            first = child_place(node, level, high, first, ones_first);
+            end = child_place(node, level, high, end, ones_end);
+            (node, count) = if high { (node + (1 << level), count + zeros) } else { (node, count) };
+        }
+        if is_below(node) { count + end - first } else { count }
+    };
+    team.fill(out, 16 * levels, move |lane, window| {
+        let last = x.at(lane, window + width - 1);
+        let (least, greatest) = if last == 0.0 { (-0.0, 0.0) } else { (last, last) };
+        0.5 * (count_below(lane, window, key(least)) + count_below(lane, window, key(greatest) + 1) + 1)
+            as f64
     });
     Ok(())
 }

@@ -26,6 +26,36 @@ pub fn load_group<A: Shared>(lane: &Lane, source: impl Source<Item = A>, first: 
     source.nearest_group(lane, first).unwrap_or([A::ZERO; GROUP])
 }
 
+/// Steps through windows `8 g` to `8 g + 7` side by side, for work that no join can share.
+/// `step(state, k, values)` gets element k of each window; a value is loaded once for eight steps.
+#[inline(always)]
+pub fn fold_eight_windows<S: Copy>(
+    lane: &Lane,
+    (x, width): (In, usize),
+    g: usize,
+    mut state: S,
+    step: impl Fn(S, usize, [f64; GROUP]) -> S,
+) -> S {
+    let mut near = load_group(lane, x, g * GROUP);
+    for block in 0..width.div_ceil(GROUP) {
+        let far = load_group(lane, x, (g + block + 1) * GROUP);
+        unroll::<GROUP>(
+            #[inline(always)]
+            |k| {
+                if block * GROUP + k < width {
+                    let values = unrolled(
+                        #[inline(always)]
+                        |j| if j + k < GROUP { near[j + k] } else { far[j + k - GROUP] },
+                    );
+                    state = step(state, block * GROUP + k, values);
+                }
+            },
+        );
+        near = far;
+    }
+    state
+}
+
 /// The join of group `g`.
 #[inline(always)]
 fn group_total<A: Shared>(

@@ -54,6 +54,8 @@ pub enum Sample {
     Stochastic,
     /// A symmetric matrix.
     Symmetric,
+    /// A symmetric matrix whose diagonal is positive and outweighs the rest.
+    PositiveDefinite,
     /// Numbers in strictly ascending order.
     Ascending,
     /// Any numbers, exactly this many.

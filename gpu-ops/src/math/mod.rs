@@ -41,6 +41,7 @@ mod inverse_hyperbolic;
 pub(crate) mod log;
 pub(crate) mod log1p;
 mod log_base;
+pub(crate) mod philox;
 pub(crate) mod pow;
 mod single;
 #[cfg(not(target_arch = "nvptx64"))]

@@ -1,5 +1,6 @@
 //! Matrices, polynomials, Markov chains and combinatorics.
 
+mod cholesky;
 mod combinatorics;
 mod construction;
 mod cubic;
@@ -17,6 +18,7 @@ mod total_positivity;
 mod tropical;
 
 crate::declare::subjects!(
+    cholesky,
     combinatorics,
     construction,
     cubic,

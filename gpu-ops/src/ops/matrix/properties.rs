@@ -1,13 +1,13 @@
 //! Symmetry, definiteness and rank.
 
 use super::spectra::{scaled_copy, scaled_norm};
-use crate::algorithms::lu::{REST, largest_at};
+use crate::algorithms::cholesky;
+use crate::algorithms::lu::largest_at;
 use crate::algorithms::unbounded::Unbounded;
-use crate::arch::{fma, sqrt};
+use crate::arch::fma;
 use crate::declare::prelude::*;
 use crate::math::bits::{power_of_two, scale};
 use crate::memory::Mat;
-use crate::team::Product;
 
 operations! {
     /// Whether a is square and equals its transpose, with no tolerance.
@@ -61,10 +61,6 @@ pub fn is_symmetric(team: &impl Team, a: Mat) -> bool {
     n == a.columns() && team.all(runs.costing(2 * RUN), |equal| equal)
 }
 
-/// Rows of the Cholesky factor that catch up with the earlier ones in one product. Every element
-/// takes its updates as one chain, so this changes no bit.
-const PANEL: usize = 32;
-
 fn is_positive_definite(team: &impl Team, a: Mat, mut scratch: Scratch) -> Outcome<bool> {
     let n = a.rows();
     let diagonal = from_fn(n, move |lane, i| a.at(lane, i, i));
@@ -80,21 +76,7 @@ fn is_positive_definite(team: &impl Team, a: Mat, mut scratch: Scratch) -> Outco
     team.fill_matrix(&mut factor, 4, move |lane, i, j| {
         scale(a.at(lane, i, j), shifts.at(lane, i) + shifts.at(lane, j)) * if i == j { shrunk } else { 1.0 }
     });
-    for k in 0..n {
-        let (first, height) = if k % PANEL == 0 { (0, PANEL) } else { (k - k % PANEL, 1) };
-        let mut columns = factor.block(first, k, k - first + height, REST);
-        let (done, mut open) = columns.split_rows(k - first);
-        let done = done.view();
-        team.product(&mut open, done.block(0, 0, REST, height).transpose(), done, Product::Subtract);
-        let pivot = team.read(open.view().row(0), 0);
-        if pivot > 0.0 {
-            let root = sqrt(pivot);
-            team.update(&mut open.row(0), 4, move |_, _, old| old / root);
-        } else {
-            return Ok(false);
-        }
-    }
-    Ok(true)
+    Ok(cholesky::factor(team, &mut factor))
 }
 
 /// No columns move: a used one becomes zero. The last row takes the place of a used row.

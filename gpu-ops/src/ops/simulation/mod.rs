@@ -1,6 +1,5 @@
 //! Random numbers, and the normal quantile that shapes them.
 
-mod philox;
 mod quantile;
 mod random;
 #[rustfmt::skip]

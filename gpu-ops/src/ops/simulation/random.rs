@@ -1,10 +1,10 @@
 //! Random numbers that depend on nothing but a seed, a stream and an index.
 
-use super::philox::philox;
 use super::quantile;
 use crate::arch::{floor, fma};
 use crate::declare::prelude::*;
 use crate::math::bits::power_of_two;
+use crate::math::philox::philox;
 
 operations! {
     /// A uniform random number in (0, 1), by Philox4x32-10. The key is the seed, and the counter is the

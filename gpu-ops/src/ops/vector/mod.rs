@@ -10,6 +10,9 @@ mod norms;
 mod order;
 mod products;
 mod rolling;
+mod rolling_pairs;
+mod rolling_places;
+mod rolling_products;
 mod smoothing;
 mod sums;
 mod wavelets;
@@ -25,6 +28,9 @@ crate::declare::subjects!(
     order,
     products,
     rolling,
+    rolling_pairs,
+    rolling_places,
+    rolling_products,
     smoothing,
     sums,
     wavelets

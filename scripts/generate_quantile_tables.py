@@ -12,7 +12,7 @@ from mpmath import mp, mpf
 PATH = Path(__file__).resolve().parent.parent / "gpu-ops/src/ops/simulation/tables.rs"
 
 CENTRAL_END = 8.375
-CENTRAL_PIVOT = 3.5
+CENTRAL_PIVOT = 2  # Near where most p lie, so that few terms cancel there.
 CENTRAL_TERMS = 29
 TAIL_BINADES = range(3, 10)
 TAIL_TERMS = 18

@@ -25,10 +25,13 @@ mod cpu;
 mod custom;
 mod device;
 mod error;
+mod explain;
 mod formula;
 mod plan;
 mod program;
 mod value;
+#[doc(hidden)]
+pub mod verify;
 
 pub use batch::{BatchInput, BatchOutput};
 pub use catalog::Operation;
@@ -36,6 +39,7 @@ pub use cpu::{CpuOptions, CpuWorker};
 pub use custom::Catalog;
 pub use device::{Counters, DeviceInfo, DeviceWorker, Resident};
 pub use error::{Error, ErrorKind, Result};
+pub use explain::Explanation;
 pub use formula::{FormulaBuilder, IntoTerm, Limits, Term, TextOptions};
 pub use mathblocks_ops::{Accuracy, Complex, Edge, Flag, Kind, Point, Reason, Run, math};
 pub use program::{NamedBuilder, Node, NodeId, Outputs, Program, ProgramBuilder};

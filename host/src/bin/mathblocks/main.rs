@@ -1,31 +1,45 @@
 //! The `mathblocks` command.
 
+mod array;
 mod eval;
+mod explain;
+mod input;
+mod npy;
+mod ops;
+mod output;
+mod progress;
 mod run;
 mod table;
+mod text;
+mod verify;
 mod worker;
 
+use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use mathblocks::{DeviceWorker, Operation};
+use mathblocks::DeviceWorker;
 
 use worker::WorkerOptions;
 
 /// A message for the user.
 type Failure = Box<dyn std::error::Error>;
 
-/// An output is invalid. The same as for a failed comparison in `diff` and `grep`.
+/// A result is invalid. The same as for a failed comparison in `diff` and `grep`.
 const INVALID_RESULT: u8 = 1;
 const ERROR: u8 = 2;
+/// `verify` or `run --check` found other bits than it should.
+const WRONG_BITS: u8 = 3;
 
 /// Mathematical programs with the same bits on CPU and GPU.
 #[derive(Parser)]
 #[command(
     name = "mathblocks",
     version,
-    after_help = "Exit status: 0 on success, 1 if an output of `run` is invalid, 2 on an error."
+    after_help = "Exit status: 0 on success, 1 if a result of `run` is invalid, 2 on an error, \
+                  3 if `verify` or `run --check` finds wrong bits."
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -36,23 +50,41 @@ struct Arguments {
 enum Command {
     /// Run a program on your data
     Run(run::RunOptions),
+    /// Show a program's types, fusion, memory and fingerprint
+    Explain(explain::ExplainOptions),
+    /// Search the operations, or explain one
+    Ops(ops::OpsOptions),
+    /// Check this machine's results against the regression cases and the frozen digests
+    Verify(verify::VerifyOptions),
     /// Answer one JSON request for each line of standard input
     Eval(WorkerOptions),
-    /// List the operations
-    Ops {
-        /// Print each one's contract as a JSON object
-        #[arg(long)]
-        json: bool,
-    },
     /// List the CUDA devices
     Devices,
 }
 
-fn operations(json: bool, out: &mut impl Write) -> Result<ExitCode, Failure> {
-    for contract in Operation::all().map(Operation::contract) {
-        writeln!(out, "{}", if json { serde_json::to_string(&contract)? } else { contract.signature })?;
+/// Puts a file's name before an error.
+trait InFile<T> {
+    fn in_file(self, path: &Path) -> Result<T, Failure>;
+}
+
+impl<T, E: Display> InFile<T> for Result<T, E> {
+    fn in_file(self, path: &Path) -> Result<T, Failure> {
+        self.map_err(|error| format!("{}: {error}", path.display()).into())
     }
-    Ok(ExitCode::SUCCESS)
+}
+
+/// In lower case, and empty if there is none.
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// Tells the user something on standard error, which may be closed.
+fn note(message: impl Display) {
+    let _ = writeln!(io::stderr(), "mathblocks: {message}");
+}
+
+fn status(all_valid: bool) -> ExitCode {
+    if all_valid { ExitCode::SUCCESS } else { ExitCode::from(INVALID_RESULT) }
 }
 
 fn devices(out: &mut impl Write) -> Result<ExitCode, Failure> {
@@ -76,8 +108,10 @@ fn main() -> ExitCode {
     let out = &mut io::BufWriter::new(io::stdout().lock());
     let outcome = match command {
         Command::Run(options) => run::run(&options, out),
+        Command::Explain(options) => explain::explain(&options, out),
+        Command::Ops(options) => ops::list(&options, out),
+        Command::Verify(options) => verify::verify(&options, out),
         Command::Eval(options) => eval::serve(&options, io::stdin().lock(), out),
-        Command::Ops { json } => operations(json, out),
         Command::Devices => devices(out),
     };
     match outcome.and_then(|code| Ok(out.flush().map(|()| code)?)) {
@@ -89,8 +123,8 @@ fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            eprintln!("mathblocks: {error}");
-            ExitCode::from(ERROR)
+            note(&error);
+            ExitCode::from(if error.is::<run::Disagreement>() { WRONG_BITS } else { ERROR })
         }
     }
 }

@@ -3,7 +3,9 @@
 use std::str::FromStr;
 
 use clap::Args;
-use mathblocks::{CpuOptions, CpuWorker, DeviceWorker, Outputs, Program, Result, Value};
+use mathblocks::{
+    BatchInput, BatchOutput, CpuOptions, CpuWorker, DeviceWorker, Outputs, Program, Result, Value,
+};
 
 #[derive(Clone, Copy)]
 enum Device {
@@ -27,6 +29,7 @@ impl FromStr for Device {
 }
 
 #[derive(Args)]
+#[command(next_help_heading = "Device")]
 pub struct WorkerOptions {
     /// cpu, cuda, cuda:N, or simulated (the GPU's code, checked on the host)
     #[arg(long, default_value = "cpu")]
@@ -34,7 +37,7 @@ pub struct WorkerOptions {
     /// CPU threads [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
-    /// The most memory for results and scratch, in MiB
+    /// The most memory for results and scratch, and for the numbers of one file, in MiB
     #[arg(long, value_name = "MIB", default_value_t = CpuOptions::DEFAULT_MEMORY_LIMIT >> 20)]
     memory_limit: usize,
 }
@@ -45,11 +48,31 @@ pub enum Worker {
 }
 
 impl WorkerOptions {
+    /// In bytes.
+    pub fn memory_limit(&self) -> usize {
+        self.memory_limit.saturating_mul(1 << 20)
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, Into::into))
+    }
+
     pub fn start(&self) -> Result<Worker> {
-        let limit = self.memory_limit.saturating_mul(1 << 20);
-        let cpu = CpuOptions::default().memory_limit(limit);
-        Ok(match self.device {
-            Device::Cpu => Worker::Cpu(self.threads.into_iter().fold(cpu, CpuOptions::threads).build()?),
+        self.start_on(self.device)
+    }
+
+    /// The CPU, and the chosen device or else the first GPU.
+    pub fn start_both(&self) -> Result<[Worker; 2]> {
+        let other = if matches!(self.device, Device::Cpu) { Device::Cuda(0) } else { self.device };
+        Ok([self.start_on(Device::Cpu)?, self.start_on(other)?])
+    }
+
+    fn start_on(&self, device: Device) -> Result<Worker> {
+        let limit = self.memory_limit();
+        Ok(match device {
+            Device::Cpu => {
+                Worker::Cpu(CpuOptions::default().memory_limit(limit).threads(self.threads()).build()?)
+            }
             Device::Cuda(ordinal) => Worker::Device(DeviceWorker::cuda(ordinal)?.with_memory_limit(limit)),
             Device::Simulated => Worker::Device(DeviceWorker::simulated().with_memory_limit(limit)),
         })
@@ -57,10 +80,32 @@ impl WorkerOptions {
 }
 
 impl Worker {
+    pub fn name(&self) -> String {
+        match self {
+            Self::Cpu(worker) => format!("the CPU ({})", worker.instruction_set()),
+            Self::Device(worker) => format!("the {}", worker.info().name),
+        }
+    }
+
     pub fn run(&self, program: &Program, inputs: &[(&str, Value)]) -> Result<Outputs> {
         match self {
             Self::Cpu(worker) => worker.run(program, inputs),
             Self::Device(worker) => worker.run(program, inputs),
         }
+    }
+
+    pub fn run_batch(&self, program: &Program, inputs: &[(&str, BatchInput)]) -> Result<BatchOutput> {
+        match self {
+            Self::Cpu(worker) => worker.run_batch(program, inputs),
+            Self::Device(worker) => worker.run_batch(program, inputs),
+        }
+    }
+
+    pub fn run_population(
+        &self,
+        formulas: &[Program],
+        inputs: &[(&str, Value)],
+    ) -> Result<Vec<Result<Outputs>>> {
+        Ok(formulas.iter().map(|formula| self.run(formula, &crate::run::used_by(formula, inputs))).collect())
     }
 }

@@ -1,0 +1,57 @@
+//! What the text after `--input NAME=` refers to.
+
+use std::path::Path;
+
+use mathblocks::Kind;
+
+use crate::Failure;
+use crate::table::truth;
+
+pub enum Source<'a> {
+    Number(f64),
+    Truth(bool),
+    /// JSON on the command line.
+    Text(&'a str),
+    /// A file, and the key of a value in it.
+    Json(&'a Path, Option<&'a str>),
+    Npy(&'a Path),
+    /// A file, and its column or columns.
+    Csv(&'a Path, Option<&'a str>),
+}
+
+impl<'a> Source<'a> {
+    pub fn parse(text: &'a str, kind: Option<Kind>) -> Result<Self, Failure> {
+        // A path and a column's name may both hold colons.
+        let splits =
+            || text.match_indices(':').map(|(at, _)| (Path::new(&text[..at]), Some(&text[at + 1..])));
+        let whole = (Path::new(text), None);
+        let existing = std::iter::once(whole).chain(splits()).find(|(path, _)| path.exists());
+        let is_lone = kind.is_none_or(|kind| kind.rank() == 0);
+        match (text.trim().parse(), truth(text.trim())) {
+            (Ok(number), _) if is_lone => return Ok(Self::Number(number)),
+            (_, Some(truth)) if is_lone => return Ok(Self::Truth(truth)),
+            _ if existing.is_some() => {}
+            _ if text.trim_start().starts_with(['[', '{']) => return Ok(Self::Text(text)),
+            (Err(_), _) if text.contains(':') || whole.0.extension().is_some() || text == "-" => {}
+            _ => {
+                let expected = match kind {
+                    Some(Kind::Scalar) => "a number",
+                    Some(Kind::Boolean) => "true or false",
+                    _ => "FILE.csv:COLUMN, FILE.csv, FILE.npy or JSON",
+                };
+                return Err(format!("expected {expected}, found {text:?}").into());
+            }
+        }
+        let likely = || splits().find(|(path, _)| path.extension().is_some() || path.as_os_str() == "-");
+        let (path, part) = existing.or_else(likely).unwrap_or(whole);
+        match (crate::extension(path).as_str(), part) {
+            ("json", _) => Ok(Self::Json(path, part)),
+            ("npy", None) => Ok(Self::Npy(path)),
+            ("npy", Some(_)) => Err(format!("{}: a .npy file has no named columns", path.display()).into()),
+            (format @ ("xlsx" | "xls" | "ods" | "parquet" | "npz" | "gz" | "zip"), _) => {
+                Err(format!("{}: .{format} is not read; save the data as CSV or .npy", path.display()).into())
+            }
+            _ => Ok(Self::Csv(path, part)),
+        }
+    }
+}

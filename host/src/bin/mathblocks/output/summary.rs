@@ -1,0 +1,38 @@
+//! Values in short, for the terminal.
+
+use mathblocks::{Kind, Value};
+
+use crate::array::{Array, Element};
+
+/// Elements shown at each end of a long value.
+const SHOWN: usize = 3;
+
+fn ends(len: usize, item: impl Fn(usize) -> String) -> String {
+    let items: Vec<_> = match len > 2 * SHOWN + 1 {
+        true => (0..SHOWN).map(&item).chain(["...".into()]).chain((len - SHOWN..len).map(&item)).collect(),
+        false => (0..len).map(item).collect(),
+    };
+    format!("[{}]", items.join(", "))
+}
+
+pub fn summary(value: &Value) -> String {
+    if let Some(reason) = value.invalid_reason() {
+        return format!("invalid: {reason}");
+    }
+    if let (Kind::Vector, Some(reals)) = (value.kind(), value.as_reals()) {
+        return ends(reals.len(), |k| format!("{:?}", reals[k]));
+    }
+    let Some(Array { element, shape, numbers }) = Array::of(value) else { return String::new() };
+    let has_indices = matches!(value.kind(), Kind::Graph | Kind::RunSet);
+    let item = |k: usize| match element {
+        Element::Real if has_indices && k % 3 < 2 => numbers[k].to_string(),
+        Element::Real => format!("{:?}", numbers[k]),
+        Element::Boolean => (numbers[k] != 0.0).to_string(),
+        Element::Complex => format!("{:?}", &numbers[2 * k..][..2]),
+    };
+    match shape[..] {
+        [rows, columns] => ends(rows, |row| ends(columns, |column| item(row * columns + column))),
+        [len] => ends(len, item),
+        _ => item(0),
+    }
+}

@@ -1,0 +1,76 @@
+//! `mathblocks verify`: the regression cases and the frozen digests, on the user's hardware.
+
+use std::io::Write;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
+
+use clap::Args;
+use mathblocks::Operation;
+
+use crate::progress::Progress;
+use crate::worker::{Worker, WorkerOptions};
+use crate::{ERROR, Failure, WRONG_BITS, ops};
+
+#[derive(Args)]
+pub struct VerifyOptions {
+    /// Check only the operations that have this in their identifier
+    word: Option<String>,
+    #[command(flatten)]
+    worker: WorkerOptions,
+}
+
+/// The faults of each operation. Most of a GPU's time goes into compiling kernels, which threads share.
+fn check_all(
+    worker: &Worker,
+    operations: &[Operation],
+    threads: usize,
+) -> Vec<mathblocks::Result<Vec<String>>> {
+    let (next, (sender, receiver)) = (&AtomicUsize::new(0), mpsc::channel());
+    let (mut reports, mut progress) = (vec![Ok(Vec::new()); operations.len()], Progress::new(true));
+    std::thread::scope(|scope| {
+        for sender in vec![sender; threads.clamp(1, operations.len())] {
+            scope.spawn(move || {
+                let positions = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+                for position in positions.take_while(|&position| position < operations.len()) {
+                    let run = |program: &_, inputs: &[(&str, _)]| worker.run(program, inputs);
+                    let _ = sender.send((position, mathblocks::verify::faults(&run, operations[position])));
+                }
+            });
+        }
+        for ((position, report), done) in receiver.into_iter().zip(1..) {
+            reports[position] = report;
+            progress.show(format_args!("{done} of {} operations", operations.len()));
+        }
+    });
+    reports
+}
+
+pub fn verify(options: &VerifyOptions, out: &mut impl Write) -> Result<ExitCode, Failure> {
+    let operations = ops::select(options.word.as_deref().unwrap_or_default())?;
+    let worker = options.worker.start()?;
+    let (mut wrong, mut unchecked) = (0, 0);
+    for (operation, report) in
+        operations.iter().zip(check_all(&worker, &operations, options.worker.threads()))
+    {
+        match report {
+            Ok(faults) => {
+                wrong += usize::from(!faults.is_empty());
+                faults.iter().try_for_each(|fault| writeln!(out, "FAILED {}: {fault}", operation.id()))?;
+            }
+            Err(error) => {
+                unchecked += 1;
+                writeln!(out, "ERROR {}: {error}", operation.id())?;
+            }
+        }
+    }
+    let (count, name) = (operations.len(), worker.name());
+    let cases: usize = operations.iter().map(|operation| operation.regression_cases().len()).sum();
+    let checks = format!("{cases} regression cases and {} digests", 2 * count);
+    writeln!(out, "{} of {count} operations passed on {name}: {checks}", count - wrong - unchecked)?;
+    Ok(ExitCode::from(match (wrong, unchecked) {
+        (0, 0) => 0,
+        (0, _) => ERROR,
+        _ => WRONG_BITS,
+    }))
+}

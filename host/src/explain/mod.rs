@@ -1,0 +1,145 @@
+//! How a program will run: its types, its fused steps and their memory.
+
+mod dot;
+mod text;
+
+use mathblocks_ops::runtime::{Size, Sketch};
+
+use crate::plan::{Schedule, Work};
+use crate::program::Role;
+use crate::{Error, Program, Result, Type, Value};
+
+/// A program's types, steps, memory and fingerprint. It prints as a report, whose layout may change.
+///
+/// ```
+/// use mathblocks::{NamedBuilder, Type, Value};
+///
+/// let mut builder = NamedBuilder::new();
+/// builder.input("x", Type::vector()).apply("twice", "vector.add@1", &["x", "x"]);
+/// let program = builder.apply("y", "vector.multiply@1", &["twice", "x"]).output("y", "y").build()?;
+///
+/// let explanation = program.explain(&[("x", Value::vector(vec![1.0; 1000])?)])?;
+/// assert_eq!((explanation.steps(), explanation.peak_memory()), (1, Some(8000)));
+/// println!("{explanation}");
+/// # Ok::<(), mathblocks::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Explanation {
+    program: Program,
+    /// By node, with the sizes that follow from the given inputs.
+    types: Vec<Type>,
+    passes: Vec<Pass>,
+    peak: Size,
+}
+
+/// One step of the schedule.
+#[derive(Clone, Debug)]
+struct Pass {
+    /// The nodes that it computes, in order. Only the last reaches memory.
+    nodes: Vec<usize>,
+    result_bytes: Size,
+    scratch_bytes: Size,
+}
+
+impl Program {
+    /// Explains the program without running it. Values for any of the inputs settle open sizes.
+    ///
+    /// # Errors
+    /// If a given input is unknown or unfit.
+    pub fn explain(&self, inputs: &[(&str, Value)]) -> Result<Explanation> {
+        let (inputs, nodes) = (self.match_inputs(inputs)?, self.nodes());
+        let mut types: Vec<_> = nodes.iter().map(|node| node.ty()).collect();
+        let mut sketches: Vec<_> = types.iter().map(Type::sketch).collect();
+        for (index, node) in nodes.iter().enumerate() {
+            let given =
+                if let Role::Input(position) = node.role { inputs[position] } else { node.constant() };
+            let Some(value) = given else { continue };
+            if !node.ty().admits(&value.ty()) {
+                return Err(Error::unfit(self.describe(index), node.ty(), value.ty()));
+            }
+            (types[index], sketches[index]) = (value.ty(), value.sketch());
+        }
+
+        let unfused = Schedule::unfused(self);
+        let mut bytes = vec![(Size::Known(0), Size::Known(0)); nodes.len()];
+        let mut operands: Vec<&[usize]> = vec![&[]; nodes.len()];
+        // Below a count that the data decides, a size is only a bound.
+        let mut bounded = vec![false; nodes.len()];
+        for step in &unfused.steps {
+            operands[step.node] = &step.operands;
+            if matches!(step.work, Work::Custom(_)) {
+                bytes[step.node].0 = Size::Unknown;
+                continue;
+            }
+            let known: Vec<Sketch> = step.operands.iter().map(|&node| sketches[node]).collect();
+            // Operands without a result need no memory.
+            let Ok(plan) = step.work.plan(&known) else { continue };
+            let ty = &mut types[step.node];
+            sketches[step.node] = plan.result;
+            bytes[step.node] = (plan.capacity * ty.kind().element_bytes() as i64, plan.scratch * 8);
+            bounded[step.node] = plan.bounded || step.operands.iter().any(|&node| bounded[node]);
+            let settled = if bounded[step.node] { 0 } else { ty.kind().rank() };
+            for (size, planned) in ty.sizes.iter_mut().zip(plan.result.sizes).take(settled) {
+                *size = planned.get().and_then(|size| size.try_into().ok()).or(*size);
+            }
+        }
+
+        let schedule = self.schedule();
+        let (mut uses, mut passes) = (schedule.uses.clone(), Vec::new());
+        let (mut alive, mut peak) = (Size::Known(0), Size::Known(0));
+        for step in &schedule.steps {
+            let (result_bytes, scratch_bytes) = bytes[step.node];
+            alive = alive + result_bytes;
+            peak = peak.max(alive + scratch_bytes);
+            for &operand in &step.operands {
+                uses[operand] -= 1;
+                if uses[operand] == 0 {
+                    alive = alive - bytes[operand].0;
+                }
+            }
+            let nodes = nodes_between(&step.operands, step.node, &operands);
+            passes.push(Pass { nodes, result_bytes, scratch_bytes });
+        }
+        Ok(Explanation { program: self.clone(), types, passes, peak })
+    }
+}
+
+/// The nodes that lead from `starts` to `end`, with `end`.
+fn nodes_between(starts: &[usize], end: usize, operands: &[&[usize]]) -> Vec<usize> {
+    let (mut found, mut pending) = (Vec::new(), vec![end]);
+    while let Some(node) = pending.pop() {
+        if !starts.contains(&node) && !found.contains(&node) {
+            found.push(node);
+            pending.extend(operands[node]);
+        }
+    }
+    found.sort_unstable();
+    found
+}
+
+impl Explanation {
+    /// How many passes over memory, or kernels, a run takes after fusion.
+    pub fn steps(&self) -> usize {
+        self.passes.len()
+    }
+
+    /// The most bytes of results and scratch alive at once, if the steps run one after another.
+    /// `None` while a size is open. A count that the data decides is taken at its planned bound.
+    pub fn peak_memory(&self) -> Option<usize> {
+        self.peak.get()
+    }
+
+    /// A node's name, or else its position.
+    fn label(&self, node: usize) -> String {
+        let name = self.program.nodes()[node].name();
+        name.map_or_else(|| format!("#{node}"), |name| name.escape_debug().to_string())
+    }
+
+    /// What a node is, without its operands.
+    fn role(&self, node: usize) -> String {
+        let node = &self.program.nodes()[node];
+        let Some(value) = node.constant() else { return node.operation_id().unwrap_or("input").into() };
+        let number = value.as_scalar().map(|number| format!("{number:?}"));
+        number.or(value.as_boolean().map(|truth| truth.to_string())).unwrap_or("constant".into())
+    }
+}

@@ -1,0 +1,93 @@
+//! `.npy` and JSON inputs, and output files.
+
+use mathblocks::Value;
+use serde_json::{Value as Json, json};
+
+use crate::{Desk, identity};
+
+/// A file in version 1.0 of the format.
+fn npy(dtype: &str, fortran_order: &str, shape: &str, data: &[u8]) -> Vec<u8> {
+    let header = format!("{{'descr': '{dtype}', 'fortran_order': {fortran_order}, 'shape': {shape}, }}");
+    [b"\x93NUMPY\x01\x00\x76\x00", format!("{header:117}\n").as_bytes(), data].concat()
+}
+
+#[test]
+fn npy_is_read_in_either_order_and_any_numeric_type() {
+    let desk = Desk::with(&[("p.mb", &identity("matrix"))]);
+    let (by_row, by_column) = ([1_u8, 2, 3, 4, 5, 6], [1_u8, 4, 2, 5, 3, 6]);
+    let halves = [0x3c00_u16, 0x4000, 0x4200, 0x4400, 0x4500, 0x4600];
+    for (dtype, fortran_order, data) in [
+        ("<f8", "False", by_row.map(|x| f64::from(x).to_le_bytes()).concat()),
+        (">f4", "True", by_column.map(|x| f32::from(x).to_be_bytes()).concat()),
+        ("<f2", "False", halves.map(u16::to_le_bytes).concat()),
+        ("<i8", "True", by_column.map(|x| i64::from(x).to_le_bytes()).concat()),
+        (">i2", "False", by_row.map(|x| i16::from(x).to_be_bytes()).concat()),
+        ("|u1", "False", by_row.to_vec()),
+    ] {
+        desk.write("d.npy", npy(dtype, fortran_order, "(2, 3)", &data));
+        assert_eq!(desk.y("run p.mb -i x=d.npy"), json!([[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]), "{dtype}");
+    }
+}
+
+#[test]
+fn a_bad_npy_is_refused_with_its_cause() {
+    let desk = Desk::with(&[("p.mb", &identity("vector"))]);
+    let with_gap = npy("<f8", "False", "(2,)", &[1.0, f64::NAN].map(f64::to_le_bytes).concat());
+    for (bytes, cause) in [
+        (npy("<f8", "False", "(2,)", &[0; 12]), "the file ends before"),
+        (npy("<f8", "False", "(1000000000000,)", &[]), "the file ends before"),
+        (npy("<i8", "False", "(1,)", &((1_i64 << 53) + 1).to_le_bytes()), "no 64-bit float equals"),
+        (npy("<U1", "False", "(1,)", &[0; 4]), "its dtype is '<U1'"),
+        (npy("|u1", "False", "(1, 1, 1)", &[0]), "its shape is [1, 1, 1]"),
+        (b"1,2\n".to_vec(), "not a .npy file"),
+        (with_gap, "row 1 (counted from 0): NaN"),
+    ] {
+        desk.write("d.npy", bytes);
+        desk.refuses("run p.mb -i x=d.npy", &format!("d.npy: {cause}"));
+    }
+    assert_eq!(desk.y("run p.mb -i x=d.npy --missing drop"), json!([1.0]));
+}
+
+#[test]
+fn every_format_gives_back_every_bit_of_every_kind() {
+    let stored: Json = serde_json::from_str(include_str!("../fixtures/values.json")).unwrap();
+    for value in stored.as_object().unwrap().values().filter(|value| value["invalid"].is_null()) {
+        let ty = serde_json::from_str::<Value>(&value.to_string()).unwrap().ty();
+        let desk = Desk::with(&[("p.mb", &identity(&ty.to_string())), ("x.json", &value.to_string())]);
+        let expected = desk.run("run p.mb -i x=x.json -o y.csv -o y.tsv -o y.npy -o y.json -o y=lone.json");
+        assert_eq!(expected.0, 0, "{expected:?}");
+        for file in ["y.csv", "y.tsv", "y.npy", "y.json", "y.json:y", "lone.json"] {
+            // CSV spreads a complex matrix over columns of real numbers.
+            if value["kind"] != "complex-matrix" || !file.ends_with("sv") {
+                assert_eq!(desk.run(&format!("run p.mb -i x={file}")), expected, "{file}");
+            }
+        }
+    }
+}
+
+#[test]
+fn outputs_stand_side_by_side_under_names_that_stay_text() {
+    let desk = Desk::with(&[(
+        "p.mb",
+        "input x: vector\noutput \"=1+1\" = x\noutput all = sum(x)\noutput bad = log(-x)",
+    )]);
+    assert_eq!(desk.run("run p.mb -i x=[1,2] -o out.csv").0, 1);
+    assert_eq!(desk.read("out.csv"), "'=1+1,all,bad\n1.0,3.0,NaN\n2.0,,\n");
+    desk.refuses("run p.mb -i x=[1,2] -o out.npy", "--output NAME=out.npy");
+    desk.refuses("run p.mb -i x=[1,2] -o al=out.npy", "no output `al`");
+}
+
+#[test]
+fn a_failed_run_leaves_the_old_file_and_nothing_else() {
+    let desk = Desk::with(&[
+        ("p.mb", "input x: scalar\noutput y = log(x)"),
+        ("old.csv", "old"),
+        ("d.csv", "x\n1\noops\n"),
+    ]);
+    desk.refuses("run p.mb -i x=abc -o old.csv", "expected a number");
+    desk.refuses("run p.mb -i x=1 -o old.csv -o nowhere/new.csv", "its folder does not exist");
+    desk.refuses("run p.mb --batch d.csv -o old.csv", "d.csv: line 3");
+    assert_eq!(desk.run("run p.mb -i x=-1 -o old.csv").0, 1);
+    assert_eq!((desk.read("old.csv"), std::fs::read_dir(desk.path("")).unwrap().count()), ("old".into(), 3));
+    assert_eq!((desk.run("run p.mb -i x=1 -o old.csv").0, desk.read("old.csv")), (0, "y\n0.0\n".into()));
+}

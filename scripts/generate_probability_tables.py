@@ -5,7 +5,7 @@ import sys
 from fractions import Fraction
 from pathlib import Path
 
-from generate_tables import bits, nearest, row, split, word
+from generate_tables import bits, nearest, row, split, word, write_or_check
 from mpmath import mp, mpf
 
 PATH = Path(__file__).resolve().parent.parent / "gpu-ops/src/ops/statistics/tables.rs"
@@ -88,14 +88,5 @@ def text() -> str:
     )
 
 
-def main() -> int:
-    if "--check" not in sys.argv:
-        PATH.write_text(text(), encoding="utf-8", newline="\n")
-    elif not PATH.exists() or PATH.read_text(encoding="utf-8") != text():
-        print(f"{PATH} is out of date: run scripts/generate_probability_tables.py")
-        return 1
-    return 0
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(write_or_check({PATH: text()}))

@@ -25,6 +25,7 @@ mod abi;
 #[cfg(all(any(feature = "operations", mathblocks_entries), not(test)))]
 mod algorithms;
 mod arch;
+mod bisection;
 #[cfg(not(target_arch = "nvptx64"))]
 mod codec;
 mod consumer;

@@ -1,7 +1,9 @@
-//! What counts as a probability distribution.
+//! What counts as a probability distribution, and how far apart two are.
 
 use super::exact_sum::sum_of;
-use crate::memory::In;
+use crate::arch::sqrt;
+use crate::math::bits::power_of_two;
+use crate::memory::{In, Source};
 use crate::outcome::{Outcome, require};
 use crate::team::Team;
 
@@ -13,4 +15,22 @@ pub const TOTAL_TOLERANCE: f64 = 1e-10;
 pub fn require_distribution(team: &impl Team, p: In) -> Outcome<()> {
     require(team.all(p, |p| p >= 0.0))?;
     require((sum_of(team, p) - 1.0).abs() <= TOTAL_TOLERANCE)
+}
+
+/// As [`require_distribution`], for two.
+#[inline(always)]
+pub fn require_distributions(team: &impl Team, p: In, q: In) -> Outcome<()> {
+    require_distribution(team, p)?;
+    require_distribution(team, q)
+}
+
+/// The root of `weight` times the sum of (sqrt p_i - sqrt q_i)^2 for two distributions, with a small relative error.
+#[inline(never)]
+pub fn distance_of_roots(team: &impl Team, p: In, q: In, weight: f64) -> Outcome<f64> {
+    require_distributions(team, p, q)?;
+    // The quotient does not cancel, and the factor keeps its square from underflowing.
+    let gaps =
+        (p, q).map(|(p, q)| if p == q { 0.0 } else { (p - q) * power_of_two(400) / (sqrt(p) + sqrt(q)) });
+    let squares = team.reduce(gaps.map(|gap| gap * gap).costing(8), 0.0, |a, b| a + b);
+    Ok(sqrt(weight * squares) * power_of_two(-400))
 }

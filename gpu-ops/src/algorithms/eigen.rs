@@ -1,24 +1,28 @@
 //! Eigenvalues of symmetric matrices. **The order of arithmetic decides released bits.**
 //!
 //! The matrix is scaled to magnitude 1, and Householder reflections make it tridiagonal from the
-//! last row up. One sweep over the matrix applies the previous reflection and multiplies by the
-//! next one's vector. Each eigenvalue is then the least double at which the Sturm count passes its
-//! rank, found bit by bit: there is no convergence to wait for, and a diagonal matrix gives its
-//! own elements. The error is a small multiple of n 2^-53 times the largest eigenvalue magnitude.
+//! last row up. They reach the matrix a panel at a time, in one product, so that a step only reads
+//! it (Dongarra, Hammarling and Sorensen, 1989), and it stays symmetric in its bits. Each eigenvalue
+//! is then the least double at which the Sturm count passes its rank, found bit by bit: there is no
+//! convergence to wait for, and a diagonal matrix gives its own elements. The error is a small
+//! multiple of n 2^-53 times the largest eigenvalue magnitude.
 
-use super::groups::{add_multiple, read_group, write_group};
-use super::moments::{largest_magnitude, scale_exponent};
+use super::groups::{read_group, total_of_group, write_group};
+use super::line_sums::{column_scratch, column_sums};
+use super::moments::{largest_of, scale_exponent};
 use super::order::from_key;
 use crate::arch::{fma, sqrt, unroll, unrolled};
 use crate::declare::kinds::finite;
 use crate::declare::plan::Size;
 use crate::math::bits::power_of_two;
-use crate::memory::{In, MatOut, Out, Scratch, Source, from_fn, words};
+use crate::memory::{In, MatOut, Out, Scratch, Source, words};
 use crate::outcome::Outcome;
-use crate::team::{GROUP, Lane, Team};
+use crate::team::{GROUP, Lane, Product, Team};
 
-/// The rows whose products with a vector make one chain. The chains are then added in order.
-const BAND: usize = 16;
+/// The reflections in a panel. Each subtracts v w' + w v' from the matrix.
+const PANEL: usize = 16;
+/// A row of the working matrix starts with its elements of the panel's vectors: every v, then every w.
+const OWED: usize = 2 * PANEL;
 /// A sum of squares that is not worth a reflection, and too near underflow to make a good one.
 const NEGLIGIBLE: f64 = power_of_two(-900);
 
@@ -28,31 +32,27 @@ type Row = (f64, f64);
 /// The scratch of the functions here, for a matrix of order `n`.
 #[inline(always)]
 pub fn eigen_scratch(n: Size) -> Size {
-    words::<Row>(n) + words::<f64>(n * (n.div_ceil(BAND as u32) + 3))
+    let width = n + OWED as i64;
+    words::<Row>(n) + n * (width + 15) + 2 * n + width + (n * n).max(column_scratch(n, width))
 }
 
-/// The eigenvalue of a symmetric matrix that has `rank` others below it; infinite if it overflows.
-/// The matrix is used up.
+/// The eigenvalue of a symmetric matrix of order `n` that has `rank` others below it; infinite if it overflows.
 pub fn symmetric_eigenvalue(
     team: &impl Team,
-    a: &mut MatOut,
+    a: In,
+    n: usize,
     rank: usize,
     mut scratch: Scratch,
 ) -> Outcome<f64> {
-    let mut rows = scratch.take(a.rows())?;
+    let mut rows = scratch.take(n)?;
     let scale = tridiagonalise(team, a, &mut rows, scratch)?;
     let rows = rows.view();
     Ok(team.single(move |lane| bisect::<1>(lane, rows, rank)[0]) * scale)
 }
 
 /// All eigenvalues in ascending order, each with the bits of [`symmetric_eigenvalue`].
-pub fn symmetric_eigenvalues(
-    team: &impl Team,
-    out: &mut Out,
-    a: &mut MatOut,
-    mut scratch: Scratch,
-) -> Outcome<()> {
-    let mut rows = scratch.take(a.rows())?;
+pub fn symmetric_eigenvalues(team: &impl Team, out: &mut Out, a: In, mut scratch: Scratch) -> Outcome<()> {
+    let mut rows = scratch.take(out.len())?;
     let scale = tridiagonalise(team, a, &mut rows, scratch)?;
     let rows = rows.view();
     team.each(
@@ -92,134 +92,95 @@ fn bisect<const N: usize>(lane: &Lane, rows: In<Row>, first: usize) -> [f64; N] 
     unrolled(|k| from_key(keys[k].wrapping_add(1)) + 0.0)
 }
 
-/// An element of a - v w' - w v'. Without `fma`, its mirror image gets the same bits.
-#[inline(always)]
-fn reflected(old: f64, (v_i, w_i): (f64, f64), (v_j, w_j): (f64, f64)) -> f64 {
-    old - (v_i * w_j + w_i * v_j)
-}
-
 /// Writes a tridiagonal matrix whose eigenvalues, times the returned scale, are those of `a`.
 #[inline(never)]
-fn tridiagonalise(
-    team: &impl Team,
-    a: &mut MatOut,
-    rows: &mut Out<Row>,
-    mut scratch: Scratch,
-) -> Outcome<f64> {
-    let n = a.rows();
-    let scale = normalise(team, a)?;
-    // The reflection by v is still owed to the matrix while u is being prepared.
-    let (mut u, mut v, mut w) = (scratch.take(n)?, scratch.take(n)?, scratch.take(n)?);
-    let mut chains = scratch.take(n * n.div_ceil(BAND))?;
-    team.clear(&mut v, 0.0);
-    team.clear(&mut w, 0.0);
+fn tridiagonalise(team: &impl Team, a: In, rows: &mut Out<Row>, mut scratch: Scratch) -> Outcome<f64> {
+    let (n, largest) = (rows.len(), largest_of(team, a));
+    finite(largest.is_finite())?;
+    // With an odd number of cache lines in a row, a column's elements do not compete for one set of the cache.
+    let (exponent, pitch) = (scale_exponent(largest), (OWED + n).next_multiple_of(8) | 8);
+    let mut work = scratch.take(n * pitch)?;
+    let mut work = work.matrix(n, pitch);
+    team.fill_matrix(&mut work.block(0, 0, n, OWED + n), 1, move |lane, i, j| {
+        j.checked_sub(OWED).map_or(0.0, |j| a.at(lane, i * n + j) * power_of_two(-exponent))
+    });
+    let (mut v, mut image, mut sums) = (scratch.take(n)?, scratch.take(n)?, scratch.take(OWED + n)?);
+    let mut owed = 0;
     for m in (0..n).rev() {
-        let (row, owed_v, owed_w) = (a.view().row(m), v.view(), w.view());
-        let owed = move |lane: &Lane, j| (owed_v.at(lane, j), owed_w.at(lane, j));
-        let element = move |lane: &Lane, j| reflected(row.at(lane, j), owed(lane, m), owed(lane, j));
-        team.fill(&mut u.slice(0, m + 1), 4, element);
-        let (far, mut near) = u.slice(0, m + 1).split(m.saturating_sub(1));
-        let far = team.reduce(far.view().map(|x| x * x), 0.0, |a, b| a + b);
-        // The reflection is I - weight u u'.
+        if owed == PANEL {
+            catch_up(team, &mut work.block(0, 0, m + 1, OWED + m + 1), scratch.lend())?;
+            owed = 0;
+        }
+        less_owed(team, &mut v.slice(0, m + 1), &work, work.view().row(m), 1.0);
+        let (far, mut near) = v.slice(0, m + 1).split(m.saturating_sub(1));
+        let far = dot(team, far.view(), far.view());
+        // The reflection is I - weight v v'.
         let weight = team.single(|lane| {
             let (beside, diagonal) = (if m > 0 { near.at(lane, 0) } else { 0.0 }, near.at(lane, m.min(1)));
             let square = far + beside * beside;
             rows.set(lane, m, (diagonal, square));
             let norm = if beside < 0.0 { -sqrt(square) } else { sqrt(square) };
             near.set(lane, 0, beside + norm);
-            if far > NEGLIGIBLE { 1.0 / (square + norm * beside) } else { 0.0 }
+            1.0 / (square + norm * beside)
         });
-        let (next, mut chains) = (u.view().take(m), chains.matrix(m.div_ceil(BAND), m));
-        sweep(team, &mut a.block(0, 0, m, m), &mut chains, (owed_v, owed_w), next);
-        let chains = chains.view();
-        team.each(
-            w.slice(0, m).chunks(GROUP),
-            2 * chains.rows(),
-            #[inline(always)]
-            move |lane, g, piece| {
-                let mut totals = [0.0; GROUP];
-                for band in 0..chains.rows() {
-                    totals = add_multiple(totals, weight, read_group(lane, chains.row(band).skip(g * GROUP)));
-                }
-                write_group(lane, piece, totals);
-            },
-        );
-        let along = 0.5 * weight * team.reduce((next, w.view()).map(|(u, w)| u * w), 0.0, |a, b| a + b);
-        team.update(&mut w.slice(0, m), 1, move |lane, j, old| old - along * next.at(lane, j));
-        core::mem::swap(&mut u, &mut v);
+        if far <= NEGLIGIBLE {
+            continue;
+        }
+        let v = v.view().take(m);
+        column_sums(team, &mut sums, work.view().block(0, 0, m, OWED + m), Some(v), scratch.lend())?;
+        less_owed(team, &mut image.slice(0, m), &work, sums.view(), weight);
+        let image = image.view();
+        let along = 0.5 * weight * dot(team, v, image);
+        team.each(work.block(0, owed, m, PANEL + 1).tiles(1, OWED), 4, move |lane, i, mut row| {
+            row.set(lane, 0, 0, v.at(lane, i));
+            row.set(lane, 0, PANEL, image.at(lane, i) - along * v.at(lane, i));
+        });
+        owed += 1;
     }
-    Ok(scale)
-}
-
-/// Scales the matrix to magnitude 1, and returns the factor that undoes it.
-#[inline(always)]
-fn normalise(team: &impl Team, a: &mut MatOut) -> Outcome<f64> {
-    let view = a.view();
-    let of_rows = from_fn(view.rows(), move |lane, i| largest_magnitude(lane, view.row(i)));
-    let largest = largest_magnitude(team, of_rows.costing(view.rows()));
-    finite(largest.is_finite())?;
-    let exponent = scale_exponent(largest);
-    team.update_matrix(a, move |_, _, _, old| old * power_of_two(-exponent));
     Ok(power_of_two(exponent))
 }
 
-/// Subtracts v w' + w v' from `a`, and writes u' a for each band of its rows.
-#[inline(always)]
-fn sweep(team: &impl Team, a: &mut MatOut, chains: &mut MatOut, (v, w): (In, In), u: In) {
-    let across = a.columns().div_ceil(GROUP).max(1);
-    team.each(
-        (a.tiles(BAND, GROUP), chains.tiles(1, GROUP)),
-        BAND * GROUP / 2,
+#[inline(never)]
+fn dot(team: &impl Team, x: In, y: In) -> f64 {
+    team.reduce((x, y).map(|(x, y)| x * y), 0.0, |a, b| a + b)
+}
+
+/// Given a combination of the rows of `work`, writes `factor` times what it would be if no reflection were owed.
+#[inline(never)]
+fn less_owed(team: &impl Team, out: &mut Out, work: &MatOut, combination: In, factor: f64) {
+    let work = work.view();
+    team.fill(
+        out,
+        OWED,
         #[inline(always)]
-        move |lane, index, (mut tile, mut chain)| {
-            let (top, left) = (index / across * BAND, index % across * GROUP);
-            let (down, along) = ([v.skip(top), w.skip(top), u.skip(top)], [v.skip(left), w.skip(left)]);
-            if tile.columns() == GROUP {
-                sweep_columns::<GROUP>(lane, tile, chain.row(0), down, along);
-            } else {
-                for j in 0..tile.columns() {
-                    let (column, along) = (tile.block(0, j, BAND, 1), [along[0].skip(j), along[1].skip(j)]);
-                    sweep_columns::<1>(lane, column, chain.row(0).split(j).1, down, along);
-                }
-            }
+        move |lane, j| {
+            let mut chains = [0.0; GROUP];
+            unroll::<{ OWED / GROUP }>(
+                #[inline(always)]
+                |g| {
+                    let own = read_group(lane, work.row(j).skip(g * GROUP));
+                    let partner = read_group(lane, combination.skip((g * GROUP + PANEL) % OWED));
+                    chains = unrolled(
+                        #[inline(always)]
+                        |k| fma(own[k], partner[k], chains[k]),
+                    );
+                },
+            );
+            factor * (combination.at(lane, OWED + j) - total_of_group(chains))
         },
     );
 }
 
-/// For a tile of `N` columns, given v, w and u from its first row on, and v and w from its first column on.
+/// Applies the panel's reflections, and clears it.
 #[inline(always)]
-fn sweep_columns<const N: usize>(
-    lane: &Lane,
-    mut tile: MatOut,
-    mut chain: Out,
-    [v, w, u]: [In; 3],
-    along: [In; 2],
-) {
-    // Testing the lengths once lets the compiler drop the tests of the indices.
-    if tile.columns().min(chain.len()).min(along[0].len()).min(along[1].len()) < N {
-        return;
-    }
-    let along: [_; N] = unrolled(
-        #[inline(always)]
-        |j| (along[0].at(lane, j), along[1].at(lane, j)),
-    );
-    let mut totals = [0.0; N];
-    for i in 0..tile.rows().min(v.len()).min(w.len()).min(u.len()) {
-        let (mut row, owed, weight) = (tile.row(i), (v.at(lane, i), w.at(lane, i)), u.at(lane, i));
-        let new: [_; N] = unrolled(
-            #[inline(always)]
-            |j| reflected(row.at(lane, j), owed, along[j]),
-        );
-        unroll::<N>(
-            #[inline(always)]
-            |j| {
-                row.set(lane, j, new[j]);
-                totals[j] = fma(weight, new[j], totals[j]);
-            },
-        );
-    }
-    unroll::<N>(
-        #[inline(always)]
-        |j| chain.set(lane, j, totals[j]),
-    );
+fn catch_up(team: &impl Team, work: &mut MatOut, mut scratch: Scratch) -> Outcome<()> {
+    let (m, panel) = (work.rows(), work.view());
+    let mut half = scratch.take(m * m)?;
+    let (v, w) = (panel.block(0, 0, m, PANEL), panel.block(0, PANEL, m, PANEL));
+    team.product(&mut half.matrix(m, m), v, w.transpose(), Product::Assign);
+    let half = half.view().matrix(m, m);
+    team.update_matrix(work, move |lane, i, j, old| {
+        j.checked_sub(OWED).map_or(0.0, |j| old - (half.at(lane, i, j) + half.at(lane, j, i)))
+    });
+    Ok(())
 }

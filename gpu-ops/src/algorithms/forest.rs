@@ -5,6 +5,7 @@
 //! Positions are unique, so the forest is the one that Kruskal's loop over the same list would keep.
 
 use super::order::key;
+use super::sorting::sort_keys;
 use crate::Edge;
 use crate::declare::plan::Size;
 use crate::memory::{In, Out, Scratch, Source, element, from_fn, indices, words};
@@ -55,7 +56,7 @@ pub fn minimum_forest<'a>(
     sort_by_rank(team, &mut ranked, edges, scratch.lend())?;
     let (ranked, mut kept) = (ranked.view(), scratch.take(n)?);
     let mut out = out.take(grow(team, &mut kept, ranked, scratch.lend())?);
-    team.sort(&mut kept, |_, a, b| a < b, scratch)?;
+    sort_keys(team, &mut kept, scratch)?;
     let kept = kept.view();
     team.fill(&mut out, 2, move |lane, k| ranked.at(lane, kept.at(lane, k) as usize));
     Ok(out)

@@ -51,3 +51,9 @@ pub fn add_multiple(totals: [f64; GROUP], weight: f64, group: [f64; GROUP]) -> [
         |j| fma(weight, group[j], totals[j]),
     )
 }
+
+/// The sum of a group, by halving.
+#[inline(always)]
+pub fn total_of_group([a, b, c, d, e, f, g, h]: [f64; GROUP]) -> f64 {
+    ((a + e) + (c + g)) + ((b + f) + (d + h))
+}

@@ -1,7 +1,7 @@
 //! Parallel building blocks, written once on top of the team's primitives.
 
-pub mod bisection;
 pub mod cholesky;
+pub mod axes;
 pub mod compact;
 mod complex;
 pub mod distribution;
@@ -9,12 +9,17 @@ pub mod eigen;
 pub mod exact_sum;
 pub mod forest;
 pub mod groups;
+pub mod line_sums;
+pub mod long_product;
 mod long_sum;
 pub mod lu;
 pub mod moments;
+pub mod norms;
 pub mod order;
+pub mod power_sums;
 pub mod scan;
 pub mod select;
 pub mod sliding_order;
+pub mod sorting;
 pub mod unbounded;
 pub mod window;

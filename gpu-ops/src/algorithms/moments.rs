@@ -6,11 +6,15 @@ use crate::math::double::{Double, two_sum};
 use crate::memory::{In, Source, element};
 use crate::team::Team;
 
+/// The least range that holds two others.
+#[inline(always)]
+pub fn widen(a: (f64, f64), b: (f64, f64)) -> (f64, f64) {
+    (if b.0 < a.0 { b.0 } else { a.0 }, if b.1 > a.1 { b.1 } else { a.1 })
+}
+
 /// The least and the greatest value; infinities if there is none. A zero's sign is not defined.
 #[inline(always)]
 pub fn extremes(team: &impl Team, values: impl Source<Item = f64>) -> (f64, f64) {
-    let widen =
-        |a: (f64, f64), b: (f64, f64)| (if b.0 < a.0 { b.0 } else { a.0 }, if b.1 > a.1 { b.1 } else { a.1 });
     let (least, greatest) =
         team.fold(values, (f64::INFINITY, f64::NEG_INFINITY), move |range, x| widen(range, (x, x)), widen);
     // Which zero wins depends on the team, so neither may show.
@@ -28,6 +32,13 @@ pub fn largest_magnitude(team: &impl Team, values: impl Source<Item = f64>) -> f
 #[inline(always)]
 pub fn scale_exponent(magnitude: f64) -> i32 {
     exponent(magnitude).clamp(-1022, 1022)
+}
+
+/// As [`scale_exponent`], but 0 for all but extreme magnitudes. Work that is scaled by it may start
+/// before the magnitude is known.
+#[inline(always)]
+pub fn extreme_exponent(magnitude: f64) -> i32 {
+    if exponent(magnitude).abs() <= 512 { 0 } else { scale_exponent(magnitude) }
 }
 
 /// The mean of some data, to twice the working precision, on a scale where the data is below 4.
@@ -64,10 +75,10 @@ impl Centre {
         Self { exponent, constant: least >= greatest, high: origin * power_of_two(-exponent), low: 0.0 }
     }
 
-    /// The centre, given the mean of the deviations from this [`guess`](Self::guess).
+    /// The centre, given the mean of the deviations from this one.
     #[inline(always)]
     pub fn moved(self, mean_deviation: f64) -> Self {
-        let (high, low) = two_sum(self.high, mean_deviation);
+        let (high, low) = two_sum(self.high, self.low + mean_deviation);
         Self { high, low, ..self }
     }
 

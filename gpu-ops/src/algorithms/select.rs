@@ -5,8 +5,9 @@
 //! the next round. Ties with a pivot are only counted. If a sample misleads, a bisection of the
 //! keys takes over, which is slower but still linear. The sample never shows in a result.
 
-use super::order::{Quantile, from_key, key, keyed_less};
+use super::order::{Quantile, from_key, key};
 use super::scan::{scan, scan_scratch};
+use super::sorting::{sort_keys, sort_pairs};
 use crate::arch::sqrt;
 use crate::declare::plan::Size;
 use crate::memory::{In, Out, Scratch, Source, from_fn, indices, words};
@@ -101,7 +102,7 @@ fn pivots(team: &impl Team, values: In, span: (usize, usize), mut scratch: Scrat
         let jitter = ((scrambled ^ scrambled >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32) as usize;
         key(values.at(lane, (k * count + ((jitter * count) >> 32)) / size.max(1)))
     });
-    team.sort(&mut sample, |_, a, b| a < b, scratch)?;
+    sort_keys(team, &mut sample, scratch)?;
     let margin = if count <= FEW { 0 } else { 3 * sqrt(size as f64) as usize };
     let (first, last) = ((span.0 * size / count).checked_sub(margin), span.1 * size / count + margin);
     let sample = sample.view();
@@ -178,7 +179,7 @@ pub fn sorted_with_positions<'a>(
 ) -> Outcome<In<'a, (u64, u64)>> {
     let mut sorted = scratch.take(x.len())?;
     team.map(&mut sorted, (x, indices(x.len())), |(x, index)| (key(x + 0.0), index as u64));
-    team.sort(&mut sorted, |_, a, b| keyed_less(a, b), scratch.lend())?;
+    sort_pairs(team, &mut sorted, scratch.lend())?;
     Ok(sorted.into_view())
 }
 

@@ -64,6 +64,12 @@ impl Unbounded {
         Self { exponent: self.exponent + shift, ..self }
     }
 
+    /// -1, 0 or 1.
+    #[inline(always)]
+    pub fn sign(self) -> i32 {
+        i32::from(self.fraction > 0.0) - i32::from(self.fraction < 0.0)
+    }
+
     #[inline(always)]
     pub fn abs(self) -> Self {
         Self { fraction: self.fraction.abs(), ..self }

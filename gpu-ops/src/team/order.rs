@@ -89,20 +89,3 @@ impl<A: Copy, const LEVELS: usize> Tree<A, LEVELS> {
         total
     }
 }
-
-/// How many of the first `rank` elements of the merge of two sorted runs come from the left run.
-/// `right_is_less(j, i)` compares element j of the right run with element i of the left.
-#[inline(always)]
-pub fn merge_split(
-    left: usize,
-    right: usize,
-    rank: usize,
-    right_is_less: impl Fn(usize, usize) -> bool,
-) -> usize {
-    let (mut low, mut high) = (rank.saturating_sub(right), rank.min(left));
-    while low < high {
-        let middle = (low + high) / 2;
-        if right_is_less(rank - 1 - middle, middle) { high = middle } else { low = middle + 1 }
-    }
-    low
-}

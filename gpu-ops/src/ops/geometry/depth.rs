@@ -6,7 +6,7 @@
 use super::predicates::turn;
 use super::sites::{Numbered, numbered};
 use crate::Point;
-use crate::algorithms::bisection::partition_point;
+use crate::bisection::partition_point;
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 use crate::math::bits::round_bits;

@@ -3,11 +3,9 @@
 use super::length::{distance, longer, shorter};
 use super::nearest::BoxTree;
 use crate::Point;
-use crate::algorithms::distribution::require_distribution;
-use crate::arch::sqrt;
+use crate::algorithms::distribution::distance_of_roots;
 use crate::declare::prelude::*;
 use crate::math::asin;
-use crate::math::bits::power_of_two;
 
 operations! {
     /// The distance between the first points of the two sets.
@@ -53,15 +51,7 @@ operations! {
     )]
     #[samples(p = Distribution, q = Distribution)]
     fn fisher_rao_distance(p: Vector[n](U), q: Vector[n](U)) -> Scalar {
-        |team, _, _| {
-            require_distribution(team, p)?;
-            require_distribution(team, q)?;
-            // The quotient does not cancel, and the factor keeps its square from underflowing.
-            let gaps =
-                (p, q).map(|(p, q)| if p == q { 0.0 } else { (p - q) * power_of_two(400) / (sqrt(p) + sqrt(q)) });
-            let squares = team.reduce(gaps.map(|gap| gap * gap).costing(8), 0.0, |a, b| a + b);
-            Ok(4.0 * asin(sqrt(squares) * power_of_two(-401)))
-        }
+        |team, _, _| Ok(4.0 * asin(distance_of_roots(team, p, q, 0.25)?))
     }
 
     /// The farthest that a point of one set is from all points of the other.

@@ -7,7 +7,7 @@ use super::length::{distance, longer};
 use super::predicates::{cross, turn};
 use super::sites::Sites;
 use crate::Point;
-use crate::algorithms::bisection::partition_point;
+use crate::bisection::partition_point;
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 use crate::memory::element;

@@ -1,8 +1,8 @@
 //! Euclidean lengths, to two units in the last place at any scale.
 
-use super::monomials::Scaled;
 use crate::Point;
 use crate::algorithms::moments::scale_exponent;
+use crate::algorithms::unbounded::Unbounded;
 use crate::arch::sqrt;
 use crate::math::bits::power_of_two;
 use crate::math::maximum;
@@ -22,7 +22,7 @@ fn extreme_distance(a: Point, b: Point) -> f64 {
 }
 
 /// |a - b|, even where it is beyond the range of doubles.
-pub fn scaled_distance(a: Point, b: Point) -> Scaled {
+pub fn scaled_distance(a: Point, b: Point) -> Unbounded {
     let (mut x, mut y) = (a.x - b.x, a.y - b.y);
     let halved = !(x.is_finite() && y.is_finite());
     if halved {
@@ -30,7 +30,7 @@ pub fn scaled_distance(a: Point, b: Point) -> Scaled {
     }
     let exponent = scale_exponent(maximum(x.abs(), y.abs()));
     let (x, y) = (x * power_of_two(-exponent), y * power_of_two(-exponent));
-    Scaled { fraction: sqrt(x * x + y * y), exponent: exponent + i32::from(halved) }
+    Unbounded::scaled(sqrt(x * x + y * y), (exponent + i32::from(halved)).into())
 }
 
 /// The greater of two lengths, which are never NaN or -0.

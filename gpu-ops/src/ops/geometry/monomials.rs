@@ -6,47 +6,11 @@
 //! of its unit, so the highest digit that is not zero decides the sign, and the digits give the sum
 //! to about two units in the last place. The width does not depend on the range of the exponents.
 
-use core::ops::{Div, Mul};
-
+use crate::algorithms::unbounded::Unbounded;
 use crate::arch::unroll;
-use crate::math::bits::{exponent, scale, significand_and_exponent};
+use crate::math::bits::{exponent, significand_and_exponent};
 
 const WORDS: usize = 5;
-
-/// `fraction * 2^exponent`: a number that can neither overflow nor underflow.
-#[derive(Clone, Copy)]
-pub struct Scaled {
-    pub fraction: f64,
-    pub exponent: i32,
-}
-
-impl Scaled {
-    /// The nearest double.
-    pub fn value(self) -> f64 {
-        scale(self.fraction, self.exponent)
-    }
-
-    /// -1, 0 or 1.
-    pub fn sign(self) -> i32 {
-        i32::from(self.fraction > 0.0) - i32::from(self.fraction < 0.0)
-    }
-}
-
-impl Mul for Scaled {
-    type Output = Self;
-
-    fn mul(self, other: Self) -> Self {
-        Self { fraction: self.fraction * other.fraction, exponent: self.exponent + other.exponent }
-    }
-}
-
-impl Div for Scaled {
-    type Output = Self;
-
-    fn div(self, other: Self) -> Self {
-        Self { fraction: self.fraction / other.fraction, exponent: self.exponent - other.exponent }
-    }
-}
 
 /// The exponent of the product's lowest bit, unless the product is zero.
 #[inline(always)]
@@ -77,11 +41,11 @@ fn accumulate<const DEGREE: usize>(total: &mut [u64; WORDS], factors: [f64; DEGR
 
 /// The sum over k below `count`, which is at most 64, of the product of `term(k)`.
 #[inline(always)]
-pub fn sum<const DEGREE: usize>(count: usize, term: impl Fn(usize) -> [f64; DEGREE]) -> Scaled {
+pub fn sum<const DEGREE: usize>(count: usize, term: impl Fn(usize) -> [f64; DEGREE]) -> Unbounded {
     const { assert!(53 * DEGREE + 64 + 8 <= 64 * WORDS) };
     let units = (0..count).filter_map(|k| unit_exponent(term(k)));
     let (mut base, top) = units.fold((i32::MAX, i32::MIN), |(low, high), e| (low.min(e), high.max(e)));
-    let (mut total, mut sum) = ([0; WORDS], Scaled { fraction: 0.0, exponent: 0 });
+    let (mut total, mut sum) = ([0; WORDS], Unbounded::NOUGHT);
     while base <= top || total.iter().fold(0, |bits, word| bits | word) != 0 {
         for k in 0..if base <= top { count } else { 0 } {
             let factors = term(k);
@@ -91,8 +55,7 @@ pub fn sum<const DEGREE: usize>(count: usize, term: impl Fn(usize) -> [f64; DEGR
         }
         let digit = total[0] as i64;
         if digit != 0 {
-            sum =
-                Scaled { fraction: digit as f64 + scale(sum.fraction, sum.exponent - base), exponent: base };
+            sum = sum + Unbounded::scaled(digit as f64, base.into());
         }
         total = [total[1], total[2], total[3], total[4], (total[4] as i64 >> 63) as u64];
         let mut carry = digit < 0;

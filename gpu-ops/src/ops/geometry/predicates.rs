@@ -5,9 +5,10 @@
 //! 16u, of the sum of its terms' magnitudes (Shewchuk, 1997), plus [`UNDERFLOW`]. What that leaves
 //! open, a difference that overflows included, goes to the integers of [`monomials`].
 
-use super::monomials::{self, Scaled};
+use super::monomials;
 use crate::Point;
 use crate::algorithms::moments::scale_exponent;
+use crate::algorithms::unbounded::Unbounded;
 use crate::math::bits::power_of_two;
 use crate::math::double::two_sum;
 
@@ -42,7 +43,7 @@ fn recentred<const N: usize>(points: [Point; N], origin: Point) -> [Point; N] {
 
 /// (b - a) x (d - c), with its true sign and an error of about two units in the last place.
 #[inline(never)]
-pub fn cross_product(a: Point, b: Point, c: Point, d: Point) -> Scaled {
+pub fn cross_product(a: Point, b: Point, c: Point, d: Point) -> Unbounded {
     let [a, b, c, d] = recentred([a, b, c, d], a);
     let (first, second) = ([b.x, -a.x, -b.y, a.y], [d.y, -c.y, d.x, -c.x]);
     monomials::sum(8, |k| [first[k / 2 % 4], second[k / 4 % 2 * 2 + k % 2]])

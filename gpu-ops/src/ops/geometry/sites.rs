@@ -3,8 +3,8 @@
 use core::ops::Range;
 
 use crate::Point;
-use crate::algorithms::bisection::partition_point;
 use crate::algorithms::compact::{compact, compact_scratch};
+use crate::bisection::partition_point;
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 use crate::memory::element;

@@ -2,9 +2,9 @@
 //! in integers, so it is good to a few units in the last place however thin the figure is.
 
 use super::length::{distance, scaled_distance};
-use super::monomials::Scaled;
 use super::predicates::{angle, cross_product};
 use crate::Point;
+use crate::algorithms::unbounded::Unbounded;
 use crate::declare::prelude::*;
 
 operations! {
@@ -67,7 +67,7 @@ fn corners(team: &impl Team, triangle: In<Point>) -> [Point; 3] {
     [team.read(triangle, 0), team.read(triangle, 1), team.read(triangle, 2)]
 }
 
-fn twice_the_area(a: Point, b: Point, c: Point) -> Scaled {
+fn twice_the_area(a: Point, b: Point, c: Point) -> Unbounded {
     cross_product(a, b, a, c)
 }
 
@@ -75,7 +75,7 @@ fn circumradius([a, b, c]: [Point; 3]) -> Outcome<f64> {
     let area = twice_the_area(a, b, c);
     require(area.sign() != 0)?;
     let sides = scaled_distance(a, b) * scaled_distance(b, c) * scaled_distance(c, a);
-    Ok((sides / Scaled { exponent: area.exponent + 1, ..area }).value().abs())
+    Ok((sides / area.shifted(1)).value().abs())
 }
 
 fn to_segment(q: Point, a: Point, b: Point) -> f64 {

@@ -3,14 +3,16 @@
 use core::ops::Range;
 
 use crate::Edge;
-use crate::algorithms::bisection::partition_point;
 use crate::algorithms::order::{key, keyed_less};
+use crate::bisection::partition_point;
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 use crate::team::Task;
 
-/// The arcs that one thread adds up for a long row.
+/// The neighbours that make one total of the next level. **This decides released bits.**
 const STRETCH: usize = 64;
+/// The most arcs in a row that are added from left to right. **So does this.**
+const SHORT_ROW: usize = 4 * STRETCH;
 
 /// For each vertex, its arcs by their other end and then by weight.
 #[derive(Clone, Copy)]
@@ -32,7 +34,7 @@ impl<'a> Adjacency<'a> {
     /// The scratch of [`sums`](Self::sums).
     #[inline(always)]
     pub fn sums_scratch(arcs: Size) -> Size {
-        arcs.div_ceil(STRETCH as u32)
+        arcs.div_ceil(STRETCH as u32 - 1)
     }
 
     /// Sorts `arcs` into the rows of `n` vertices. Arcs from vertex `n` are dropped.
@@ -51,7 +53,7 @@ impl<'a> Adjacency<'a> {
         });
         let starts = starts.into_view();
         let has_hubs =
-            !team.all((starts, starts.skip(1)), |(start, end)| (end - start) as usize <= 4 * STRETCH);
+            !team.all((starts, starts.skip(1)), |(start, end)| (end - start) as usize <= SHORT_ROW);
         Ok(Self { arcs: arcs.take(team.read(starts, n) as usize), starts, has_hubs })
     }
 
@@ -79,8 +81,8 @@ impl<'a> Adjacency<'a> {
         self.starts.at(lane, vertex) as usize..self.starts.at(lane, vertex + 1) as usize
     }
 
-    /// Sets `out[v]` to `finish(lane, v, sum)`, where the sum is that of `term` over the arcs of v. If
-    /// the graph has hubs, whole stretches of the array are added up first, each by its own thread.
+    /// Sets `out[v]` to `finish(lane, v, sum)`, where the sum is that of `term` over the arcs of v. A
+    /// long row takes its middle from the totals of whole stretches of the array, and of those in turn.
     #[inline(always)]
     pub fn sums(
         self,
@@ -93,29 +95,53 @@ impl<'a> Adjacency<'a> {
         let add = move |lane: &Lane, arcs: Range<usize>| {
             arcs.fold(0.0, |sum, k| sum + term(lane, self.arcs.at(lane, k)))
         };
-        let mut stretches = scratch.take(self.arcs.len() / STRETCH)?;
+        let mut stretches = scratch.take(self.arcs.len() / (STRETCH - 1))?;
         if self.has_hubs {
-            team.fill(&mut stretches, 2 * STRETCH, move |lane, s| {
+            let (mut start, mut count) = (0, self.arcs.len() / STRETCH);
+            team.fill(&mut stretches.slice(0, count), 2 * STRETCH, move |lane, s| {
                 let (first, end) = (s * STRETCH, (s + 1) * STRETCH);
                 let is_one_row = self.arcs.at(lane, first).from == self.arcs.at(lane, end - 1).from;
                 if is_one_row { add(lane, first..end) } else { 0.0 }
             });
+            while count >= STRETCH {
+                let (lower, level) = stretches.reborrow().split(start + count);
+                let lower = lower.into_view().skip(start);
+                (start, count) = (start + count, count / STRETCH);
+                team.fill(&mut level.take(count), STRETCH, move |lane, s| {
+                    total(lane, lower, s * STRETCH..(s + 1) * STRETCH)
+                });
+            }
         }
         let (stretches, cost) = (stretches.view(), 4 + 2 * self.arcs.len() / out.len().max(1));
         team.fill(out, cost, move |lane, v| {
             let row = self.row(lane, v);
-            let whole = row.start.div_ceil(STRETCH)..row.end / STRETCH;
-            let sum = if self.has_hubs && !whole.is_empty() {
-                let ends =
-                    add(lane, row.start..whole.start * STRETCH) + add(lane, whole.end * STRETCH..row.end);
-                whole.fold(ends, |sum, s| sum + stretches.at(lane, s))
-            } else {
-                add(lane, row)
-            };
-            finish(lane, v, sum)
+            if row.len() <= SHORT_ROW {
+                return finish(lane, v, add(lane, row));
+            }
+            let (head, mut middle, tail) = divide_at_stretches(row);
+            let mut sum = add(lane, head) + add(lane, tail);
+            let (mut level, mut count) = (stretches, self.arcs.len() / STRETCH);
+            while middle.len() > STRETCH {
+                let (head, whole, tail) = divide_at_stretches(middle);
+                sum += total(lane, level, head) + total(lane, level, tail);
+                (middle, level, count) = (whole, level.skip(count), count / STRETCH);
+            }
+            finish(lane, v, sum + total(lane, level, middle))
         });
         Ok(())
     }
+}
+
+/// The places before the first whole stretch of a long `range`, those stretches, and the places after them.
+#[inline(always)]
+fn divide_at_stretches(range: Range<usize>) -> (Range<usize>, Range<usize>, Range<usize>) {
+    let (first, end) = (range.start.div_ceil(STRETCH), range.end / STRETCH);
+    (range.start..first * STRETCH, first..end, end * STRETCH..range.end)
+}
+
+#[inline(never)]
+fn total(lane: &Lane, terms: In, range: Range<usize>) -> f64 {
+    range.fold(0.0, |sum, k| sum + terms.at(lane, k))
 }
 
 /// The first place in `range` whose vertex is at least `vertex`, or the range's end. The vertices ascend.

@@ -5,7 +5,7 @@ use super::totals::Totals;
 use crate::Edge;
 use crate::algorithms::forest::{component_count, component_scratch};
 use crate::algorithms::moments::{largest_magnitude, scale_exponent};
-use crate::arch::sqrt;
+use crate::algorithms::norms::{Norm, norm};
 use crate::declare::prelude::*;
 use crate::math::bits::power_of_two;
 
@@ -47,9 +47,7 @@ operations! {
                 let edge = g.at(lane, k);
                 rise(lane, phi, edge) - edge.weight
             });
-            let exponent = scale_exponent(largest_magnitude(team, residuals));
-            let squares = residuals.map(move |r| r * power_of_two(-exponent)).map(|r| r * r);
-            Ok(sqrt(team.reduce(squares, 0.0, |a, b| a + b)) * power_of_two(exponent))
+            Ok(norm(team, residuals, Norm::Euclidean))
         }
     }
 

@@ -2,6 +2,7 @@
 
 use super::totals::Totals;
 use crate::Edge;
+use crate::algorithms::axes::divide;
 use crate::algorithms::compact::{compact, compact_scratch};
 use crate::algorithms::eigen::{eigen_scratch, symmetric_eigenvalue};
 use crate::declare::prelude::*;
@@ -25,7 +26,7 @@ operations! {
             }
             let mut laplacian = scratch.take(n * n)?;
             matrix(team, laplacian.reborrow(), n, g, Totals::Laplacian, scratch.lend())?;
-            symmetric_eigenvalue(team, &mut laplacian.matrix(n, n), 1, scratch)
+            symmetric_eigenvalue(team, laplacian.view(), n, 1, scratch)
         }
     }
 
@@ -39,10 +40,9 @@ operations! {
     fn from_directed_adjacency(a: Matrix[n, n](U)) -> Graph[n, ..=n * (n - 1)](U) {
         scratch compact_scratch(n * n);
         |team, out, scratch| {
-            // A matrix has fewer than 2^31 elements, and a GPU divides short integers much faster.
-            let edge = move |lane: &Lane, k: usize| {
-                let columns = (n as u32).max(1);
-                Edge { from: k as u32 / columns, to: k as u32 % columns, weight: a.at(lane, k) }
+            let edge = move |lane: &Lane, k| {
+                let (from, to) = divide(k, n);
+                Edge { from: from as u32, to: to as u32, weight: a.at(lane, k) }
             };
             let is_edge = from_fn(n * n, edge).map(|edge| edge.from != edge.to && edge.weight != 0.0);
             compact(team, out, is_edge, edge, scratch)?.finite()

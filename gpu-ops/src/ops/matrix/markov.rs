@@ -4,9 +4,9 @@ use core::mem::swap;
 
 use super::linear_systems::copy;
 use super::powers::multiply_by;
-use super::sums::{column_scratch, column_sums};
 use crate::Flag;
 use crate::algorithms::distribution::require_distribution;
+use crate::algorithms::line_sums::{column_scratch, column_sums};
 use crate::declare::kinds::whole;
 use crate::declare::prelude::*;
 use crate::math::double::two_product;

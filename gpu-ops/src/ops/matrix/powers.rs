@@ -4,7 +4,7 @@ use core::mem::swap;
 
 use super::linear_systems::copy;
 use super::products::multiply;
-use super::sums::{column_scratch, column_sums, row_scratch, row_sums};
+use crate::algorithms::line_sums::{column_scratch, column_sums, row_scratch, row_sums};
 use crate::algorithms::lu::solve_in_place;
 use crate::algorithms::moments::{extremes, largest_magnitude};
 use crate::algorithms::unbounded::Unbounded;

@@ -1,8 +1,9 @@
 //! Symmetry, definiteness and rank.
 
-use super::spectra::{scaled_copy, scaled_norm};
 use crate::algorithms::cholesky;
 use crate::algorithms::lu::largest_at;
+use super::spectra::scaled_copy;
+use crate::algorithms::norms::{Norm, scaled_norm};
 use crate::algorithms::unbounded::Unbounded;
 use crate::arch::fma;
 use crate::declare::prelude::*;
@@ -81,7 +82,7 @@ fn is_positive_definite(team: &impl Team, a: Mat, mut scratch: Scratch) -> Outco
 
 /// No columns move: a used one becomes zero. The last row takes the place of a used row.
 fn rank(team: &impl Team, a: In, m: usize, n: usize, mut scratch: Scratch) -> Outcome<f64> {
-    let (norm, exponent) = scaled_norm(team, a);
+    let (norm, exponent) = scaled_norm(team, a, Norm::Euclidean);
     let threshold = m.max(n) as f64 * power_of_two(-50) * norm;
     let mut rest = scaled_copy(team, a, power_of_two(-exponent), &mut scratch)?;
     let mut cross = scratch.take(n + m)?;

@@ -1,12 +1,11 @@
 //! Eigenvalues of symmetric matrices, and norms.
 
-use super::linear_systems::copy;
-use super::products::{gram, gram_scratch};
 use super::properties::is_symmetric;
 use crate::algorithms::eigen::{eigen_scratch, symmetric_eigenvalue, symmetric_eigenvalues};
+use crate::algorithms::long_product::{long_product, long_product_scratch};
 use crate::algorithms::moments::{largest_magnitude, scale_exponent};
+use crate::algorithms::norms::{Norm, norm};
 use crate::arch::sqrt;
-use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 use crate::math::bits::power_of_two;
 
@@ -24,10 +23,10 @@ operations! {
     #[samples(a = Symmetric)]
     #[largest(50)]
     fn eigenvalues(a: Matrix[n, n](U)) -> Vector[n](U) {
-        scratch spectrum_scratch(n);
-        |team, mut out, mut scratch| {
-            let mut copy = symmetric_copy(team, a, n, &mut scratch)?;
-            symmetric_eigenvalues(team, &mut out, &mut copy.matrix(n, pitch(n)).block(0, 0, n, n), scratch)?;
+        scratch eigen_scratch(n);
+        |team, mut out, scratch| {
+            require(is_symmetric(team, a.matrix(n, n)))?;
+            symmetric_eigenvalues(team, &mut out, a, scratch)?;
             out.checked(team)
         }
     }
@@ -39,7 +38,7 @@ operations! {
     #[samples(a = Symmetric)]
     #[largest(34)]
     fn smallest_eigenvalue(a: Matrix[n, n](U)) -> Scalar(U) {
-        scratch spectrum_scratch(n);
+        scratch eigen_scratch(n);
         |team, _, scratch| eigenvalue(team, a, n, 0, scratch)
     }
 
@@ -50,7 +49,7 @@ operations! {
     #[samples(a = Symmetric)]
     #[largest(34)]
     fn largest_eigenvalue(a: Matrix[n, n](U)) -> Scalar(U) {
-        scratch spectrum_scratch(n);
+        scratch eigen_scratch(n);
         |team, _, scratch| eigenvalue(team, a, n, n - 1, scratch)
     }
 
@@ -62,7 +61,7 @@ operations! {
     fn spectral_norm(a: Matrix[m, n](U), iterations: Count) -> Scalar(U) {
         requires iterations >= 1;
         scratch words::<f64>(m * n + m.min(n) * m.min(n))
-            + gram_scratch(m.max(n), m.min(n)).max(spectrum_scratch(m.min(n)));
+            + long_product_scratch(m.min(n), m.max(n), m.min(n)).max(eigen_scratch(m.min(n)));
         |team, _, scratch| spectral_norm(team, a, m, n, scratch)
     }
 
@@ -70,19 +69,8 @@ operations! {
     #[operation("matrix.frobenius-norm@1", family = 4, opcode = 8, Stable, "O(m n)")]
     #[cases("[[1, 2], [2, 4]] => 5", "[[3e-300, -4e-300]] => ~5e-300", "[[1.5e308, 1.5e308]] => invalid")]
     fn frobenius_norm(a: Matrix[m, n](U)) -> Scalar(U) {
-        |team, _, _| {
-            let (norm, exponent) = scaled_norm(team, a);
-            Ok(norm * power_of_two(exponent))
-        }
+        |team, _, _| Ok(norm(team, a, Norm::Euclidean))
     }
-}
-
-/// The Frobenius norm of `a * 2^-e`, and the e that brings its largest element near 1.
-#[inline(never)]
-pub fn scaled_norm(team: &impl Team, a: In) -> (f64, i32) {
-    let exponent = scale_exponent(largest_magnitude(team, a));
-    let squares = a.map(move |x| x * power_of_two(-exponent)).map(|x| x * x);
-    (sqrt(team.reduce(squares, 0.0, |a, b| a + b)), exponent)
 }
 
 /// A copy of `a` in scratch, times `factor`.
@@ -93,30 +81,9 @@ pub fn scaled_copy<'a>(team: &impl Team, a: In, factor: f64, scratch: &mut Scrat
     Ok(copy)
 }
 
-/// The distance between the rows of a working copy: an odd number of cache lines, so that the
-/// elements of a column do not compete for one set of the cache.
-#[inline(always)]
-fn pitch(n: usize) -> usize {
-    n.next_multiple_of(8) | 8
-}
-
-/// A working copy, and the eigen-solver's own scratch.
-#[inline(always)]
-fn spectrum_scratch(n: Size) -> Size {
-    words::<f64>(n * (n + 15)) + eigen_scratch(n)
-}
-
-/// A working copy of a symmetric matrix.
-fn symmetric_copy<'a>(team: &impl Team, a: In, n: usize, scratch: &mut Scratch<'a>) -> Outcome<Out<'a>> {
+fn eigenvalue(team: &impl Team, a: In, n: usize, rank: usize, scratch: Scratch) -> Outcome<f64> {
     require(is_symmetric(team, a.matrix(n, n)))?;
-    let mut padded = scratch.take(n * pitch(n))?;
-    copy(team, &mut padded.matrix(n, pitch(n)).block(0, 0, n, n), Some(a.matrix(n, n)));
-    Ok(padded)
-}
-
-fn eigenvalue(team: &impl Team, a: In, n: usize, rank: usize, mut scratch: Scratch) -> Outcome<f64> {
-    let mut copy = symmetric_copy(team, a, n, &mut scratch)?;
-    symmetric_eigenvalue(team, &mut copy.matrix(n, pitch(n)).block(0, 0, n, n), rank, scratch)
+    symmetric_eigenvalue(team, a, n, rank, scratch)
 }
 
 /// Squaring costs the small singular values their accuracy, but not the largest.
@@ -124,7 +91,8 @@ fn spectral_norm(team: &impl Team, a: In, m: usize, n: usize, mut scratch: Scrat
     let (exponent, order) = (scale_exponent(largest_magnitude(team, a)), m.min(n));
     let scaled = scaled_copy(team, a, power_of_two(-exponent), &mut scratch)?.into_view().matrix(m, n);
     let mut square = scratch.take(order * order)?;
-    gram(team, &mut square, if m < n { scaled.transpose() } else { scaled }, scratch.lend())?;
-    let greatest = eigenvalue(team, square.view(), order, order - 1, scratch)?;
+    let wide = if m < n { scaled } else { scaled.transpose() };
+    long_product(team, &mut square, wide, wide.transpose(), scratch.lend())?;
+    let greatest = symmetric_eigenvalue(team, square.view(), order, order - 1, scratch)?;
     Ok(sqrt(greatest) * power_of_two(exponent))
 }

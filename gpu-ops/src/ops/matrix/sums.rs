@@ -1,14 +1,7 @@
-//! Weighted sums along rows and down columns. **The order of arithmetic decides released bits.**
-//!
-//! Both work in rounds, each of which shortens the sums by a fixed factor, so that a matrix of any
-//! shape keeps all threads busy and the error grows with the logarithm of the length.
+//! Sums along rows, columns and the diagonal.
 
-use crate::algorithms::groups::{add_multiple, read_group, write_group};
-use crate::arch::{fma, unrolled};
-use crate::declare::plan::Size;
+use crate::algorithms::line_sums::{column_scratch, column_sums, row_scratch, row_sums};
 use crate::declare::prelude::*;
-use crate::memory::{Mat, MatOut};
-use crate::team::GROUP;
 
 operations! {
     /// Element i is the sum of row i.
@@ -50,111 +43,4 @@ operations! {
     fn trace(a: Matrix[n, n](U)) -> Scalar(U) {
         |team, _, _| Ok(team.reduce(from_fn(n, move |lane, i| a.at(lane, i * (n + 1))), 0.0, |a, b| a + b))
     }
-}
-
-/// The elements of a row that one round turns into one.
-const ALONG: usize = GROUP * GROUP;
-/// The same for a column.
-const DOWN: usize = 16;
-
-/// The scratch of [`row_sums`].
-#[inline(always)]
-pub fn row_scratch(rows: Size, columns: Size) -> Size {
-    words::<f64>(rows * columns.div_ceil(ALONG as u32 / 2))
-}
-
-/// The scratch of [`column_sums`].
-#[inline(always)]
-pub fn column_scratch(rows: Size, columns: Size) -> Size {
-    words::<f64>(rows.div_ceil(DOWN as u32 / 2) * columns)
-}
-
-/// Writes the product of a row-major matrix and `weights`, or else a column of ones.
-#[inline(never)]
-pub fn row_sums(
-    team: &impl Team,
-    out: &mut Out,
-    a: Mat,
-    weights: Option<In>,
-    mut scratch: Scratch,
-) -> Outcome<()> {
-    let (rows, mut terms, mut weights) = (a.rows(), a, weights);
-    while terms.columns() > ALONG {
-        let parts = terms.columns().div_ceil(ALONG);
-        let mut sums = scratch.take(rows * parts)?;
-        shorten_rows(team, &mut sums.matrix(rows, parts), terms, weights);
-        (terms, weights) = (sums.into_view().matrix(rows, parts), None);
-    }
-    shorten_rows(team, &mut out.matrix(rows, 1), terms, weights);
-    Ok(())
-}
-
-/// A row's groups are dealt to its sums in turn, so neighbouring threads read neighbouring memory.
-/// Each sum has a chain for each place in a group, and the chains join in a tree.
-#[inline(never)]
-fn shorten_rows(team: &impl Team, sums: &mut MatOut, terms: Mat, weights: Option<In>) {
-    let stride = sums.columns() * GROUP;
-    team.fill_matrix(
-        sums,
-        terms.columns().min(ALONG),
-        #[inline(always)]
-        move |lane, i, part| {
-            let (row, mut first, mut chains) = (terms.row(i), part * GROUP, [0.0; GROUP]);
-            while first < row.len() {
-                let group = read_group(lane, row.skip(first));
-                let weights = match weights {
-                    Some(weights) => read_group(lane, weights.skip(first)),
-                    None => [1.0; GROUP],
-                };
-                chains = unrolled(
-                    #[inline(always)]
-                    |j| fma(group[j], weights[j], chains[j]),
-                );
-                first += stride;
-            }
-            let [a, b, c, d, e, f, g, h] = chains;
-            ((a + e) + (c + g)) + ((b + f) + (d + h))
-        },
-    );
-}
-
-/// Writes the product of `weights`, or else a row of ones, and a row-major matrix.
-#[inline(never)]
-pub fn column_sums(
-    team: &impl Team,
-    out: &mut Out,
-    a: Mat,
-    weights: Option<In>,
-    mut scratch: Scratch,
-) -> Outcome<()> {
-    let (columns, mut terms, mut weights) = (a.columns(), a, weights);
-    while terms.rows() > DOWN {
-        let parts = terms.rows().div_ceil(DOWN);
-        let mut sums = scratch.take(parts * columns)?;
-        shorten_columns(team, &mut sums.matrix(parts, columns), terms, weights);
-        (terms, weights) = (sums.into_view().matrix(parts, columns), None);
-    }
-    shorten_columns(team, &mut out.matrix(1, columns), terms, weights);
-    Ok(())
-}
-
-/// Each sum is a chain down consecutive rows.
-#[inline(never)]
-fn shorten_columns(team: &impl Team, sums: &mut MatOut, terms: Mat, weights: Option<In>) {
-    let across = sums.columns().div_ceil(GROUP).max(1);
-    team.each(
-        sums.tiles(1, GROUP),
-        DOWN * GROUP,
-        #[inline(always)]
-        move |lane, index, mut tile| {
-            let top = index / across * DOWN;
-            let block = terms.block(top, index % across * GROUP, DOWN, GROUP);
-            let mut chains = [0.0; GROUP];
-            for i in 0..block.rows() {
-                let weight = weights.map_or(1.0, |weights| weights.at(lane, top + i));
-                chains = add_multiple(chains, weight, read_group(lane, block.row(i)));
-            }
-            write_group(lane, tile.row(0), chains);
-        },
-    );
 }

@@ -5,10 +5,10 @@
 //! variables first makes level three the sum of D_j (P_i R_k - D_i D_k / 12). Both are matrix
 //! products over the segments, need no running sums, and see only differences of rows.
 
+use crate::algorithms::long_product::{long_product, long_product_scratch};
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 use crate::memory::Mat;
-use crate::team::Product;
 
 operations! {
     /// The last row minus the first.
@@ -57,25 +57,15 @@ enum Level {
     Three,
 }
 
-/// A long path is cut into legs of at least this many segments, whose products are added in order.
-/// **This decides released bits.**
-const LEG: usize = 256;
-/// The most legs. **So does this.**
-const MAX_LEGS: usize = 1024;
-
 #[inline(always)]
 fn signature_scratch(n: Size, d: Size) -> Size {
-    // A leg is also no shorter than d, so the legs' products take no more room than the path and one more.
-    words::<f64>(3 * n * d + d * d)
+    words::<f64>(2 * n * d) + long_product_scratch(d, n, d)
 }
 
 #[inline(never)]
 fn signature(team: &impl Team, mut out: Out, path: Mat, level: Level, mut scratch: Scratch) -> Outcome<Done> {
     let (segments, d) = (path.rows() - 1, path.columns());
-    let leg = segments.div_ceil(MAX_LEGS).max(LEG).max(d);
-    let legs = segments.div_ceil(leg).max(1);
     let (mut steps, mut weights) = (scratch.take(segments * d)?, scratch.take(segments * d)?);
-    let mut products = scratch.take(legs * d * d)?;
     team.fill_matrix(&mut steps.matrix(segments, d), 1, move |lane, t, i| {
         path.at(lane, t + 1, i) - path.at(lane, t, i)
     });
@@ -92,19 +82,7 @@ fn signature(team: &impl Team, mut out: Out, path: Mat, level: Level, mut scratc
         });
         let weights = weights.view().matrix(segments, d);
         let (a, b) = if level == Level::Two { (weights, steps) } else { (steps, weights) };
-        let mut square = out.slice(i * d * d, d * d);
-        if legs == 1 {
-            team.product(&mut square.matrix(d, d), a.transpose(), b, Product::Assign);
-            continue;
-        }
-        team.segments(products.chunks(d * d), leg * d * d, move |team, k, mut product| {
-            let (a, b) = (a.block(k * leg, 0, leg, d), b.block(k * leg, 0, leg, d));
-            team.product(&mut product.matrix(d, d), a.transpose(), b, Product::Assign);
-        });
-        let products = products.view().matrix(legs, d * d);
-        team.fill(&mut square, legs, move |lane, k| {
-            (0..legs).fold(0.0, |sum, leg| sum + products.at(lane, leg, k))
-        });
+        long_product(team, &mut out.slice(i * d * d, d * d), a.transpose(), b, scratch.lend())?;
     }
     out.checked(team)
 }

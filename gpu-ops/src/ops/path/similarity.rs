@@ -1,6 +1,6 @@
 //! How closely a path follows another, or itself.
 
-use crate::algorithms::order::{from_key, key};
+use crate::algorithms::sorting::sorted_copy;
 use crate::arch::{unroll, unrolled};
 use crate::declare::prelude::*;
 use crate::memory::element;
@@ -107,22 +107,19 @@ fn tile(x: [f64; SIDE], y: [f64; SIDE], top: [f64; SIDE], left: Border) -> Borde
 fn recurrence_rate(team: &impl Team, x: In, radius: f64, mut scratch: Scratch) -> Outcome<f64> {
     require(radius >= 0.0)?;
     let n = x.len();
-    let mut sorted = scratch.take(n)?;
-    team.map(&mut sorted, x, key);
-    team.sort(&mut sorted, |_, a, b| a < b, scratch)?;
-    let sorted = sorted.view();
+    let sorted = sorted_copy(team, x, &mut scratch)?;
     let counts = from_fn(n, move |lane, i| neighbours_above(lane, sorted.skip(i), radius));
     let pairs = team.fold(counts.costing(64), 0, |a, b| a + b, |a, b| a + b);
     Ok((2 * pairs + n) as f64 / (n * n) as f64)
 }
 
-/// How many of the sorted keys after the first are within `radius` of it.
+/// How many of the sorted values after the first are within `radius` of it.
 #[inline(never)]
-fn neighbours_above(lane: &Lane, sorted: In<u64>, radius: f64) -> usize {
-    let (own, mut last, mut open) = (from_key(sorted.at(lane, 0)), 0, sorted.len());
+fn neighbours_above(lane: &Lane, sorted: In, radius: f64) -> usize {
+    let (own, mut last, mut open) = (sorted.at(lane, 0), 0, sorted.len());
     while open > 1 {
         let half = open / 2;
-        let close = from_key(sorted.at(lane, last + half)) - own <= radius;
+        let close = sorted.at(lane, last + half) - own <= radius;
         (last, open) = (core::hint::select_unpredictable(close, last + half, last), open - half);
     }
     last

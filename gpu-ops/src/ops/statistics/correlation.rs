@@ -1,7 +1,6 @@
 //! How two series move together.
 
-use super::moments::centre_of;
-use crate::algorithms::moments::Centre;
+use crate::algorithms::power_sums::Scatter;
 use crate::arch::sqrt;
 use crate::declare::prelude::*;
 use crate::math::bits::scale;
@@ -40,7 +39,7 @@ operations! {
     #[cases("[1, 3], [8, 2] => -3", "[1e300, 3e300], [1e-300, 3e-300] => ~1", "[0.1, 0.1, 0.1], [1, 2, 4] => 0", "[], [] => invalid")]
     fn population_covariance(x: Vector[n](U), y: Vector[n](V)) -> Scalar(U*V) {
         requires n >= 1;
-        |team, _, _| Ok(Scatter::of(team, x, y).covariance(n))
+        |team, _, _| Ok(covariance(team, x, y, n))
     }
 
     /// The sum of the products of the deviations from the means, divided by n - 1.
@@ -49,7 +48,7 @@ operations! {
     #[cases("[1, 2, 3], [2, 6, 4] => 1", "[1e200, -1e200], [1e200, -1e200] => invalid", "[1], [1] => invalid")]
     fn sample_covariance(x: Vector[n](U), y: Vector[n](V)) -> Scalar(U*V) {
         requires n >= 2;
-        |team, _, _| Ok(Scatter::of(team, x, y).covariance(n - 1))
+        |team, _, _| Ok(covariance(team, x, y, n - 1))
     }
 
     /// The slope of the line that predicts y from x with the least squared error.
@@ -60,7 +59,7 @@ operations! {
         requires n >= 2;
         |team, _, _| {
             let scatter = Scatter::of(team, x, y);
-            Ok(scale(scatter.scaled_slope()?, scatter.y.exponent - scatter.x.exponent))
+            Ok(scale(scaled_slope(&scatter)?, scatter.y.exponent - scatter.x.exponent))
         }
     }
 
@@ -72,7 +71,7 @@ operations! {
         requires n >= 2;
         |team, _, _| {
             let scatter = Scatter::of(team, x, y);
-            let intercept = scatter.y.mean() + scatter.x.mean() * Double::from(-scatter.scaled_slope()?);
+            let intercept = scatter.y.mean() + scatter.x.mean() * Double::from(-scaled_slope(&scatter)?);
             Ok(scale(intercept.high, scatter.y.exponent))
         }
     }
@@ -87,35 +86,14 @@ operations! {
     }
 }
 
-/// The centres of two series, and the sums of the products of their scaled deviations.
-struct Scatter {
-    x: Centre,
-    y: Centre,
-    xx: f64,
-    yy: f64,
-    xy: f64,
+fn covariance(team: &impl Team, x: In, y: In, divisor: usize) -> f64 {
+    let Scatter { x, y, xy, .. } = Scatter::of(team, x, y);
+    // Adding +0 keeps the sign of the other series' deviations out of a constant one's zero.
+    scale(xy / divisor as f64 + 0.0, x.exponent + y.exponent)
 }
 
-impl Scatter {
-    #[inline(never)]
-    fn of(team: &impl Team, x: In, y: In) -> Self {
-        let (centre_x, centre_y) = (centre_of(team, x), centre_of(team, y));
-        let products = (x, y).map(move |(x, y)| {
-            let (dx, dy) = (centre_x.deviation(x), centre_y.deviation(y));
-            (dx * dx, dy * dy, dx * dy)
-        });
-        let (xx, yy, xy) = team.reduce(products, (0.0, 0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1, a.2 + b.2));
-        Self { x: centre_x, y: centre_y, xx, yy, xy }
-    }
-
-    fn covariance(&self, divisor: usize) -> f64 {
-        // Adding +0 keeps the sign of the other series' deviations out of a constant one's zero.
-        scale(self.xy / divisor as f64 + 0.0, self.x.exponent + self.y.exponent)
-    }
-
-    fn scaled_slope(&self) -> Outcome<f64> {
-        require(!self.x.constant).map(|()| self.xy / self.xx + 0.0)
-    }
+fn scaled_slope(scatter: &Scatter) -> Outcome<f64> {
+    require(!scatter.x.constant).map(|()| scatter.xy / scatter.xx + 0.0)
 }
 
 /// The correlation of two series that are not empty.

@@ -12,11 +12,12 @@
 //! large against the product of the two norms. A merge sort in each quadrant gives the first.
 
 use super::merging::{Merge, merge_scratch, merge_sort};
-use super::sorted::{Direction, running_sums, sort_pairs, sorted_copy};
-use crate::algorithms::bisection::partition_point;
+use super::sorted::{Direction, running_sums};
 use crate::algorithms::exact_sum::sum_of;
 use crate::algorithms::moments::scale_exponent;
+use crate::algorithms::sorting::{sort_pairs, sorted_copy};
 use crate::arch::sqrt;
+use crate::bisection::partition_point;
 use crate::declare::prelude::*;
 use crate::math::bits::power_of_two;
 use crate::memory::element;

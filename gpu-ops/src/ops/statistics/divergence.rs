@@ -1,7 +1,7 @@
 //! How far apart two distributions are, and the projective distance of two positive vectors.
 
 use super::quick::{ln, ln_ratio};
-use crate::algorithms::distribution::require_distribution;
+use crate::algorithms::distribution::{distance_of_roots, require_distributions};
 use crate::algorithms::unbounded::Unbounded;
 use crate::arch::{fma, sqrt};
 use crate::declare::prelude::*;
@@ -43,7 +43,7 @@ operations! {
     #[samples(p = Distribution, q = Distribution)]
     fn jensen_shannon(p: Vector[n], q: Vector[n]) -> Scalar {
         |team, _, _| {
-            require_both(team, p, q)?;
+            require_distributions(team, p, q)?;
             Ok(0.5 * sum(team, (p, q).map(#[inline(always)] |(p, q)| mixture_term(p, q)).costing(32)))
         }
     }
@@ -55,7 +55,7 @@ operations! {
     #[samples(p = Distribution, q = Distribution)]
     fn bhattacharyya_coefficient(p: Vector[n], q: Vector[n]) -> Scalar {
         |team, _, _| {
-            require_both(team, p, q)?;
+            require_distributions(team, p, q)?;
             Ok(sum(team, (p, q).map(|(p, q)| if p == q { p } else { sqrt(p) * sqrt(q) }).costing(8)))
         }
     }
@@ -67,12 +67,7 @@ operations! {
     #[cases("[0.36, 0.64], [0.64, 0.36] => ~0.2", "[1, 0, 0], [0, 1, 0] => 1", "[2, -1], [0.5, 0.5] => invalid")]
     #[samples(p = Distribution, q = Distribution)]
     fn hellinger_distance(p: Vector[n], q: Vector[n]) -> Scalar {
-        |team, _, _| {
-            require_both(team, p, q)?;
-            // The factor keeps the squares of tiny gaps from underflowing.
-            let gaps = (p, q).map(|(p, q)| if p == q { 0.0 } else { (p - q) * power_of_two(200) / (sqrt(p) + sqrt(q)) });
-            Ok(sqrt(0.5 * sum(team, gaps.map(|gap| gap * gap).costing(8))) * power_of_two(-200))
-        }
+        |team, _, _| distance_of_roots(team, p, q, 0.5)
     }
 
     /// Half the sum of |p_i - q_i|: the most by which the chance of any event differs.
@@ -81,7 +76,7 @@ operations! {
     #[cases("[0.5, 0.5, 0], [0.25, 0.25, 0.5] => 0.5", "[1], [1] => 0", "[1], [1.001] => invalid")]
     #[samples(p = Distribution, q = Distribution)]
     fn total_variation_distance(p: Vector[n], q: Vector[n]) -> Scalar {
-        |team, _, _| require_both(team, p, q).map(|()| 0.5 * sum(team, (p, q).map(|(p, q)| (p - q).abs())))
+        |team, _, _| require_distributions(team, p, q).map(|()| 0.5 * sum(team, (p, q).map(|(p, q)| (p - q).abs())))
     }
 
     /// The logarithm of the greatest ratio x_i / y_i over the least.
@@ -106,15 +101,10 @@ fn sum(team: &impl Team, terms: impl Source<Item = f64>) -> f64 {
     team.reduce(terms, 0.0, |a, b| a + b) + 0.0
 }
 
-fn require_both(team: &impl Team, p: In, q: In) -> Outcome<()> {
-    require_distribution(team, p)?;
-    require_distribution(team, q)
-}
-
 /// Requires two distributions, of which q allows all that p does.
 #[inline(never)]
 fn require_support(team: &impl Team, p: In, q: In) -> Outcome<()> {
-    require_both(team, p, q)?;
+    require_distributions(team, p, q)?;
     require(team.all((p, q), |(p, q)| (p == 0.0) | (q > 0.0)))
 }
 

@@ -6,9 +6,9 @@
 
 use super::sorted::{Direction, points_scratch, sorted_points};
 use crate::Point;
-use crate::algorithms::bisection::partition_point;
 use crate::algorithms::scan::{scan, scan_scratch};
 use crate::arch::fma;
+use crate::bisection::partition_point;
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 

@@ -1,7 +1,7 @@
 //! Counting values into bins.
 
-use super::axes::{Axis, axis_scratch, sum_axis};
-use crate::algorithms::bisection::partition_point;
+use crate::algorithms::axes::{Axis, axis_scratch, sum_axis};
+use crate::bisection::partition_point;
 use crate::declare::prelude::*;
 use crate::team::Tally;
 

@@ -1,8 +1,9 @@
 //! How unevenly a total is shared.
 
-use super::sorted::{Direction, running_sums, sorted_copy};
+use super::sorted::{Direction, running_sums};
 use crate::algorithms::moments::linear_scale;
 use crate::algorithms::scan::scan_scratch;
+use crate::algorithms::sorting::sorted_copy;
 use crate::algorithms::unbounded::Unbounded;
 use crate::declare::prelude::*;
 

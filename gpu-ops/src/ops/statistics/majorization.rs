@@ -3,9 +3,9 @@
 //! The terms are cut into signed digits of 32 bits, as many as their exponents span. Sums of
 //! digits need no carries, so one integer scan gives each stretch of terms the exact sum before it.
 
-use super::axes::divide;
-use super::sorted::sorted_copy;
+use crate::algorithms::axes::divide;
 use crate::algorithms::scan::{scan, scan_scratch};
+use crate::algorithms::sorting::sorted_copy;
 use crate::algorithms::unbounded::Unbounded;
 use crate::declare::prelude::*;
 use crate::math::bits::{round_bits, significand_and_exponent};

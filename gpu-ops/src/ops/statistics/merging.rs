@@ -5,13 +5,13 @@
 
 use core::ops::Add;
 
-use crate::algorithms::bisection::partition_point;
+use crate::bisection::merge_split;
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 use crate::memory::Element;
 use crate::team::Task;
 
-/// The outputs of one thread in one level.
+/// The outputs of one thread in one level. **Where the sum is rounded, this decides released bits.**
 const STRETCH: usize = 32;
 
 /// Two sorted runs, and how many items of each come before the one that is being placed.
@@ -60,10 +60,8 @@ pub fn merge_sort<'a, T: Element, A: Element + Add<Output = A>>(
                     let rank = position & (2 * width - 1);
                     let pair = runs.skip(position - rank).take(2 * width);
                     let (left, right) = (pair.take(width), pair.skip(width));
-                    let mut i =
-                        partition_point(rank.saturating_sub(right.len())..rank.min(left.len()), |i| {
-                            !overtakes(right.at(lane, rank - 1 - i), left.at(lane, i))
-                        });
+                    let overtaken = |j, i| overtakes(right.at(lane, j), left.at(lane, i));
+                    let mut i = merge_split(left.len(), right.len(), rank, overtaken);
                     let mut j = rank - i;
                     for _ in 0..(pair.len() - rank).min(out.len() - done) {
                         let a = left.nearest(lane, i).unwrap_or(T::ZERO);

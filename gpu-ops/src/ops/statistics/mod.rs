@@ -1,6 +1,5 @@
 //! Statistics, probability and information.
 
-mod axes;
 mod correlation;
 mod covariance_matrix;
 mod distance_correlation;

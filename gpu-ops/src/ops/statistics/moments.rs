@@ -4,6 +4,8 @@
 //! near 1. So neither an offset nor the size of the data costs accuracy, and constant data gives 0.
 
 use crate::algorithms::moments::{Centre, largest_of};
+use crate::algorithms::norms::{Norm, norm};
+use crate::algorithms::power_sums::{PowerSums, centre_of};
 use crate::algorithms::unbounded::Unbounded;
 use crate::arch::sqrt;
 use crate::declare::prelude::*;
@@ -17,7 +19,7 @@ operations! {
     #[cases("[1, 2, 3, 6] => 3.5", "[0.1, 0.1, 0.1] => 0", "[1e154, -1e154, 1e154, -1e154] => ~1e308", "[] => invalid")]
     fn population_variance(x: Vector[n](U)) -> Scalar(U^2) {
         requires n >= 1;
-        |team, _, _| Ok(PowerSums::central(team, x).variance(n))
+        |team, _, _| Ok(variance(team, x, n))
     }
 
     /// The sum of the squared deviations from the mean, divided by n - 1.
@@ -26,7 +28,7 @@ operations! {
     #[cases("[1, 3, 5] => 4", "[1000000000000001, 1000000000000002] => 0.5", "[7] => invalid")]
     fn sample_variance(x: Vector[n](U)) -> Scalar(U^2) {
         requires n >= 2;
-        |team, _, _| Ok(PowerSums::central(team, x).variance(n - 1))
+        |team, _, _| Ok(variance(team, x, n - 1))
     }
 
     /// The root of the population variance, even where that is out of range.
@@ -35,7 +37,7 @@ operations! {
     #[cases("[1, 1, 7, 7] => 3", "[1e-200, 3e-200] => ~1e-200", "[] => invalid")]
     fn population_standard_deviation(x: Vector[n](U)) -> Scalar(U) {
         requires n >= 1;
-        |team, _, _| Ok(PowerSums::central(team, x).deviation(n))
+        |team, _, _| Ok(deviation(team, x, n))
     }
 
     /// The root of the sample variance, even where that is out of range.
@@ -44,7 +46,7 @@ operations! {
     #[cases("[1, 3, 5] => 2", "[-1e300, 0, 1e300] => ~1e300", "[7] => invalid")]
     fn sample_standard_deviation(x: Vector[n](U)) -> Scalar(U) {
         requires n >= 2;
-        |team, _, _| Ok(PowerSums::central(team, x).deviation(n - 1))
+        |team, _, _| Ok(deviation(team, x, n - 1))
     }
 
     /// The root of the mean of the squares.
@@ -53,7 +55,7 @@ operations! {
     #[cases("[1, -7] => 5", "[1e300, 7e300] => ~5e300", "[] => invalid")]
     fn root_mean_square(x: Vector[n](U)) -> Scalar(U) {
         requires n >= 1;
-        |team, _, _| Ok(PowerSums::about(team, x, zero_centre(team, x)).deviation(n))
+        |team, _, _| Ok(norm(team, x, Norm::RootMeanSquare))
     }
 
     /// The third central moment over the cube of the population standard deviation.
@@ -63,7 +65,7 @@ operations! {
     fn population_skewness(x: Vector[n](U)) -> Scalar {
         requires n >= 2;
         |team, _, _| {
-            let sums = PowerSums::central(team, x);
+            let sums = PowerSums::of(team, x);
             require(!sums.centre.constant)?;
             Ok(sums.cubes / (sums.squares * sqrt(sums.squares / n as f64)))
         }
@@ -76,7 +78,7 @@ operations! {
     fn population_excess_kurtosis(x: Vector[n](U)) -> Scalar {
         requires n >= 2;
         |team, _, _| {
-            let sums = PowerSums::central(team, x);
+            let sums = PowerSums::of(team, x);
             require(!sums.centre.constant)?;
             Ok(n as f64 * sums.fourths / (sums.squares * sums.squares) - 3.0)
         }
@@ -106,51 +108,20 @@ operations! {
     }
 }
 
-/// The centre of an array that is not empty, compiled once for all its callers.
-#[inline(never)]
-pub fn centre_of(team: &impl Team, x: In) -> Centre {
-    Centre::of(team, x)
-}
-
 /// Zero, as a centre on the scale of `x`.
 #[inline(always)]
 fn zero_centre(team: &impl Team, x: In) -> Centre {
     Centre::guess((0.0, largest_of(team, x)))
 }
 
-/// The sums of the powers of the scaled deviations from a centre.
-struct PowerSums {
-    centre: Centre,
-    squares: f64,
-    cubes: f64,
-    fourths: f64,
+fn variance(team: &impl Team, x: In, divisor: usize) -> f64 {
+    let sums = PowerSums::of(team, x);
+    scale(sums.squares / divisor as f64, 2 * sums.centre.exponent)
 }
 
-impl PowerSums {
-    #[inline(never)]
-    fn about(team: &impl Team, x: In, centre: Centre) -> Self {
-        let powers = x.map(move |x| {
-            let deviation = centre.deviation(x);
-            let square = deviation * deviation;
-            (square, square * deviation, square * square)
-        });
-        let (squares, cubes, fourths) =
-            team.reduce(powers, (0.0, 0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1, a.2 + b.2));
-        Self { centre, squares, cubes, fourths }
-    }
-
-    #[inline(always)]
-    fn central(team: &impl Team, x: In) -> Self {
-        Self::about(team, x, centre_of(team, x))
-    }
-
-    fn variance(&self, divisor: usize) -> f64 {
-        scale(self.squares / divisor as f64, 2 * self.centre.exponent)
-    }
-
-    fn deviation(&self, divisor: usize) -> f64 {
-        scale(sqrt(self.squares / divisor as f64), self.centre.exponent)
-    }
+fn deviation(team: &impl Team, x: In, divisor: usize) -> f64 {
+    let sums = PowerSums::of(team, x);
+    scale(sqrt(sums.squares / divisor as f64), sums.centre.exponent)
 }
 
 /// Below this order, the power of the largest scaled deviation is a normal number, a few ulps off.

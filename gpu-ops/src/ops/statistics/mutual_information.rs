@@ -2,8 +2,8 @@
 //!
 //! Each logarithm is of a ratio of two conditional probabilities, so no product of small numbers is formed.
 
-use super::axes::{Axis, axis_scratch, divide, sum_axis};
 use super::quick::ln_ratio;
+use crate::algorithms::axes::{Axis, axis_scratch, divide, sum_axis};
 use crate::algorithms::distribution::require_distribution;
 use crate::declare::prelude::*;
 

@@ -3,12 +3,13 @@
 use super::median_search::{BEYOND, Split, median};
 use super::merging::merge_scratch;
 use super::slopes::{Tie, count_below, untied_pairs};
-use super::sorted::{points_scratch, sort_numbers, sorted_copy, sorted_points};
+use super::sorted::{points_scratch, sorted_points};
 use crate::Point;
-use crate::algorithms::bisection::{partition_point, partition_point_near_end};
 use crate::algorithms::select::{quantile, select_scratch};
+use crate::algorithms::sorting::{sort_numbers, sorted_copy};
 use crate::algorithms::unbounded::Unbounded;
 use crate::arch::sqrt;
+use crate::bisection::{partition_point, partition_point_near_end};
 use crate::declare::prelude::*;
 
 operations! {
@@ -102,12 +103,12 @@ fn sample_slopes(team: &impl Team, points: In<Point>, mut scratch: Scratch) -> O
     const GOLDEN_RATIO: u32 = 0x9e37_79b9;
     let n = points.len();
     let mut slopes = scratch.take(n)?;
-    team.fill(&mut slopes, 16, move |lane, i| {
+    let sample = from_fn(n, move |lane, i| {
         let partner = (u64::from((i as u32 + 1).wrapping_mul(GOLDEN_RATIO)) * n as u64) >> 32;
         let (a, b) = (points.at(lane, i), points.at(lane, partner as usize));
         if a.x == b.x { f64::INFINITY } else { slope(a, b).value() }
     });
-    sort_numbers(team, &mut slopes, scratch)?;
+    sort_numbers(team, &mut slopes, sample.costing(16), scratch)?;
     let slopes = slopes.view();
     Ok(team.single(move |lane| {
         let count = partition_point(0..n, |i| slopes.at(lane, i) < f64::INFINITY);

@@ -5,9 +5,9 @@
 
 use super::merging::{Merge, merge_sort};
 use crate::Point;
-use crate::algorithms::bisection::partition_point_near_end;
 use crate::algorithms::exact_sum::dot_is_negative;
 use crate::arch::fma;
+use crate::bisection::partition_point_near_end;
 use crate::declare::prelude::*;
 use crate::math::bits::power_of_two;
 use crate::math::double::two_sum;

@@ -1,35 +1,11 @@
-//! Sorted copies, searches and running sums, each compiled once for all its callers.
+//! Sorted points and running sums, each compiled once for all its callers.
 
 use crate::Point;
-use crate::algorithms::order::{from_key, key, keyed_less};
+use crate::algorithms::order::{from_key, key};
 use crate::algorithms::scan::scan;
+use crate::algorithms::sorting::sort_pairs;
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
-
-/// Sorts numbers in place. Takes `sort_scratch::<u64>`.
-#[inline(never)]
-pub fn sort_numbers(team: &impl Team, numbers: &mut Out, scratch: Scratch) -> Outcome<()> {
-    let mut keys = numbers.cast::<u64>();
-    team.update(&mut keys, 1, |_, _, bits| key(f64::from_bits(bits)));
-    team.sort(&mut keys, |_, a, b| a < b, scratch)?;
-    team.update(&mut keys, 1, |_, _, key| from_key(key).to_bits());
-    Ok(())
-}
-
-/// Carves off an ascending copy of `x`, and borrows `sort_scratch::<u64>` beyond it.
-#[inline(never)]
-pub fn sorted_copy<'a>(team: &impl Team, x: In, scratch: &mut Scratch<'a>) -> Outcome<In<'a>> {
-    let mut copy = scratch.take(x.len())?;
-    team.map(&mut copy, x, |x| x);
-    sort_numbers(team, &mut copy, scratch.lend())?;
-    Ok(copy.into_view())
-}
-
-/// Sorts pairs of keys in place. Takes `sort_scratch::<(u64, u64)>`.
-#[inline(never)]
-pub fn sort_pairs(team: &impl Team, pairs: &mut Out<(u64, u64)>, scratch: Scratch) -> Outcome<()> {
-    team.sort(pairs, |_, a, b| keyed_less(a, b), scratch)
-}
 
 /// The scratch of [`sorted_points`], and of whatever needs `later` words after it.
 #[inline(always)]

@@ -1,12 +1,13 @@
 //! Transport along a line, where matching the masses in order is optimal.
 
-use crate::algorithms::bisection::partition_point;
 use crate::algorithms::compact::{BitWord, RankedBits};
-use crate::algorithms::distribution::require_distribution;
+use crate::algorithms::distribution::require_distributions;
 use crate::algorithms::moments::{largest_magnitude, scale_exponent};
-use crate::algorithms::order::{from_key, key, keyed_less};
+use crate::algorithms::order::{from_key, key};
 use crate::algorithms::scan::{scan, scan_scratch};
+use crate::algorithms::sorting::{sort_pairs, sorted_copy};
 use crate::arch::sqrt;
+use crate::bisection::partition_point;
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 use crate::math::bits::power_of_two;
@@ -106,20 +107,10 @@ operations! {
     }
 }
 
-fn require_distributions(team: &impl Team, p: In, q: In) -> Outcome<()> {
-    require_distribution(team, p)?;
-    require_distribution(team, q)
-}
-
 /// The scratch of sorting `n` pairs, for a caller that takes `later` words afterwards.
 #[inline(always)]
 fn sorted_scratch(n: Size, later: Size) -> Size {
     words::<(u64, u64)>(n) + sort_scratch::<(u64, u64)>(n).max(later)
-}
-
-#[inline(never)]
-fn sort_pairs(team: &impl Team, pairs: &mut Out<(u64, u64)>, scratch: Scratch) -> Outcome<()> {
-    team.sort(pairs, |_, a, b| keyed_less(a, b), scratch)
 }
 
 /// `|a - b| * factor` for a factor of at most 1 wherever the difference alone would overflow.
@@ -222,14 +213,8 @@ fn energy_distance(team: &impl Team, x: In, y: In, mut scratch: Scratch) -> Outc
 fn uniform_wasserstein(team: &impl Team, x: In, y: In, order: f64, mut scratch: Scratch) -> Outcome<f64> {
     require(order >= 1.0)?;
     let n = x.len();
-    let mut keys = scratch.take::<u64>(2 * n)?;
-    for (start, sample) in [(0, x), (n, y)] {
-        let mut keys = keys.slice(start, n);
-        team.map(&mut keys, sample, key);
-        team.sort(&mut keys, |_, a, b| a < b, scratch.lend())?;
-    }
-    let pairs = (keys.view(), keys.view().skip(n));
-    let gaps = |factor| pairs.map(move |(x, y)| scaled_gap(from_key(x), from_key(y), factor));
+    let pairs = (sorted_copy(team, x, &mut scratch)?, sorted_copy(team, y, &mut scratch)?);
+    let gaps = |factor| pairs.map(move |(x, y)| scaled_gap(x, y, factor));
     let (mut factor, mut widest) = (1.0, largest_magnitude(team, gaps(1.0)));
     if widest == 0.0 {
         return Ok(0.0);

@@ -4,13 +4,14 @@
 //! is one product with K. If a scaling would leave the range in which the elements that K lost to
 //! underflow cannot matter, the half-step is taken in logarithms instead, and K is formed anew.
 
+use crate::algorithms::axes::{Axis, axis_scratch, divide, reduce_axis};
 use crate::algorithms::distribution::require_distribution;
+use crate::algorithms::line_sums::{column_scratch, column_sums, row_scratch, row_sums};
 use crate::algorithms::moments::largest_magnitude;
 use crate::declare::prelude::*;
 use crate::math::bits::power_of_two;
 use crate::math::{exp, log, maximum};
 use crate::memory::MatOut;
-use crate::team::Task;
 
 operations! {
     /// The plan u_i K_ij v_j for K = exp(-cost / epsilon), after exactly `steps` rounds that each scale
@@ -31,13 +32,11 @@ operations! {
         cost: Matrix[n, m](U), p: Vector[n], q: Vector[m], epsilon: Scalar(U), steps: Count,
     ) -> Matrix[n, m] {
         requires (1..=10_000).contains(&steps);
-        scratch 2 * (n + m) + (n * m.div_ceil(STRETCH as u32)).max(m * n.div_ceil(STRETCH as u32));
+        scratch 2 * (n + m) + row_scratch(n, m).max(column_scratch(n, m)).max(axis_scratch::<f64>(n * m));
         |team, out, scratch| sinkhorn(team, out, Costs { cost, epsilon }, [p, q], steps, scratch)
     }
 }
 
-/// The elements of a row or column that one thread joins before the stretches are joined in order.
-const STRETCH: usize = 64;
 /// Logarithms are kept in this unit, in which sums of a few of the largest do not overflow.
 const LOG_UNIT: f64 = 16.0;
 const SAFE_SCALINGS: core::ops::Range<f64> = power_of_two(-200)..power_of_two(200);
@@ -87,30 +86,6 @@ fn sinkhorn(
     out.checked(team)
 }
 
-/// Sets `out[a]` to the join of `term(lane, a, b)` over b below `len`, which is not 0.
-#[inline(always)]
-fn join_lines(
-    team: &impl Team,
-    out: &mut Out,
-    len: usize,
-    term: impl Fn(&Lane, usize, usize) -> f64 + Task,
-    join: impl Fn(f64, f64) -> f64 + Task,
-    mut scratch: Scratch,
-) -> Outcome<()> {
-    let (lines, stretches) = (out.len(), len.div_ceil(STRETCH));
-    let mut partials = scratch.take(stretches * lines)?;
-    team.fill_matrix(&mut partials.matrix(stretches, lines), 2 * STRETCH, move |lane, s, a| {
-        let first = s * STRETCH;
-        (first + 1..len.min(first + STRETCH))
-            .fold(term(lane, a, first), |total, b| join(total, term(lane, a, b)))
-    });
-    let partials = partials.view();
-    team.fill(out, stretches, move |lane, a| {
-        (1..stretches).fold(partials.at(lane, a), |total, s| join(total, partials.at(lane, s * lines + a)))
-    });
-    Ok(())
-}
-
 /// Sets the scalings of `own` to the kernel's sums along its lines, weighted by the other scalings.
 #[inline(never)]
 fn line_sums(
@@ -120,10 +95,12 @@ fn line_sums(
     other: &Side,
     scratch: Scratch,
 ) -> Outcome<()> {
-    let kernel = if own.is_rows { kernel.view() } else { kernel.view().transpose() };
-    let weights = other.scalings.view();
-    let term = move |lane: &Lane, a, b| kernel.at(lane, a, b) * weights.at(lane, b);
-    join_lines(team, &mut own.scalings, weights.len(), term, |x, y| x + y, scratch)
+    let (kernel, weights) = (kernel.view(), Some(other.scalings.view()));
+    if own.is_rows {
+        row_sums(team, &mut own.scalings, kernel, weights, scratch)
+    } else {
+        column_sums(team, &mut own.scalings, kernel, weights, scratch)
+    }
 }
 
 /// An ordinary half-step. If it answers false, it has only spoilt the scalings of `own`.
@@ -159,11 +136,20 @@ fn rebuild(
         scaling.set(lane, 0, 1.0);
     });
     let (is_rows, masses, across) = (own.is_rows, own.masses, other.logarithms.view());
-    let cost = cost.matrix(kernel.rows(), kernel.columns());
-    let cost = if is_rows { cost } else { cost.transpose() };
-    let exponent =
-        move |lane: &Lane, a, b| across.at(lane, b) - cost.at(lane, a, b) / epsilon * (1.0 / LOG_UNIT);
-    join_lines(team, &mut own.logarithms, across.len(), exponent, maximum, scratch.lend())?;
+    let (rows, columns) = (kernel.rows(), kernel.columns());
+    let exponent = move |lane: &Lane, i: usize, j| {
+        across.at(lane, if is_rows { j } else { i })
+            - cost.at(lane, i * columns + j) / epsilon * (1.0 / LOG_UNIT)
+    };
+    let axis = match is_rows {
+        true => Axis { outer: rows, len: columns, inner: 1 },
+        false => Axis { outer: 1, len: rows, inner: columns },
+    };
+    let exponent_at = move |lane: &Lane, index, _| {
+        let (i, j) = divide(index, columns);
+        exponent(lane, i, j)
+    };
+    reduce_axis(team, &mut own.logarithms, axis, exponent_at, maximum, scratch.lend())?;
 
     // Measured from its peak, a line adds up to at least 1, however the exponents were rounded.
     let peaks = own.logarithms.view();
@@ -171,10 +157,7 @@ fn rebuild(
         kernel,
         32,
         #[inline(always)]
-        move |lane, i, j| {
-            let (a, b) = if is_rows { (i, j) } else { (j, i) };
-            exp((exponent(lane, a, b) - peaks.at(lane, a)) * LOG_UNIT)
-        },
+        move |lane, i, j| exp((exponent(lane, i, j) - peaks.at(lane, if is_rows { i } else { j })) * LOG_UNIT),
     );
     line_sums(team, kernel, own, other, scratch)?;
     let sums = own.scalings.view();

@@ -1,7 +1,8 @@
 //! Norms, and vectors scaled to a standard size.
 
 use crate::algorithms::exact_sum;
-use crate::algorithms::moments::{Centre, largest_magnitude, scale_exponent};
+use crate::algorithms::norms::{Norm, norm, scaled_norm};
+use crate::algorithms::power_sums::PowerSums;
 use crate::arch::sqrt;
 use crate::declare::prelude::*;
 use crate::math::bits::power_of_two;
@@ -52,31 +53,8 @@ operations! {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Norm {
-    Taxicab,
-    Euclidean,
-}
-
-/// The norm of `x * 2^-e`, and an e that keeps it far from both ends of the range unless it is zero.
-#[inline(never)]
-pub fn scaled_norm(team: &impl Team, x: impl Source<Item = f64>, norm: Norm) -> (f64, i32) {
-    let (squared, mut rescaled) = (norm == Norm::Euclidean, None);
-    loop {
-        let exponent = rescaled.unwrap_or(0);
-        let down = power_of_two(-exponent);
-        let terms = x.map(move |x| if squared { (x * down) * (x * down) } else { (x * down).abs() });
-        let total = team.reduce(terms, 0.0, |a, b| a + b);
-        if rescaled.is_some() || (power_of_two(-900)..power_of_two(900)).contains(&total) {
-            return (if squared { sqrt(total) } else { total }, exponent);
-        }
-        rescaled = Some(scale_exponent(largest_magnitude(team, x)));
-    }
-}
-
 fn length(team: &impl Team, x: impl Source<Item = f64>) -> Outcome<f64> {
-    let (norm, exponent) = scaled_norm(team, x, Norm::Euclidean);
-    Ok(norm * power_of_two(exponent))
+    Ok(norm(team, x, Norm::Euclidean))
 }
 
 fn normalize(team: &impl Team, mut out: Out, x: In, norm: Norm) -> Outcome<Done> {
@@ -89,11 +67,10 @@ fn normalize(team: &impl Team, mut out: Out, x: In, norm: Norm) -> Outcome<Done>
 
 fn standardize(team: &impl Team, mut out: Out, x: In) -> Outcome<Done> {
     if x.len() > 0 {
-        let centre = Centre::of(team, x);
+        let PowerSums { centre, squares, .. } = PowerSums::of(team, x);
         require(!centre.constant)?;
-        let deviations = x.map(move |x| centre.deviation(x));
-        let spread = sqrt(team.reduce(deviations.map(|d| d * d), 0.0, |a, b| a + b) / x.len() as f64);
-        team.map(&mut out, deviations, move |d| d / spread);
+        let spread = sqrt(squares / x.len() as f64);
+        team.map(&mut out, x, move |x| centre.deviation(x) / spread);
     }
     out.finite()
 }

@@ -4,6 +4,7 @@ use crate::Flag;
 use crate::algorithms::compact::{compact, compact_scratch};
 use crate::algorithms::order::{from_key, key};
 use crate::algorithms::select::{self, ranks_scratch, select_scratch, sorted_with_positions};
+use crate::algorithms::sorting::sort_numbers;
 use crate::declare::prelude::*;
 
 operations! {
@@ -12,7 +13,10 @@ operations! {
     #[cases("[3, 0, -1, -0.0, 3] => [-1, -0.0, 0, 3, 3]", "[] => []")]
     fn sort(x: Vector[n](U)) -> Vector[n](U) {
         scratch sort_scratch::<u64>(n);
-        |team, out, scratch| sort(team, out, x, scratch)
+        |team, mut out, scratch| {
+            sort_numbers(team, &mut out, x, scratch)?;
+            out.finite()
+        }
     }
 
     /// The distinct values in the order of their first occurrence. The two zeros are one value.
@@ -88,14 +92,6 @@ operations! {
         requires n > 0;
         reduce -x => first_least
     }
-}
-
-fn sort(team: &impl Team, mut out: Out, x: In, scratch: Scratch) -> Outcome<Done> {
-    let mut keys = out.cast::<u64>();
-    team.map(&mut keys, x, key);
-    team.sort(&mut keys, |_, a, b| a < b, scratch)?;
-    team.update(&mut keys, 1, |_, _, key| from_key(key).to_bits());
-    out.finite()
 }
 
 fn unique(team: &impl Team, out: Out, x: In, mut scratch: Scratch) -> Outcome<Done> {

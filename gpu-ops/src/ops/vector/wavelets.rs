@@ -6,7 +6,7 @@
 use core::f64::consts::FRAC_1_SQRT_2;
 
 use super::construction::copy;
-use crate::algorithms::moments::{largest_magnitude, scale_exponent};
+use crate::algorithms::moments::{extreme_exponent, largest_of};
 use crate::arch::{unroll, unrolled};
 use crate::declare::prelude::*;
 use crate::math::bits::power_of_two;
@@ -46,9 +46,9 @@ operations! {
     }
 }
 
-/// A power of two that brings data near 1, and its inverse.
+/// A power of two that brings extreme data near 1, and its inverse.
 fn scales(team: &impl Team, x: In) -> (f64, f64) {
-    let exponent = scale_exponent(largest_magnitude(team, x));
+    let exponent = extreme_exponent(largest_of(team, x));
     (power_of_two(-exponent), power_of_two(exponent))
 }
 

@@ -4,8 +4,8 @@ use core::cmp::Ordering;
 use core::slice;
 
 use super::Forks;
+use crate::bisection::merge_split;
 use crate::memory::{Element, Out};
-use crate::team::order::merge_split;
 use crate::team::{Address, Task};
 
 /// A shorter run is not worth a fork.

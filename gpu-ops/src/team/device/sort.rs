@@ -7,9 +7,9 @@ use core::marker::PhantomData;
 
 use super::DeviceTeam;
 use crate::arch::{Thread, unroll, unrolled};
+use crate::bisection::merge_split;
 use crate::memory::{Element, In, Out, Scratch};
 use crate::outcome::Outcome;
-use crate::team::order::merge_split;
 use crate::team::tuning::{BLOCK_THREADS, TILE_BYTES};
 use crate::team::{Lane, Task, Team};
 

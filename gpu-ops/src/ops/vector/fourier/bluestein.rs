@@ -1,69 +1,90 @@
 //! The Fourier transform of any length.
 //!
 //! A length with a large prime factor takes Bluestein's method: since 2 j k = j^2 + k^2 - (k - j)^2,
-//! the transform is a convolution with the chirp e^(pi i j^2 / n), done at a smooth length.
+//! the transform is a convolution with the chirp e^(pi i j^2 / n), done at twice a smooth length.
+//! Its even and its odd frequencies are taken in turn, which halves the scratch.
 
 use super::roots::Roots;
-use super::stockham::{is_smooth, padded, padded_bound, stockham};
+use super::signal::Signal;
+use super::stockham::{convolve_cyclically, padded, padded_bound, passes, stockham};
 use crate::Complex;
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 
-/// The scratch of [`transform`] for `n` elements, or for half as many beside an array of them.
+/// The scratch of [`transform`] for `n` elements, or for half as many beside an array of them. A smooth
+/// length uses 2 n words of it, but a plan must also serve every shorter operand, primes among them.
 #[inline(always)]
 pub fn transform_scratch(n: Size) -> Size {
-    let len = padded_bound(2 * n);
-    3 * words::<Complex>(len) + 2 * Roots::scratch(len)
+    let len = padded_bound(n);
+    3 * (words::<Complex>(len) + Roots::scratch(2 * len))
 }
 
-/// Replaces `data` with its transform, unscaled and with negative exponents.
+/// Writes the transform of `input`, with negative exponents and no divisor.
 #[inline(never)]
-pub fn transform(team: &impl Team, data: &mut Out<Complex>, mut scratch: Scratch) -> Outcome<()> {
-    let n = data.len();
-    if is_smooth(n) {
-        let (roots, home) = (Roots::new(team, n, &mut scratch)?, data.address());
-        let (mut result, mut spare) = (data.reborrow(), scratch.take(n)?);
-        stockham(team, &mut result, &mut spare, roots);
-        if result.address() != home {
-            team.map(&mut spare, result.view(), |z| z);
+pub fn transform(
+    team: &impl Team,
+    out: &mut Out<Complex>,
+    input: Signal,
+    mut scratch: Scratch,
+) -> Outcome<()> {
+    let n = out.len();
+    match passes(n) {
+        None => return bluestein(team, out, input, scratch),
+        Some(0) => team.single(|lane| out.set(lane, 0, input.at(lane, 0))),
+        Some(passes) => {
+            let roots = Roots::new(team, n, &mut scratch)?;
+            let (home, spare) = (out.reborrow(), scratch.take(n)?);
+            let (mut data, mut spare) = if passes % 2 == 0 { (home, spare) } else { (spare, home) };
+            stockham(team, Some(input), &mut data, &mut spare, roots);
         }
-        return Ok(());
     }
-    let len = padded(2 * n - 1);
-    let (roots, chirps) = (Roots::new(team, len, &mut scratch)?, Roots::new(team, 2 * n, &mut scratch)?);
+    Ok(())
+}
+
+#[inline(always)]
+fn bluestein(team: &impl Team, out: &mut Out<Complex>, input: Signal, mut scratch: Scratch) -> Outcome<()> {
+    const ZERO: Complex = Complex::new(0.0, 0.0);
+    let (n, len) = (out.len(), padded(out.len()));
+    let (roots, shifts) = (Roots::new(team, len, &mut scratch)?, Roots::new(team, 2 * len, &mut scratch)?);
+    let chirps = Roots::new(team, 2 * n, &mut scratch)?;
     let (mut signal, mut filter, mut spare) = (scratch.take(len)?, scratch.take(len)?, scratch.take(len)?);
-    let input = data.view();
-    team.each(
-        (signal.chunks(1), filter.chunks(1)),
-        32,
-        #[inline(always)]
-        move |lane, j, (mut signal, mut filter)| {
-            let (distance, zero) = (j.min(len - j), Complex::new(0.0, 0.0));
-            let chirp = if distance < n { chirp(lane, chirps, distance, n) } else { zero };
-            signal.set(lane, 0, if j < n { input.at(lane, j).times(chirp) } else { zero });
-            filter.set(lane, 0, chirp.conjugate());
-        },
-    );
-    stockham(team, &mut signal, &mut spare, roots);
-    stockham(team, &mut filter, &mut spare, roots);
-    let (filter, count) = (filter.view(), len as f64);
-    team.update(
-        &mut signal,
-        4,
-        #[inline(always)]
-        move |lane, k, z| z.times(filter.at(lane, k)).conjugate(),
-    );
-    stockham(team, &mut signal, &mut spare, roots);
-    let signal = signal.view();
-    team.fill(
-        data,
-        32,
-        #[inline(always)]
-        move |lane, k| {
-            let z = signal.at(lane, k).conjugate().times(chirp(lane, chirps, k, n));
-            Complex::new(z.re / count, z.im / count)
-        },
-    );
+    for odd in [false, true] {
+        team.each(
+            (signal.chunks(1), filter.chunks(1)),
+            48,
+            #[inline(always)]
+            move |lane, j, (mut signal, mut filter)| {
+                let ahead = if j < n { chirp(lane, chirps, j, n) } else { ZERO };
+                let behind = if len - j < n { chirp(lane, chirps, len - j, n) } else { ZERO };
+                let term = if j < n { input.at(lane, j).times(ahead) } else { ZERO };
+                if odd {
+                    let shift = shifts.at(lane, j);
+                    signal.set(lane, 0, term.times(shift));
+                    filter.set(lane, 0, ahead.minus(behind).conjugate().times(shift));
+                } else {
+                    signal.set(lane, 0, term);
+                    filter.set(lane, 0, ahead.plus(behind).conjugate());
+                }
+            },
+        );
+        stockham(team, None, &mut filter, &mut spare, roots);
+        convolve_cyclically(team, &mut signal, &mut spare, Some(filter.view()), roots);
+        let (signal, count) = (signal.view(), 2.0 * len as f64);
+        team.each(
+            out.chunks(1),
+            32,
+            #[inline(always)]
+            move |lane, k, mut cell| {
+                let mut z = signal.at(lane, k);
+                if odd {
+                    z = cell.at(lane, 0).plus(z.times(shifts.at(lane, k)));
+                    z = z.conjugate().times(chirp(lane, chirps, k, n));
+                    z = Complex::new(z.re / count, z.im / count);
+                }
+                cell.set(lane, 0, z);
+            },
+        );
+    }
     Ok(())
 }
 

@@ -1,17 +1,22 @@
-//! Linear convolution: direct sums for a short operand, and two Fourier transforms otherwise.
+//! Linear convolution. **Which method takes which lengths decides released bits.**
+//!
+//! A short operand takes direct sums. One of moderate length meets a far longer one in blocks, whose
+//! transforms stay in the cache. Otherwise two transforms take both whole.
 
-use super::super::norms::{Norm, scaled_norm};
 use super::roots::Roots;
-use super::stockham::{padded, padded_bound, stockham};
+use super::stockham::{convolve_cyclically, padded, padded_bound, stockham};
 use crate::Complex;
+use crate::algorithms::norms::{Norm, scaled_norm};
 use crate::arch::{fma, unroll, unrolled};
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 use crate::math::bits::{exponent, power_of_two};
 use crate::team::GROUP;
 
-/// The longest operand that takes direct sums. **Changing it changes released bits.**
+/// The longest operand that takes direct sums.
 const SHORT: usize = 128;
+/// The longest transform of a block.
+const LARGEST_BLOCK: usize = 1 << 14;
 
 #[inline(always)]
 pub fn convolution_scratch(n: Size, m: Size) -> Size {
@@ -57,24 +62,66 @@ pub fn convolve(team: &impl Team, mut out: Out, x: In, y: In, mut scratch: Scrat
         finite(direct(team, &mut out, long, short, excess))?;
         return out.finite();
     }
+    let (long, short) =
+        (Scaled(long, Scale::new(-long_exponent)), Scaled(short, Scale::new(-short_exponent)));
+    let (block, unscale) = ((4 * short.0.len()).next_power_of_two(), Scale::new(total));
+    if block <= LARGEST_BLOCK && 4 * block <= out.len() {
+        in_blocks(team, &mut out, (long, short), block, unscale, scratch)?;
+        return out.checked(team);
+    }
     // The imaginary part of (x + i y) * (x + i y) is 2 x * y. Equal lengths keep its error in proportion.
     let len = padded(out.len());
-    let (long_scale, short_scale) = (Scale::new(-long_exponent), Scale::new(-short_exponent));
     let roots = Roots::new(team, len, &mut scratch)?;
     let (mut data, mut spare) = (scratch.take(len)?, scratch.take(len)?);
-    team.fill(&mut data, 2, move |lane, j| {
-        Complex::new(long_scale.of(or_zero(lane, long, j)), short_scale.of(or_zero(lane, short, j)))
+    pack(team, &mut data, (long, 0), (short, 0));
+    convolve_cyclically(team, &mut data, &mut spare, None, roots);
+    team.emit(out, data.view(), move |z| unscale.of(z.im / (-2.0 * len as f64)))
+}
+
+/// An operand, and the scale that brings its Euclidean length near 1.
+#[derive(Clone, Copy)]
+struct Scaled<'a>(In<'a>, Scale);
+
+/// Fills the real and the imaginary parts, each with an operand from an index on, which may wrap below 0.
+#[inline(never)]
+fn pack(team: &impl Team, data: &mut Out<Complex>, re: (Scaled, usize), im: (Scaled, usize)) {
+    team.fill(data, 2, move |lane, j| {
+        let part =
+            |(Scaled(x, scale), first): (Scaled, usize)| scale.of(or_zero(lane, x, first.wrapping_add(j)));
+        Complex::new(part(re), part(im))
     });
-    stockham(team, &mut data, &mut spare, roots);
-    team.update(
-        &mut data,
-        2,
-        #[inline(always)]
-        |_, _, z| z.times(z).conjugate(),
+}
+
+/// Overlap-save, with two neighbouring blocks as the parts of one transform of length `len`.
+#[inline(always)]
+fn in_blocks(
+    team: &impl Team,
+    out: &mut Out,
+    (long, short): (Scaled, Scaled),
+    len: usize,
+    unscale: Scale,
+    mut scratch: Scratch,
+) -> Outcome<()> {
+    let (roots, overlap) = (Roots::new(team, len, &mut scratch)?, short.0.len() - 1);
+    let (mut filter, mut spare) = (scratch.take(len)?, scratch.take(len)?);
+    pack(team, &mut filter, (short, 0), (short, len));
+    stockham(team, None, &mut filter, &mut spare, roots);
+    let (filter, step, share) = (filter.view(), len - overlap, 1.0 / len as f64);
+    let mut buffers = scratch.take(out.len().div_ceil((2 * step).max(1)) * 2 * len)?;
+    team.segments(
+        (out.chunks(2 * step), buffers.chunks(2 * len)),
+        64 * len,
+        move |team, k, (mut out, buffers)| {
+            let ((mut data, mut spare), first) = (buffers.split(len), (2 * step * k).wrapping_sub(overlap));
+            pack(team, &mut data, (long, first), (long, first.wrapping_add(step)));
+            convolve_cyclically(team, &mut data, &mut spare, Some(filter), roots);
+            let data = data.view().skip(overlap);
+            team.fill(&mut out, 2, move |lane, i| {
+                unscale.of(share * if i < step { data.at(lane, i).re } else { -data.at(lane, i - step).im })
+            });
+        },
     );
-    stockham(team, &mut data, &mut spare, roots);
-    let (unscale, divisor) = (Scale::new(total), -2.0 * len as f64);
-    team.emit(out, data.view(), move |z| unscale.of(z.im / divisor))
+    Ok(())
 }
 
 #[inline(always)]

@@ -1,16 +1,20 @@
-//! Fourier transforms and convolution. Data is first brought near 1 by a power of two, so nothing
+//! Fourier transforms and convolution. Extreme data is first brought near 1 by a power of two, so nothing
 //! on the way leaves the range.
 
 mod bluestein;
 mod convolution;
 mod roots;
+mod signal;
 mod stockham;
+
+use core::cmp::Ordering;
 
 use self::bluestein::{transform, transform_scratch};
 use self::convolution::{convolution_scratch, convolve};
 use self::roots::Roots;
+use self::signal::{Elements, Signal};
 use crate::Complex;
-use crate::algorithms::moments::{largest_magnitude, scale_exponent};
+use crate::algorithms::moments::{extreme_exponent, largest_magnitude, largest_of};
 use crate::declare::prelude::*;
 use crate::math::bits::power_of_two;
 
@@ -63,19 +67,13 @@ operations! {
 }
 
 fn forward(team: &impl Team, mut out: Out<Complex>, x: In, mut scratch: Scratch) -> Outcome<Done> {
-    let (n, exponent) = (x.len(), scale_exponent(largest_magnitude(team, x)));
-    let (down, up) = (power_of_two(-exponent), power_of_two(exponent));
-    if n % 2 == 1 {
-        team.map(&mut out, x, move |x| Complex::new(x * down, 0.0));
-        transform(team, &mut out, scratch)?;
-        team.update(&mut out, 1, move |_, _, z| z.scaled(up));
-    } else {
-        // The even and the odd elements ride as the two parts of one transform of half the length.
-        let (half, roots) = (n / 2, Roots::new(team, n, &mut scratch)?);
-        let mut packed = scratch.take::<Complex>(half)?;
-        let pair = move |lane: &Lane, j| Complex::new(x.at(lane, 2 * j), x.at(lane, 2 * j + 1));
-        team.map(&mut packed, from_fn(half, pair), move |z| z.scaled(down));
-        transform(team, &mut packed, scratch)?;
+    let (n, exponent) = (x.len(), extreme_exponent(largest_of(team, x)));
+    // The even and the odd elements ride as the two parts of one transform of half the length.
+    let (half, paired) = (n / 2, n % 2 == 0);
+    let input = Signal { elements: Elements::Real { x, paired }, factor: power_of_two(-exponent) };
+    if paired {
+        let (roots, mut packed) = (Roots::new(team, n, &mut scratch)?, scratch.take(half)?);
+        transform(team, &mut packed, input, scratch)?;
         let (packed, (mut lower, mut upper)) = (packed.view(), out.reborrow().split(half));
         team.each(
             (lower.chunks(1), upper.chunks(1)),
@@ -83,22 +81,45 @@ fn forward(team: &impl Team, mut out: Out<Complex>, x: In, mut scratch: Scratch)
             #[inline(always)]
             move |lane, k, (mut lower, mut upper)| {
                 let (z, mirror) = (packed.at(lane, k), packed.at(lane, if k == 0 { 0 } else { half - k }));
+                // Mirrored roots make X_(n-k) the conjugate of X_k in every bit.
+                let Complex { re, im } = roots.at(lane, k.min(half - k));
+                let root = match (2 * k).cmp(&half) {
+                    Ordering::Less => Complex::new(re, im),
+                    Ordering::Equal => Complex::new(0.0, -1.0),
+                    Ordering::Greater => Complex::new(-re, im),
+                };
                 let even = z.plus(mirror.conjugate());
-                let odd = z.minus(mirror.conjugate()).times_minus_i().times(roots.at(lane, k));
-                lower.set(lane, 0, even.plus(odd).scaled(0.5).scaled(up));
-                upper.set(lane, 0, even.minus(odd).scaled(0.5).scaled(up));
+                let odd = z.minus(mirror.conjugate()).times_minus_i().times(root);
+                lower.set(lane, 0, even.plus(odd).scaled(0.5));
+                upper.set(lane, 0, even.minus(odd).scaled(0.5));
             },
         );
+    } else {
+        transform(team, &mut out, input, scratch)?;
     }
-    if exponent < 980 { out.finite() } else { out.checked(team) }
+    finish(team, out, 1.0, exponent)
 }
 
-/// The conjugate of the transform of the conjugates, over n.
+/// The transform of the numbers in reverse, over n.
 fn inverse(team: &impl Team, mut out: Out<Complex>, z: In<Complex>, scratch: Scratch) -> Outcome<Done> {
-    let exponent = scale_exponent(largest_magnitude(team, z.map(Complex::larger_part)));
-    let (down, up, n) = (power_of_two(-exponent), power_of_two(exponent), z.len() as f64);
-    team.map(&mut out, z, move |z| z.conjugate().scaled(down));
-    transform(team, &mut out, scratch)?;
-    team.update(&mut out, 2, move |_, _, z| Complex::new(z.re / n, -z.im / n).scaled(up));
-    if exponent < 980 { out.finite() } else { out.checked(team) }
+    let (n, exponent) =
+        (z.len() as f64, extreme_exponent(largest_magnitude(team, z.map(Complex::larger_part))));
+    // A power of two can divide beforehand, which saves a pass.
+    let (factor, divisor) = if z.len().is_power_of_two() && exponent == 0 {
+        (1.0 / n, 1.0)
+    } else {
+        (power_of_two(-exponent), n)
+    };
+    transform(team, &mut out, Signal { elements: Elements::Complex { z, reversed: true }, factor }, scratch)?;
+    finish(team, out, divisor, exponent)
+}
+
+/// Ends a body with `out` over `divisor`, times 2^`exponent`.
+#[inline(never)]
+fn finish(team: &impl Team, mut out: Out<Complex>, divisor: f64, exponent: i32) -> Outcome<Done> {
+    if divisor != 1.0 || exponent != 0 {
+        let up = power_of_two(exponent);
+        team.update(&mut out, 2, move |_, _, z| Complex::new(z.re / divisor, z.im / divisor).scaled(up));
+    }
+    if exponent > 0 { out.checked(team) } else { out.finite() }
 }

@@ -2,35 +2,37 @@
 //! self-sorting form. **The order of the passes decides released bits.**
 //!
 //! Before a pass of radix r, the data holds r * stride interleaved transforms; the pass joins them r
-//! at a time into `stride` longer ones. Neighbouring butterflies write neighbouring elements.
+//! at a time into `stride` longer ones. Neighbouring butterflies write neighbouring elements. Two
+//! passes of radix 16 touch the data in closed sets of 256, so they can become one without changing a bit.
 
 use core::f64::consts::FRAC_1_SQRT_2;
 
 use super::roots::{Roots, root};
+use super::signal::Signal;
 use crate::Complex;
 use crate::arch::{fma, unroll, unrolled};
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 
-/// The radix of the next pass, or 1 if `len` has no small factor.
+/// The radix of the next pass, or 1 if `len` has no small factor. Sixteens come last, which keeps
+/// the strides before them whole cache lines.
 fn radix(len: usize) -> usize {
     match len {
-        _ if len.is_multiple_of(8) && len % 32 != 16 => 8,
-        _ if len.is_multiple_of(4) => 4,
-        _ if len.is_multiple_of(2) => 2,
-        _ if len.is_multiple_of(3) => 3,
-        _ if len.is_multiple_of(5) => 5,
         _ if len.is_multiple_of(7) => 7,
+        _ if len.is_multiple_of(5) => 5,
+        _ if len.is_multiple_of(3) => 3,
+        _ if len.is_multiple_of(2) => 2 << ((len.trailing_zeros() - 1) % 4),
         _ => 1,
     }
 }
 
-/// Whether [`stockham`] takes this length.
-pub fn is_smooth(mut len: usize) -> bool {
+/// How many passes [`stockham`] makes, if it takes this length.
+pub fn passes(mut len: usize) -> Option<u32> {
+    let mut passes = 0;
     while len > 1 && radix(len) > 1 {
-        len /= radix(len).max(1);
+        (len, passes) = (len / radix(len).max(1), passes + 1);
     }
-    len == 1
+    (len == 1).then_some(passes)
 }
 
 /// A smooth length from `len` to [`padded_bound`].
@@ -45,10 +47,16 @@ pub fn padded_bound(len: Size) -> Size {
     len + len.div_ceil(5)
 }
 
-/// Transforms `data`, whose length is the order of `roots`. The two views may trade places.
+/// Transforms `input`, or else `data` itself, into `data`, whose length is the order of `roots` and
+/// above 1. The two views trade places in each pass.
 #[inline(never)]
+#[expect(
+    clippy::redundant_closure,
+    reason = "only a closure can be forced into the loop, where `fma` is one instruction"
+)]
 pub fn stockham<'a>(
     team: &impl Team,
+    input: Option<Signal>,
     data: &mut Out<'a, Complex>,
     spare: &mut Out<'a, Complex>,
     roots: Roots,
@@ -56,10 +64,24 @@ pub fn stockham<'a>(
     let mut stride = data.len();
     while stride > 1 && radix(stride) > 1 {
         let radix = radix(stride).max(1);
+        let from = input.filter(|_| stride == data.len()).unwrap_or(Signal::stored(data.view()));
         stride /= radix;
-        let step = (data.view(), stride, roots);
+        let step = (from, stride, roots);
         match radix {
-            8 => pass(team, spare, step, eight),
+            16 => pass(
+                team,
+                spare,
+                step,
+                #[inline(always)]
+                |z| sixteen(z),
+            ),
+            8 => pass(
+                team,
+                spare,
+                step,
+                #[inline(always)]
+                |z| eight(z),
+            ),
             4 => pass(team, spare, step, four),
             2 => pass(team, spare, step, |[a, b]| [a.plus(b), a.minus(b)]),
             3 => odd_pass::<3>(team, spare, step),
@@ -70,25 +92,48 @@ pub fn stockham<'a>(
     }
 }
 
+/// Replaces `data` with its length times the conjugate of its cyclic convolution with a filter, given
+/// that filter's transform, or else with itself.
+#[inline(never)]
+pub fn convolve_cyclically<'a>(
+    team: &impl Team,
+    data: &mut Out<'a, Complex>,
+    spare: &mut Out<'a, Complex>,
+    filter: Option<In<Complex>>,
+    roots: Roots,
+) {
+    stockham(team, None, data, spare, roots);
+    team.update(
+        data,
+        4,
+        #[inline(always)]
+        move |lane, k, z| z.times(filter.map_or(z, |filter| filter.at(lane, k))).conjugate(),
+    );
+    stockham(team, None, data, spare, roots);
+}
+
 #[inline(always)]
 fn pass<const RADIX: usize>(
     team: &impl Team,
     to: &mut Out<Complex>,
-    (from, stride, roots): (In<Complex>, usize, Roots),
+    (from, stride, roots): (Signal, usize, Roots),
     butterfly: impl Fn([Complex; RADIX]) -> [Complex; RADIX] + Copy + Sync,
 ) {
+    let butterflies = to.len() / RADIX;
     team.each(
-        to.matrix(RADIX, from.len() / RADIX).tiles(RADIX, 1),
+        to.matrix(RADIX, butterflies).tiles(RADIX, 1),
         8 * RADIX,
         #[inline(always)]
         move |lane, j, mut column| {
             let within = (j as u32 % (stride as u32).max(1)) as usize;
             let power = j - within;
-            let mut values: [Complex; RADIX] = unrolled(
-                #[inline(always)]
-                |r| from.at(lane, power * RADIX + r * stride + within),
-            );
-            if power > 0 {
+            let mut values: [Complex; RADIX] = from.unscaled(lane, power * RADIX + within, stride);
+            if power == 0 {
+                values = unrolled(
+                    #[inline(always)]
+                    |r| values[r].scaled(from.factor),
+                );
+            } else {
                 // Powers of two come from the tables, and the others are products of those.
                 let mut twiddles = [Complex::new(1.0, 0.0); RADIX];
                 unroll::<RADIX>(
@@ -121,9 +166,13 @@ fn four([a, b, c, d]: [Complex; 4]) -> [Complex; 4] {
 }
 
 #[inline(always)]
+fn eighth_turn(z: Complex) -> Complex {
+    z.plus(z.times_minus_i()).scaled(FRAC_1_SQRT_2)
+}
+
+#[inline(always)]
 fn eight(z: [Complex; 8]) -> [Complex; 8] {
     let (even, [a, b, c, d]) = (four([z[0], z[2], z[4], z[6]]), four([z[1], z[3], z[5], z[7]]));
-    let eighth_turn = |z: Complex| z.plus(z.times_minus_i()).scaled(FRAC_1_SQRT_2);
     let odd = [a, eighth_turn(b), c.times_minus_i(), eighth_turn(d).times_minus_i()];
     unrolled(
         #[inline(always)]
@@ -131,10 +180,32 @@ fn eight(z: [Complex; 8]) -> [Complex; 8] {
     )
 }
 
+/// Four transforms of four, twiddles, and four more.
+#[inline(always)]
+fn sixteen(z: [Complex; 16]) -> [Complex; 16] {
+    /// e^(-i pi / 8) and its cube.
+    const ROOT: Complex = Complex::new(0.9238795325112867, -0.3826834323650898);
+    const CUBE: Complex = Complex::new(-ROOT.im, -ROOT.re);
+    let [a, b, c, d]: [_; 4] = unrolled(
+        #[inline(always)]
+        |r| four([z[r], z[r + 4], z[r + 8], z[r + 12]]),
+    );
+    let quarters = [
+        four([a[0], b[0], c[0], d[0]]),
+        four([a[1], b[1].times(ROOT), eighth_turn(c[1]), d[1].times(CUBE)]),
+        four([a[2], eighth_turn(b[2]), c[2].times_minus_i(), eighth_turn(d[2]).times_minus_i()]),
+        four([a[3], b[3].times(CUBE), eighth_turn(c[3]).times_minus_i(), d[3].times(ROOT.scaled(-1.0))]),
+    ];
+    unrolled(
+        #[inline(always)]
+        |k| quarters[k % 4][k / 4],
+    )
+}
+
 /// Inputs r and `RADIX - r` meet conjugate roots, and so do those outputs, which saves three
 /// quarters of the products.
 #[inline(always)]
-fn odd_pass<const RADIX: usize>(team: &impl Team, to: &mut Out<Complex>, step: (In<Complex>, usize, Roots)) {
+fn odd_pass<const RADIX: usize>(team: &impl Team, to: &mut Out<Complex>, step: (Signal, usize, Roots)) {
     let roots: [Complex; RADIX] = unrolled(|k| root(k, RADIX, 0.0));
     pass(
         team,

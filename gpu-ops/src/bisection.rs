@@ -22,3 +22,15 @@ pub fn partition_point_near_end(low: usize, mut high: usize, test: impl Fn(usize
     }
     partition_point(low.max((high + 1).saturating_sub(step))..high, test)
 }
+
+/// How many of the first `rank` elements of the merge of two sorted runs come from the left run.
+/// `right_is_less(j, i)` compares element j of the right run with element i of the left.
+#[inline(always)]
+pub fn merge_split(
+    left: usize,
+    right: usize,
+    rank: usize,
+    right_is_less: impl Fn(usize, usize) -> bool,
+) -> usize {
+    partition_point(rank.saturating_sub(right)..rank.min(left), |i| !right_is_less(rank - 1 - i, i))
+}

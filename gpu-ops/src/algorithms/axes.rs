@@ -1,12 +1,12 @@
-//! Reductions along the middle axis of a three-way array.
+//! Reductions along the middle axis of a three-way array. **The order of arithmetic decides released bits.**
 //!
 //! Neighbours join in groups of 16, level by level, so any shape keeps the whole team busy and a
 //! sum's error grows with the logarithm of the axis.
 
 use crate::declare::plan::Size;
-use crate::declare::prelude::*;
-use crate::memory::Element;
-use crate::team::Task;
+use crate::memory::{Element, In, Out, Scratch, words};
+use crate::outcome::Outcome;
+use crate::team::{Lane, Task, Team};
 
 const RADIX: usize = 16;
 

@@ -10,6 +10,7 @@ mod geometry;
 mod math_kernels;
 mod matrix;
 mod operations;
+mod orders;
 mod programs;
 mod scalar;
 mod series;

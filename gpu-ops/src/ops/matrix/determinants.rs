@@ -1,7 +1,8 @@
 //! Determinants and minors: the product of the pivots, kept in a range of its own.
 //!
 //! Rows of extreme size are first scaled by powers of two, so that no multiplier underflows and no
-//! update overflows. Other matrices are eliminated as they are.
+//! update overflows. Before that, tiny columns are raised, lest they vanish from a row that is lowered.
+//! Other matrices are eliminated as they are.
 
 use super::combinatorics::{MAX_SET, binomial, nonempty_subsets};
 use crate::algorithms::lu::{eliminate, factor};
@@ -19,12 +20,13 @@ operations! {
     #[cases(
         "[[1, 2], [4, 3]] => -5",
         "[[1e300, 1e300], [1e-300, 3e-300]] => ~2",
+        "[[1e300, 1e-300], [-1e300, 1e-300]] => ~2",
         "[[0.1, 0.7], [0.1, 0.7]] => 0",
         "[[1e200, 0], [0, 1e200]] => invalid",
     )]
     #[largest(70)]
     fn determinant(a: Matrix[n, n](U)) -> Scalar(U^n) {
-        scratch words::<f64>(n * n) + words::<i32>(n);
+        scratch words::<f64>(n * n) + 2 * words::<i32>(n);
         |team, _, scratch| determinant(team, a.matrix(n, n), scratch)
     }
 
@@ -34,6 +36,7 @@ operations! {
     #[invalid("n > 20")]
     #[cases(
         "[[1, 0, 2, 4], [0, 1, 3, 8]] => ~[1, 3, 8, -2, -4, 4]",
+        "[[1e300, 1e-300], [-1e300, 1e-300]] => ~[2]",
         "[[5, -6]] => [5, -6]",
         "[[1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1]] => invalid",
     )]
@@ -68,6 +71,12 @@ fn row_shift(largest: f64) -> i32 {
     exponent(largest).clamp(-100, 900) - exponent(largest)
 }
 
+/// The same for a column, which is never lowered.
+#[inline(always)]
+fn column_shift(largest: f64) -> i32 {
+    row_shift(largest).max(0)
+}
+
 /// The determinant of a matrix that was scaled by 2^`shift` in all, given how its elimination ended.
 #[inline(always)]
 fn conclude(swapped: Outcome<bool>, shift: i64, pivots: impl FnOnce() -> Unbounded) -> f64 {
@@ -80,14 +89,21 @@ fn conclude(swapped: Outcome<bool>, shift: i64, pivots: impl FnOnce() -> Unbound
 
 fn determinant(team: &impl Team, a: Mat, mut scratch: Scratch) -> Outcome<f64> {
     let n = a.rows();
-    let (mut factors, mut shifts) = (scratch.take(n * n)?, scratch.take(n)?);
-    team.fill(&mut shifts, n, move |lane, i| row_shift(largest_magnitude(lane, a.row(i))));
+    let (mut factors, mut shifts, mut lifts) = (scratch.take(n * n)?, scratch.take(n)?, scratch.take(n)?);
+    team.fill(&mut lifts, n, move |lane, j| column_shift(largest_magnitude(lane, a.column(j))));
+    let lifts = lifts.view();
+    let lifted = move |lane: &Lane, i, j| a.at(lane, i, j) * power_of_two(lifts.at(lane, j));
+    team.fill(&mut shifts, n, move |lane, i| {
+        row_shift(largest_magnitude(lane, from_fn(n, move |lane, j| lifted(lane, i, j))))
+    });
     let (shifts, mut factors) = (shifts.view(), factors.matrix(n, n));
-    team.fill_matrix(&mut factors, 1, move |lane, i, j| a.at(lane, i, j) * power_of_two(shifts.at(lane, i)));
+    team.fill_matrix(&mut factors, 1, move |lane, i, j| {
+        lifted(lane, i, j) * power_of_two(shifts.at(lane, i))
+    });
     let swapped = factor(team, &mut factors);
     let factors = factors.view();
     let pivots = from_fn(n, move |lane, i| {
-        Unbounded::from(factors.at(lane, i, i)).shifted((-shifts.at(lane, i)).into())
+        Unbounded::from(factors.at(lane, i, i)).shifted((-shifts.at(lane, i) - lifts.at(lane, i)).into())
     });
     Ok(conclude(swapped, 0, || team.reduce(pivots, Unbounded::ONE, |a, b| a * b)))
 }
@@ -165,11 +181,16 @@ fn members(mut set: u32) -> impl Iterator<Item = usize> {
 #[inline(always)]
 fn minor(lane: &Lane, a: Mat, rows: u32, columns: u32, mut square: MatOut) -> f64 {
     let (order, mut total_shift) = (square.rows(), 0);
-    for (i, from) in members(rows).enumerate() {
-        let mut row = square.row(i);
-        for (j, column) in members(columns).enumerate() {
-            row.set(lane, j, a.at(lane, from, column));
+    for (j, column) in members(columns).enumerate() {
+        for (i, row) in members(rows).enumerate() {
+            square.set(lane, i, j, a.at(lane, row, column));
         }
+        let shift = column_shift(largest_magnitude(lane, square.view().column(j)));
+        lane.update_matrix(&mut square.block(0, j, order, 1), move |_, _, _, old| old * power_of_two(shift));
+        total_shift += i64::from(shift);
+    }
+    for i in 0..order {
+        let mut row = square.row(i);
         let shift = row_shift(largest_magnitude(lane, row.view()));
         lane.update(&mut row, 1, move |_, _, old| old * power_of_two(shift));
         total_shift += i64::from(shift);

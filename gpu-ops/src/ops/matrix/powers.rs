@@ -33,6 +33,7 @@ operations! {
     #[cases(
         "[[0, 1], [-1, 0]] => ~[[0.5403023058681398, 0.8414709848078965], [-0.8414709848078965, 0.5403023058681398]]",
         "[[0, 1e300], [0, 0]] => ~[[1, 1e300], [0, 1]]",
+        "[[-1e300, 0], [0, -1]] => ~[[0, 0], [0, 0.36787944117144233]]",
         "[[0]] => [[1]]",
         "[[710]] => invalid",
     )]
@@ -134,7 +135,8 @@ const PADE_PARTS: [([f64; 4], [f64; 4]); 2] = [
 ];
 
 /// Up to a 1-norm of 5.37, the approximant's backward error is below 2^-53 (Higham, 2005). The
-/// matrix is halved until its norm is below 4.
+/// matrix is halved until its norm is below 4. The identity is kept apart from the approximant and
+/// its squares, or rounding would wipe out the slow parts of a stiff matrix.
 fn exponential(team: &impl Team, out: Out, a: In, n: usize, mut scratch: Scratch) -> Outcome<Done> {
     /// Keeps the norm in range.
     const MARGIN: i32 = 32;
@@ -160,16 +162,31 @@ fn exponential(team: &impl Team, out: Out, a: In, n: usize, mut scratch: Scratch
     multiply(team, &mut spare, first.view(), odd.view(), n);
     let (even_part, odd_part) = (even.view().matrix(n, n), spare.view().matrix(n, n));
     let mut system = system.matrix(n, 2 * n);
-    team.fill_matrix(&mut system, 2, move |lane, i, j| {
-        let (j, sign) = if j < n { (j, -1.0) } else { (j - n, 1.0) };
-        even_part.at(lane, i, j) + sign * odd_part.at(lane, i, j)
+    team.fill_matrix(&mut system, 2, move |lane, i, j| match j.checked_sub(n) {
+        None => even_part.at(lane, i, j) - odd_part.at(lane, i, j),
+        Some(j) => 2.0 * odd_part.at(lane, i, j),
     });
     solve_in_place(team, &mut system)?;
 
     let (mut result, mut spare) = ending_in(even, spare, halvings as u32);
     copy(team, &mut result.matrix(n, n), Some(system.view().block(0, n, n, n)));
-    for _ in 0..halvings {
-        multiply_by(team, &mut result, &mut spare, None, n);
+    // The power is `result` plus `ones` on its diagonal. An element gives up its 1 once it has decayed.
+    let mut ones = norms;
+    team.clear(&mut ones, 1.0);
+    for left in (0..halvings + 1).rev() {
+        team.each((result.chunks(n + 1), ones.chunks(1)), 4, move |lane, _, (mut diagonal, mut one)| {
+            if left == 0 || diagonal.at(lane, 0) < -0.5 {
+                diagonal.set(lane, 0, diagonal.at(lane, 0) + one.at(lane, 0));
+                one.set(lane, 0, 0.0);
+            }
+        });
+        if left > 0 {
+            multiply_by(team, &mut result, &mut spare, None, n);
+            let (root, ones) = (spare.view().matrix(n, n), ones.view());
+            team.update_matrix(&mut result.matrix(n, n), move |lane, i, j, square| {
+                square + (ones.at(lane, i) + ones.at(lane, j)) * root.at(lane, i, j)
+            });
+        }
     }
     result.checked(team)
 }

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from generate_probability_tables import table, words
-from generate_tables import bits, nearest, word
+from generate_tables import bits, nearest, word, write_or_check
 from mpmath import mp, mpf
 
 PATH = Path(__file__).resolve().parent.parent / "gpu-ops/src/ops/simulation/tables.rs"
@@ -68,14 +68,5 @@ def text() -> str:
         )
 
 
-def main() -> int:
-    if "--check" not in sys.argv:
-        PATH.write_text(text(), encoding="utf-8", newline="\n")
-    elif not PATH.exists() or PATH.read_text(encoding="utf-8") != text():
-        print(f"{PATH} is out of date: run scripts/generate_quantile_tables.py")
-        return 1
-    return 0
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(write_or_check({PATH: text()}))

@@ -54,6 +54,9 @@ fn the_option_settles_an_ambiguous_decimal_mark() {
     let desk = desk("vector", "day;x\n1;1,500\n");
     assert_eq!(desk.y("run p.mb -i x=d.csv --decimal comma"), json!([1.5]));
     assert_eq!(desk.y("run p.mb -i x=d.csv --decimal point"), json!([1500.0]));
+    desk.write("d.csv", "x\n1,5\n");
+    desk.refuses("run p.mb -i x=d.csv", "--decimal comma");
+    assert_eq!(desk.y("run p.mb -i x=d.csv --decimal comma"), json!([1.5]));
 }
 
 #[test]

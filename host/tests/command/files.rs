@@ -73,6 +73,7 @@ fn outputs_stand_side_by_side_under_names_that_stay_text() {
     )]);
     assert_eq!(desk.run("run p.mb -i x=[1,2] -o out.csv").0, 1);
     assert_eq!(desk.read("out.csv"), "'=1+1,all,bad\n1.0,3.0,NaN\n2.0,,\n");
+    assert_eq!(desk.run("run p.mb -i x=[1,2] -o -").1, desk.read("out.csv"));
     desk.refuses("run p.mb -i x=[1,2] -o out.npy", "--output NAME=out.npy");
     desk.refuses("run p.mb -i x=[1,2] -o al=out.npy", "no output `al`");
 }

@@ -150,7 +150,7 @@ impl DataOptions {
             let is_open = |(name, _): &(&str, Type)| given.iter().all(|(other, _)| other != name);
             let open: Option<Vec<_>> = program.map(|program| program.inputs().filter(is_open).collect());
             let masks = gaps::mask(&mut arrays, open.as_deref())?;
-            arrays.extend(masks);
+            arrays.extend(masks.into_iter().filter(|(mask, _)| given.iter().all(|(name, _)| name != mask)));
         }
         for (name, array) in arrays {
             inputs.push(&name, type_of(&name), array.into_value(type_of(&name)))?;

@@ -32,7 +32,9 @@ impl<'a> Source<'a> {
             (_, Some(truth)) if is_lone => return Ok(Self::Truth(truth)),
             _ if existing.is_some() => {}
             _ if text.trim_start().starts_with(['[', '{']) => return Ok(Self::Text(text)),
-            (Err(_), _) if text.contains(':') || whole.0.extension().is_some() || text == "-" => {}
+            _ if text.contains(':')
+                || crate::extension(whole.0).starts_with(char::is_alphabetic)
+                || text == "-" => {}
             _ => {
                 let expected = match kind {
                     Some(Kind::Scalar) => "a number",

@@ -99,7 +99,7 @@ impl<'a> Destination<'a> {
 }
 
 /// Opens each `--output`.
-pub fn open_all<'a>(arguments: &'a [String], program: &Program) -> Result<Vec<Destination<'a>>, Failure> {
+pub fn open_all<'a>(arguments: &[&'a str], program: &Program) -> Result<Vec<Destination<'a>>, Failure> {
     let mut destinations: Vec<Destination> = Vec::new();
     for argument in arguments {
         let destination = Destination::open(argument, program)?;

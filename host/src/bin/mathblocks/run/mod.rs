@@ -14,7 +14,7 @@ use mathblocks::{Program, Value};
 pub use check::Disagreement;
 
 use crate::input::DataOptions;
-use crate::output::{self, Format, Pending, summary, write_json};
+use crate::output::{self, Format, Pending, Sheet, summary, write_json};
 use crate::text::FormulaOptions;
 use crate::worker::WorkerOptions;
 use crate::{Failure, InFile, status};
@@ -25,7 +25,7 @@ pub struct RunOptions {
     /// A program: formulas (.mb), or JSON
     #[arg(required_unless_present = "population")]
     program: Option<PathBuf>,
-    /// Write all outputs, or the one named, to a .csv, .tsv, .npy or .json file
+    /// Write all outputs, or the one named, to a .csv, .tsv, .npy or .json file; `-` prints CSV
     #[arg(long, short, value_name = "[NAME=]FILE")]
     output: Vec<String>,
     /// Print JSON, with every bit
@@ -76,7 +76,9 @@ fn once(
     program: &Program,
     out: &mut impl Write,
 ) -> Result<bool, Failure> {
-    let destinations = output::open_all(&options.output, program)?;
+    let (printed, files): (Vec<_>, Vec<_>) =
+        options.output.iter().map(String::as_str).partition(|&path| path == "-");
+    let destinations = output::open_all(&files, program)?;
     let inputs = options.data.read(Some(program), options.worker.memory_limit())?;
     let inputs = inputs.borrowed();
     if let Some((name, ty)) = program.inputs().find(|(name, _)| inputs.iter().all(|(given, _)| given != name))
@@ -89,6 +91,8 @@ fn once(
     output::save(destinations, &outputs)?;
     if options.json {
         write_json(&outputs, out)?;
+    } else if !printed.is_empty() {
+        Sheet::new(&mut *out, b',').columns(&Vec::from_iter(outputs.iter()))?;
     } else {
         for (name, value) in outputs.iter() {
             writeln!(out, "{}: {} = {}", name.escape_debug(), value.ty(), summary(value))?;

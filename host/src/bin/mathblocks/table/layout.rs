@@ -82,6 +82,11 @@ impl Layout {
         Self::new(head, separator, header, header.map_or(start, |position| position + 1))
     }
 
+    /// The same, for a lone column whose commas are decimal marks.
+    pub fn unseparated(self, head: &[u8]) -> Self {
+        Self::new(head, SEPARATORS[0], self.header.map(|_| self.skipped - 1), self.skipped)
+    }
+
     /// How many cells a row has.
     pub fn width(&self) -> usize {
         self.header.as_ref().or(self.sample.first()).map_or(0, Row::width)

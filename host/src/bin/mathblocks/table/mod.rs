@@ -51,7 +51,10 @@ impl Table {
         if head.iter().take_while(|&&byte| byte != b'\n').any(|&byte| byte == 0) {
             return Err("this is not UTF-8 text; save it as \"CSV UTF-8\"".into());
         }
-        let layout = Layout::with_header(&head, names).unwrap_or_else(|| Layout::guessed(&head));
+        let mut layout = Layout::with_header(&head, names).unwrap_or_else(|| Layout::guessed(&head));
+        if decimal == Some(Mark::Comma) && layout.width() == 1 {
+            layout = layout.unseparated(&head);
+        }
         let text: Box<dyn BufRead> = Box::new(Cursor::new(head).chain(file));
         let (mut rows, mut row) = (Rows::new(text, layout.separator), Row::default());
         for _ in 0..layout.skipped {
@@ -150,7 +153,12 @@ impl Table {
         if (width..row.width()).any(|index| !row.cell(index).is_empty()) {
             let above = if self.layout.header.is_some() { "header" } else { "first row" };
             let cause = format!("the row has {} cells, but the {above} has {width}", row.width());
-            return Err(format!("line {}: {cause}; is a comma part of a number?", row.line).into());
+            let advice = if width == 1 {
+                "for decimal commas, choose `--decimal comma`"
+            } else {
+                "is a comma part of a number?"
+            };
+            return Err(format!("line {}: {cause}; {advice}", row.line).into());
         }
         numbers.clear();
         for column in columns {

@@ -8,6 +8,9 @@ use crate::module::{Module, code};
 /// The most stack for one thread. The driver reserves it for every thread that could be resident.
 const MAX_STACK_BYTES: usize = 2304;
 
+/// Starts the names that the CUDA worker binds when it cuts out a kernel.
+const LINK: &str = " mathblocks_link_";
+
 /// A thing that the audit forbids.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -64,7 +67,7 @@ pub fn audit(ptx: &str) -> Vec<Violation> {
     if target.split_whitespace().nth(1) != Some(TARGET) {
         report(Rule::WrongTarget, target.into());
     }
-    for line in ptx.lines().map(code).filter(|line| line.starts_with(".extern")) {
+    for line in ptx.lines().map(code).filter(|line| line.starts_with(".extern") && !line.contains(LINK)) {
         report(Rule::Extern, line.into());
     }
     let module = Module::parse(ptx);

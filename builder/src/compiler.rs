@@ -76,6 +76,11 @@ pub fn copy_operations(source: &Path, copy: &Path) -> Result<(), Error> {
                             [dependencies]\nbytemuck = \"1\"\n\n[lints.rust]\nunexpected_cfgs = \"allow\"\n";
     let files =
         crate::source::files(&source.join("src")).map_err(io_error(format!("read {}", source.display())))?;
+    let earlier = crate::source::files(&copy.join("src")).unwrap_or_default();
+    for name in earlier.keys().filter(|name| !files.contains_key(*name)) {
+        fs::remove_file(copy.join("src").join(name))
+            .map_err(io_error(format!("clean {}", copy.display())))?;
+    }
     for (name, text) in files {
         write_if_changed(&copy.join("src").join(name), &text)?;
     }

@@ -45,7 +45,7 @@ fn run() -> Result<(), Box<dyn Error>> {
     write(&out.join("mathblocks.h"), &selection.header())?;
     write(&out.join("manifest.json"), &selection.manifest())?;
     let module = Module::parse(&ptx);
-    for kernel in module.kernels().filter(|_| kernels) {
+    for kernel in module.kernels().filter(|name| kernels && name.starts_with("mathblocks_kernel_")) {
         write(&out.join(format!("kernels/{kernel}.ptx")), &module.extract(&[kernel])?)?;
     }
     Ok(())

@@ -1,7 +1,5 @@
 //! The layouts that the host, the device and CUDA C++ consumers share.
 
-#![allow(unsafe_code)]
-
 /// The eleven kinds of value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -182,11 +180,15 @@ impl From<bool> for Flag {
 macro_rules! plain_bytes {
     ($($name:ident: $bytes:literal),*) => {$(
         const _: () = assert!(size_of::<$name>() == $bytes);
+        #[allow(unsafe_code)]
         // SAFETY: every field is a number, for which zero is a value.
         unsafe impl bytemuck::Zeroable for $name {}
+        #[allow(unsafe_code)]
         // SAFETY: `repr(C)` numbers whose sizes add up to the asserted size, so there is no padding.
         unsafe impl bytemuck::Pod for $name {}
     )*};
 }
+
+pub(crate) use plain_bytes;
 
 plain_bytes!(Slot: 48, Complex: 16, Point: 16, Edge: 16, Run: 16, Flag: 4);

@@ -47,6 +47,7 @@ pub use outcome::Reason;
 #[doc(hidden)]
 #[cfg(all(feature = "operations", not(test), not(target_arch = "nvptx64")))]
 pub mod runtime {
+    pub use crate::algorithms::long_sum::{LIMBS, UNIT};
     pub use crate::arch::isa::Isa;
     pub use crate::arch::simulated::{Access, Simulator, Thread};
     pub use crate::codec::{CODEC_SCHEMA, check_slot, place};
@@ -54,7 +55,8 @@ pub mod runtime {
     pub use crate::declare::contract::{Declaration, Form, Parameter, Sample};
     pub use crate::declare::elementwise::{ElementFunction, MAX_ELEMENT_OPERANDS};
     pub use crate::declare::plan::{Plan, Size, Sketch};
-    pub use crate::entry::{Launch, MAX_OPERANDS, chain_begin, chain_end};
+    pub use crate::entry::{Job, Launch, LaunchWith, MAX_OPERANDS};
+    pub use crate::entry::{chain, interpreter, panel, reduction, repeat, screening};
     pub use crate::ops::declarations;
     pub use crate::outcome::Stop;
     pub use crate::team::cpu::{CpuTeam, Pool};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::plan::Work;
+use crate::plan::{Panel, Work};
 use crate::{Error, ErrorKind, Operation, Result, Type, Value};
 
 type TypeRule = dyn Fn(&[Type]) -> Result<Type, String> + Send + Sync;
@@ -30,7 +30,7 @@ type Body = dyn Fn(&[Value]) -> Option<Value> + Send + Sync;
 #[derive(Clone, Debug, Default)]
 pub struct Catalog(BTreeMap<String, Custom>);
 
-/// One of the user's operations. Within a program, its identifier tells it from the others.
+/// One of the user's operations. Two catalogs may use one identifier differently.
 #[derive(Clone)]
 pub(crate) struct Custom(Arc<(String, Box<TypeRule>, Box<Body>)>);
 
@@ -54,10 +54,9 @@ impl Catalog {
         type_rule: impl Fn(&[Type]) -> Result<Type, String> + Send + Sync + 'static,
         body: impl Fn(&[Value]) -> Option<Value> + Send + Sync + 'static,
     ) -> Result<&mut Self> {
-        if !id
-            .split_once('@')
-            .is_some_and(|(name, version)| !name.is_empty() && version.parse::<u32>().is_ok())
-        {
+        if !id.split_once('@').is_some_and(|(name, version)| {
+            !name.is_empty() && !name.contains(':') && version.parse::<u32>().is_ok()
+        }) {
             return Err(Error::malformed(format!("an operation's identifier is `name@version`, not {id:?}")));
         }
         if Operation::find(id).is_ok() || self.0.contains_key(id) {
@@ -70,6 +69,9 @@ impl Catalog {
     /// The operation `id` and its result's type, for operands of these types and constant values.
     pub(crate) fn resolve(&self, id: &str, operands: &[(Type, Option<f64>)]) -> Result<(Work, Type)> {
         let Some(custom) = self.0.get(id) else {
+            if let Some(resolved) = Panel::resolve(id, operands) {
+                return resolved.map(|(panel, ty)| (Work::Panel(panel.into()), ty));
+            }
             let operation = Operation::find(id)?;
             return Ok((Work::Operation(operation), operation.resolve(operands)?));
         };
@@ -104,7 +106,7 @@ impl Custom {
 
 impl PartialEq for Custom {
     fn eq(&self, other: &Self) -> bool {
-        self.id() == other.id()
+        Arc::ptr_eq(&self.0, &other.0)
     }
 }
 

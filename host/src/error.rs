@@ -176,6 +176,10 @@ impl Error {
         ErrorKind::Type { subject, expected, found }.into()
     }
 
+    pub(crate) fn is_out_of_memory(&self) -> bool {
+        matches!(self.kind(), ErrorKind::OutOfMemory { .. })
+    }
+
     pub(crate) fn out_of_memory(needed: usize, available: usize) -> Self {
         ErrorKind::OutOfMemory { needed: needed as u64, available: available as u64 }.into()
     }

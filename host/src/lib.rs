@@ -28,19 +28,22 @@ mod error;
 mod explain;
 mod formula;
 mod plan;
+mod population;
 mod program;
+mod stored;
 mod value;
 #[doc(hidden)]
 pub mod verify;
 
-pub use batch::{BatchInput, BatchOutput};
+pub use batch::{Aggregate, BatchInput, BatchOptions, BatchOutput, Keep};
 pub use catalog::Operation;
 pub use cpu::{CpuOptions, CpuWorker};
 pub use custom::Catalog;
-pub use device::{Counters, DeviceInfo, DeviceWorker, Resident};
+pub use device::{Counters, DeviceColumn, DeviceInfo, DeviceWorker, Resident, ResidentPopulation};
 pub use error::{Error, ErrorKind, Result};
 pub use explain::Explanation;
 pub use formula::{FormulaBuilder, IntoTerm, Limits, Term, TextOptions};
 pub use mathblocks_ops::{Accuracy, Complex, Edge, Flag, Kind, Point, Reason, Run, math};
+pub use population::Population;
 pub use program::{NamedBuilder, Node, NodeId, Outputs, Program, ProgramBuilder};
 pub use value::{Digest, Type, Unit, Value};

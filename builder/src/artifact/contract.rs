@@ -89,7 +89,7 @@ impl Contract {
             invalid: operation.invalid,
             form: match operation.form {
                 Form::Elementwise(_) => "elementwise",
-                Form::Reduction => "reduction",
+                Form::Reduction(_) => "reduction",
                 Form::General => "general",
             },
             sequential: operation.sequential,

@@ -65,8 +65,9 @@ fn estimate(team: &impl Team, terms: impl Source<Item = f64>) -> Estimate {
     )
 }
 
+/// Adds the terms to `total`, without any rounding.
 #[inline(never)]
-fn accumulate(team: &impl Team, total: &mut LongSum, terms: impl Source<Item = Term>) {
+pub fn accumulate(team: &impl Team, total: &mut LongSum, terms: impl Source<Item = Term>) {
     let mut limbs = team.fold(terms, 0, |limbs, term| limbs | term.limb_mask(), |a: u64, b| a | b);
     while limbs != 0 {
         let limb = limbs.trailing_zeros();

@@ -3,9 +3,9 @@
 use crate::math::bits::{round_bits, significand_and_exponent};
 
 /// The lowest bit of a product of two doubles is 2^-2148.
-const UNIT: i32 = -2148;
+pub const UNIT: i32 = -2148;
 /// Positions reach 4090; a product adds 106 bits, 2^31 terms 31 more, and the sign one.
-const LIMBS: usize = 68;
+pub const LIMBS: usize = 68;
 
 /// An exact term: a significand of at most 106 bits at a position above the unit.
 #[derive(Clone, Copy)]
@@ -69,7 +69,7 @@ pub fn add(a: Partial, b: Partial, mut carry: bool) -> Partial {
 }
 
 /// The sum, in two's complement.
-pub struct LongSum([u64; LIMBS]);
+pub struct LongSum(pub [u64; LIMBS]);
 
 impl LongSum {
     pub const ZERO: Self = Self([0; LIMBS]);

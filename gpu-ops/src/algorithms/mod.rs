@@ -11,7 +11,7 @@ pub mod forest;
 pub mod groups;
 pub mod line_sums;
 pub mod long_product;
-mod long_sum;
+pub mod long_sum;
 pub mod lu;
 pub mod moments;
 pub mod norms;

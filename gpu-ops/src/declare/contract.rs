@@ -26,7 +26,7 @@ pub enum Form {
     /// A function of one element.
     Elementwise(ElementFunction),
     /// A term for each element, and a reduction over any source of terms.
-    Reduction,
+    Reduction(crate::entry::reduction::ChainEnd),
     /// A body over a team.
     General,
 }

@@ -4,6 +4,8 @@
 
 use super::kinds::{self, OperandKind, ResultKind};
 use crate::Flag;
+#[cfg(not(target_arch = "nvptx64"))]
+use crate::arch::isa::Isa;
 use crate::memory::{Repeat, Source};
 use crate::outcome::Outcome;
 use crate::team::Team;
@@ -16,24 +18,21 @@ pub type Words = [f64; MAX_ELEMENT_OPERANDS];
 
 pub trait Elementwise {
     const ARITY: usize;
+    /// Whether [`slow`](Self::slow) can give what [`fast`](Self::fast) does not.
+    const HAS_SLOW: bool;
 
     /// The result, or anything not finite to ask for [`slow`](Self::slow).
     fn fast(words: Words) -> f64;
 
     fn slow(words: Words) -> f64;
 
-    /// `result` if the operands are valid, else NaN: a later step never hides an overflow.
-    #[inline(always)]
-    fn guard(words: Words, result: f64) -> f64 {
-        let valid = (0..Self::ARITY).fold(true, |valid, k| valid & words[k].is_finite());
-        if valid { result } else { f64::NAN }
-    }
-
-    /// One step of a chain or a batch.
+    /// One step of a chain or a batch: NaN unless the operands are valid, so that it never hides an overflow.
     #[inline(always)]
     fn step(words: Words) -> f64 {
         let result = Self::fast(words);
-        Self::guard(words, if result.is_finite() { result } else { Self::slow(words) })
+        let result = if Self::HAS_SLOW && !result.is_finite() { Self::slow(words) } else { result };
+        let valid = (0..Self::ARITY).fold(true, |valid, k| valid & words[k].is_finite());
+        if valid { result } else { f64::NAN }
     }
 }
 
@@ -41,35 +40,42 @@ pub trait Elementwise {
 #[cfg(not(target_arch = "nvptx64"))]
 #[derive(Clone, Copy, Debug)]
 pub struct ElementFunction {
-    /// For one element.
+    /// For one element, whose operands may be invalid.
     pub one: fn(Words) -> f64,
-    /// For columns, up to the shortest, on the calling thread.
-    pub columns: fn(crate::arch::isa::Isa, [&[f64]; MAX_ELEMENT_OPERANDS], &mut [f64]),
+    /// For columns as long as the results, on the calling thread. It tells whether all results are
+    /// valid, and means nothing where an operand is not.
+    pub columns: fn(Isa, [&[f64]; MAX_ELEMENT_OPERANDS], &mut [f64]) -> bool,
+    /// Whether its fast form leaves some valid results undecided.
+    pub has_slow: bool,
 }
 
 #[cfg(not(target_arch = "nvptx64"))]
 impl ElementFunction {
-    #[allow(unsafe_code)]
     pub(crate) const fn of<E: Elementwise>() -> Self {
-        use crate::memory::{In, Out};
-        let columns = |isa, operands: [&[f64]; MAX_ELEMENT_OPERANDS], results: &mut [f64]| {
-            // SAFETY: the views replace slices that stay borrowed for this call.
-            let ([a, b, c, d], mut results) = unsafe {
-                (
-                    operands.map(|column| In::from_raw(column.as_ptr(), column.len())),
-                    Out::from_raw(results.as_mut_ptr(), results.len()),
-                )
-            };
-            crate::team::cpu::CpuTeam::new(None, isa).store::<_, _, true>(
-                &mut results,
-                (a, b, c, d),
-                #[inline(always)]
-                |words| E::guard(words.into(), E::fast(words.into())),
-                |words| E::guard(words.into(), E::slow(words.into())),
-            );
-        };
-        Self { one: E::step, columns }
+        Self { one: E::step, columns: columns::<E>, has_slow: E::HAS_SLOW }
     }
+}
+
+#[cfg(not(target_arch = "nvptx64"))]
+fn columns<E: Elementwise>(
+    isa: Isa,
+    [a, b, c, d]: [&[f64]; MAX_ELEMENT_OPERANDS],
+    results: &mut [f64],
+) -> bool {
+    let doubtful = isa.run(
+        &mut *results,
+        #[inline(always)]
+        move |results| {
+            // A count as wide as the elements vectorises better than a boolean.
+            let mut doubtful = 0_u64;
+            for ((((result, &a), &b), &c), &d) in results.iter_mut().zip(a).zip(b).zip(c).zip(d) {
+                *result = E::fast([a, b, c, d]);
+                doubtful = doubtful.wrapping_add((!crate::memory::Shared::is_finite(*result)).into());
+            }
+            doubtful
+        },
+    );
+    doubtful == 0 || E::HAS_SLOW && crate::team::cpu::mend(results, &|k| E::slow([a[k], b[k], c[k], d[k]]))
 }
 
 /// The first elements of [`Words`].

@@ -24,7 +24,7 @@ macro_rules! operations {
                 $name $family $opcode ($($operand: $kind [$($($letter)+)?])+) -> $result [$($($size),+)?] { $($body)+ }
             }
 
-            // Both pass their caller's duties on.
+            // These pass their caller's duties on.
             #[cfg(mathblocks_entries)]
             #[allow(unsafe_code)]
             impl $name {
@@ -38,6 +38,12 @@ macro_rules! operations {
                 #[inline(never)]
                 unsafe extern "C" fn dispatched(inputs: *const *const $crate::Slot, output: *mut $crate::Slot) {
                     unsafe { $crate::consumer::run_in_block::<$name>(inputs, output) }
+                }
+
+                /// What a batch, a population or a panel is linked to.
+                #[unsafe(export_name = concat!("mathblocks_task_", $family, "_", $opcode))]
+                unsafe extern "C" fn task(launch: $crate::entry::LaunchWith) {
+                    unsafe { $crate::entry::on_device::<$name>($crate::arch::Thread, launch.0) }
                 }
             }
         )+
@@ -128,7 +134,7 @@ macro_rules! subjects {
 /// Turns each of the three forms of body into a general one.
 macro_rules! form {
     ($name:ident $family:literal $opcode:literal $operands:tt -> $result:ident $sizes:tt { each $element:expr }) => {
-        $crate::declare::form! { @each $name $family $opcode $operands -> $result $sizes $element, $element }
+        $crate::declare::form! { @each $name $family $opcode $operands -> $result $sizes false, $element, $element }
     };
     (
         $name:ident $family:literal $opcode:literal $operands:tt -> $result:ident $sizes:tt
@@ -136,12 +142,12 @@ macro_rules! form {
     ) => {
         $crate::declare::form! {
             @each $name $family $opcode $operands -> $result $sizes
-            match $fast { (value, true) => value, (_, false) => f64::NAN }, $slow
+            true, match $fast { (value, true) => value, (_, false) => f64::NAN }, $slow
         }
     };
     (
         @each $name:ident $family:literal $opcode:literal ($($operand:ident: $kind:ident $letters:tt)+)
-        -> $result:ident $sizes:tt $fast:expr, $slow:expr
+        -> $result:ident $sizes:tt $has_slow:literal, $fast:expr, $slow:expr
     ) => {
         const _: () = {
             use $crate::declare::elementwise::{Elements, Elementwise, Words, pad};
@@ -149,6 +155,7 @@ macro_rules! form {
 
             impl Elementwise for $name {
                 const ARITY: usize = <Self as $crate::declare::Operation>::OPERANDS.len();
+                const HAS_SLOW: bool = $has_slow;
 
                 #[inline(always)]
                 #[allow(unused_variables)]
@@ -167,9 +174,21 @@ macro_rules! form {
 
             #[cfg(mathblocks_entries)]
             #[allow(unsafe_code)]
-            #[unsafe(export_name = concat!("mathblocks_element_", $family, "_", $opcode))]
-            extern "C" fn element(a: f64, b: f64, c: f64, d: f64) -> f64 {
-                $name::step([a, b, c, d])
+            impl $name {
+                #[unsafe(export_name = concat!("mathblocks_step_", $family, "_", $opcode))]
+                extern "C" fn exported_step(a: f64, b: f64, c: f64, d: f64) -> f64 {
+                    Self::step([a, b, c, d])
+                }
+
+                #[unsafe(export_name = concat!("mathblocks_fast_", $family, "_", $opcode))]
+                extern "C" fn exported_fast(a: f64, b: f64, c: f64, d: f64) -> f64 {
+                    Self::fast([a, b, c, d])
+                }
+
+                #[unsafe(export_name = concat!("mathblocks_slow_", $family, "_", $opcode))]
+                extern "C" fn exported_slow(a: f64, b: f64, c: f64, d: f64) -> f64 {
+                    Self::slow([a, b, c, d])
+                }
             }
 
             $crate::declare::general! {
@@ -188,20 +207,44 @@ macro_rules! form {
         $name:ident $family:literal $opcode:literal ($($operand:ident: $kind:ident $letters:tt)+)
         -> $result:ident $sizes:tt { $(requires $requires:expr;)? reduce $term:expr => $reduction:expr }
     ) => {
-        $crate::declare::general! {
-            $name Reduction; ($($operand: $kind $letters)+) -> $result $sizes {
-                $(requires $requires;)?
-                |team, _, _| {
-                    use $crate::declare::{elementwise::Elements, kinds};
-                    let operands = ($(kinds::$kind::words($operand),)+);
-                    let terms = $crate::memory::Source::map(operands, #[inline(always)] |($($operand,)+)| {
+        const _: () = {
+            use $crate::declare::elementwise::{Elements, Words, pad};
+            use $crate::declare::kinds::{self, ResultKind};
+            use $crate::entry::reduction::Reduction;
+            use $crate::memory::Source;
+
+            impl Reduction for $name {
+                #[inline(always)]
+                fn reduce(
+                    team: &impl $crate::team::Team,
+                    elements: impl Source<Item = Words>,
+                ) -> $crate::outcome::Outcome<<Self::Kind as ResultKind>::Value> {
+                    $reduction(team, elements.map(#[inline(always)] |[$($operand,)+ ..]: Words| {
                         $(let $operand = kinds::$kind::item($operand);)+
                         $term
-                    });
-                    $reduction(team, terms)
+                    }))
                 }
             }
-        }
+
+            #[cfg(mathblocks_entries)]
+            #[allow(unsafe_code)]
+            #[unsafe(export_name = concat!("mathblocks_reduce_", $family, "_", $opcode))]
+            unsafe extern "ptx-kernel" fn after_chain(launch: $crate::entry::LaunchWith) {
+                // SAFETY: the caller's duty.
+                unsafe { $crate::entry::symbols::reduce::<$name>(launch) }
+            }
+
+            $crate::declare::general! {
+                $name Reduction($crate::entry::reduction::ChainEnd::of::<$name>());
+                ($($operand: $kind $letters)+) -> $result $sizes {
+                    $(requires $requires;)?
+                    |team, _, _| {
+                        let operands = ($(kinds::$kind::words($operand),)+);
+                        Self::reduce(team, operands.map(#[inline(always)] |($($operand,)+)| pad([$($operand),+])))
+                    }
+                }
+            }
+        };
     };
     ($name:ident $family:literal $opcode:literal $operands:tt -> $result:ident $sizes:tt $body:tt) => {
         $crate::declare::general! { $name General; $operands -> $result $sizes $body }

@@ -64,7 +64,7 @@ impl Size {
 
     /// What two sizes that share a letter say together.
     #[inline(always)]
-    pub(crate) fn meet(self, other: Self) -> Result<Self, Reason> {
+    pub fn meet(self, other: Self) -> Result<Self, Reason> {
         match (self, other) {
             (Self::Unknown, size) | (size, Self::Unknown) => Ok(size),
             _ if self == other => Ok(self),

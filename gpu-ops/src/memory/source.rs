@@ -1,7 +1,27 @@
 //! Sequences that a primitive reads: views, tuples of them, and items computed on demand.
 
+use core::mem::MaybeUninit;
+use core::ops::Range;
+
 use crate::arch::unrolled;
 use crate::team::{GROUP, Lane};
+
+/// Room on a CPU thread's stack for items that are cheaper to compute many at a time.
+#[repr(C, align(64))]
+pub struct Stage {
+    pub words: MaybeUninit<[[f64; Stage::ITEMS]; 2]>,
+    /// The items that it holds.
+    pub items: Range<usize>,
+}
+
+impl Stage {
+    pub const ITEMS: usize = 512;
+
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self { words: MaybeUninit::uninit(), items: 0..0 }
+    }
+}
 
 /// A sequence whose items can be fetched in any order, any number of times.
 pub trait Source: Copy + Sync {
@@ -23,6 +43,16 @@ pub trait Source: Copy + Sync {
     unsafe fn group(&self, lane: &Lane, first: usize) -> [Self::Item; GROUP] {
         // SAFETY: the caller's duty.
         unsafe { clamped_group(self, lane, first) }
+    }
+
+    /// This source, readied for some of its items.
+    ///
+    /// # Safety
+    /// There are at most [`Stage::ITEMS`] of them, all within the source. Only they are fetched from
+    /// the result, and only until the stage is used again; a stage serves one source.
+    #[inline(always)]
+    unsafe fn staged(&self, _items: Range<usize>, _stage: &mut Stage) -> Self {
+        *self
     }
 
     /// Says that the items around `index` will be read soon.
@@ -129,6 +159,12 @@ impl<S: Source, T: Copy, F: Fn(S::Item) -> T + Copy + Sync> Source for Map<S, F>
     const LOADS: usize = S::LOADS;
 
     #[inline(always)]
+    unsafe fn staged(&self, items: Range<usize>, stage: &mut Stage) -> Self {
+        // SAFETY: the caller's duty.
+        Self(unsafe { self.0.staged(items, stage) }, self.1)
+    }
+
+    #[inline(always)]
     fn read_ahead(&self, index: usize) {
         self.0.read_ahead(index);
     }
@@ -167,6 +203,12 @@ impl<S: Source> Source for Costing<S> {
     type Item = S::Item;
 
     #[inline(always)]
+    unsafe fn staged(&self, items: Range<usize>, stage: &mut Stage) -> Self {
+        // SAFETY: the caller's duty.
+        Self(unsafe { self.0.staged(items, stage) }, self.1)
+    }
+
+    #[inline(always)]
     fn len(&self) -> usize {
         self.0.len()
     }
@@ -189,6 +231,12 @@ macro_rules! zip {
         impl<$($name: Source),*> Source for ($($name,)*) {
             type Item = ($($name::Item,)*);
             const LOADS: usize = 0 $(+ $name::LOADS)*;
+
+            #[inline(always)]
+            unsafe fn staged(&self, items: Range<usize>, stage: &mut Stage) -> Self {
+                // SAFETY: the caller's duty; only a reduction's one chain uses the stage.
+                unsafe { ($(self.$index.staged(items.clone(), stage),)*) }
+            }
 
             #[inline(always)]
             fn read_ahead(&self, index: usize) {

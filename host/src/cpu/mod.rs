@@ -1,18 +1,21 @@
 //! The CPU worker.
 
+mod batch;
 mod chain;
+mod population;
 mod step;
 
 use std::sync::Arc;
 
-use mathblocks_ops::runtime::{CPU_GRAIN, Isa, Pool};
+use mathblocks_ops::runtime::{CPU_GRAIN, CpuTeam, Isa, Pool};
 use rayon::prelude::*;
 
-use crate::batch::Batch;
+pub(crate) use chain::Feed;
+
 use crate::plan::Step;
 use crate::program::Role;
-use crate::value::buffer::{BufferPool, zeroed};
-use crate::{BatchInput, BatchOutput, Error, ErrorKind, Outputs, Program, Result, Value};
+use crate::value::buffer::BufferPool;
+use crate::{Error, ErrorKind, Outputs, Program, Result, Value};
 
 const MAX_THREADS: usize = 4096;
 /// Operand elements from which a step is worth running beside others.
@@ -139,7 +142,21 @@ impl CpuWorker {
     /// # Errors
     /// If an input is missing, unknown or unfit, or a result is too large to represent or to hold.
     pub fn run(&self, program: &Program, inputs: &[(&str, Value)]) -> Result<Outputs> {
-        let (inputs, schedule) = (program.bind(inputs, &[])?, program.schedule());
+        Ok(Outputs::new(program, self.run_bound(program, program.bind(inputs, &[])?)?))
+    }
+
+    fn team(&self) -> CpuTeam<'_> {
+        CpuTeam::new(self.threads.as_ref().map(|threads| threads as &dyn Pool), self.isa)
+    }
+
+    /// This worker, for one of its threads that has work of its own.
+    fn alone(&self) -> Self {
+        Self { threads: None, buffers: self.buffers.clone(), ..*self }
+    }
+
+    /// The outputs for a fit value of each input, in order.
+    fn run_bound(&self, program: &Program, inputs: Vec<Value>) -> Result<Vec<Value>> {
+        let schedule = program.schedule();
         let mut run = Run {
             program,
             inputs,
@@ -158,7 +175,7 @@ impl CpuWorker {
                 let later = (position..schedule.steps.len()).take(LOOKAHEAD);
                 let ready = later.filter(|&k| !done[k] && run.is_ready_and_heavy(&schedule.steps[k]));
                 let group: Vec<_> = ready.take(self.threads()).collect();
-                let execute = |&k: &usize| self.execute(&run, &schedule.steps[k], budget / group.len());
+                let execute = |&k: &usize| run.execute(self, &schedule.steps[k], budget / group.len());
                 let results: Vec<_> = pool.install(|| group.par_iter().map(execute).collect());
                 // A step that failed on its share of the memory runs again, alone.
                 for (&k, value) in group.iter().zip(results).filter_map(|(k, result)| Some((k, result.ok()?)))
@@ -168,31 +185,11 @@ impl CpuWorker {
                 }
             }
             if !done[position] {
-                let value = self.execute(&run, step, self.memory_limit.saturating_sub(run.bytes))?;
+                let value = run.execute(self, step, self.memory_limit.saturating_sub(run.bytes))?;
                 run.finish(step, value);
             }
         }
-        Ok(Outputs::new(program, schedule.outputs.iter().map(|&node| run.operand(node).clone()).collect()))
-    }
-
-    /// Runs a program of element-wise operations on scalars and booleans for each sample of some columns.
-    ///
-    /// # Errors
-    /// If the program has other operations, or an input is missing, unknown, unfit or of another length.
-    pub fn run_batch(&self, program: &Program, inputs: &[(&str, BatchInput)]) -> Result<BatchOutput> {
-        let Batch { chain, feeds, samples } = Batch::new(program, inputs)?;
-        let bytes = chain.outputs.len().saturating_mul(samples * 8);
-        if bytes > self.memory_limit {
-            return Err(Error::out_of_memory(bytes, self.memory_limit));
-        }
-        let mut columns = chain.outputs.iter().map(|_| zeroed(samples)).collect::<Result<Vec<_>>>()?;
-        self.run_chain(
-            &chain,
-            &feeds,
-            columns.iter_mut().map(|column| chain::Sink::Numbers(column)).collect(),
-            0..samples,
-        );
-        Ok(BatchOutput::new(program, columns))
+        Ok(schedule.outputs.iter().map(|&node| run.operand(node).clone()).collect())
     }
 }
 
@@ -217,6 +214,10 @@ impl Run<'_> {
 
     fn operand(&self, node: usize) -> &Value {
         self.value(node).expect("a value lives from its step to its last use")
+    }
+
+    fn execute(&self, worker: &CpuWorker, step: &Step, budget: usize) -> Result<Value> {
+        worker.execute(self.program, step, step.operands.iter().map(|&node| self.operand(node)), budget)
     }
 
     fn is_ready_and_heavy(&self, step: &Step) -> bool {

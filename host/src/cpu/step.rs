@@ -3,29 +3,49 @@
 #![allow(unsafe_code)]
 
 use mathblocks_ops::Slot;
-use mathblocks_ops::runtime::{CpuTeam, Launch, MAX_OPERANDS, Pool, Sketch, Stop};
+use mathblocks_ops::runtime::panel::{self, Crew};
+use mathblocks_ops::runtime::{Launch, LaunchWith, MAX_OPERANDS, Plan, Sketch, Stop};
 
-use super::chain::Sink;
-use super::{CpuWorker, Run};
-use crate::batch::Feed;
-use crate::plan::{Chain, Room, Step, Work, invalid_reason};
+use super::CpuWorker;
+use super::chain::{Feed, Sink};
+use crate::plan::{Chain, End, Room, Step, Work, broken_plan, invalid_reason};
 use crate::value::buffer::Buffer;
-use crate::{Error, Kind, Operation, Reason, Result, Type, Value};
+use crate::{Error, Kind, Program, Reason, Result, Type, Value};
+
+/// The columns of a panel that are copied together: one cache line of them.
+const PANEL_GROUP: usize = 8;
 
 impl CpuWorker {
-    /// The value of a step whose operands are ready, within `budget` bytes.
-    pub(super) fn execute(&self, run: &Run, step: &Step, budget: usize) -> Result<Value> {
-        let ty = run.program.nodes()[step.node].ty();
-        let operands = step.operands.iter().map(|&node| run.operand(node));
+    /// The value of a step, within `budget` bytes.
+    pub(super) fn execute<'a>(
+        &self,
+        program: &Program,
+        step: &Step,
+        operands: impl Iterator<Item = &'a Value> + Clone,
+        budget: usize,
+    ) -> Result<Value> {
+        let (ty, team) = (program.nodes()[step.node].ty(), self.team());
         if let Some(reason) = operands.clone().find_map(Value::invalid_reason) {
             return Ok(Value::invalid_like(&ty, reason));
         }
         match &step.work {
-            Work::Operation(operation) => self.operation(*operation, &ty, operands, budget),
+            Work::Operation(operation) => {
+                // SAFETY: `call` keeps the launch's promises.
+                let body = |launch| unsafe { (operation.0.cpu)(&team, launch) };
+                self.call(operation.0.plan, body, &ty, operands, budget)
+            }
+            Work::Panel(lines) => {
+                let crew = Crew { frames: 4 * self.threads() - 3, group: PANEL_GROUP };
+                // SAFETY: as above, and the pattern was made from the operands' types.
+                let body = |launch| unsafe {
+                    panel::on_cpu(&team, LaunchWith(launch, lines.pattern.0), crew, lines.operation.0.cpu);
+                };
+                self.call(|sketches| lines.plan(sketches, crew), body, &ty, operands, budget)
+            }
             Work::Custom(custom) => custom.run(&ty, &operands.cloned().collect::<Vec<_>>()),
             Work::Chain(chain) => self.fused(step, chain, &ty, &operands.collect::<Vec<_>>(), budget),
         }
-        .map_err(|error| error.at(run.program.describe(step.node)))
+        .map_err(|error| error.at(program.describe(step.node)))
     }
 
     /// The payload and the scratch.
@@ -37,24 +57,28 @@ impl CpuWorker {
         Ok((self.buffers.take(room.payload_words(kind))?, self.buffers.take(room.scratch_words)?))
     }
 
-    fn operation<'a>(
+    /// Passes `body` a launch that keeps its promises: the program's types match the operands to the
+    /// declared kinds, the operands are immutable and outlive the call, and the two buffers are ours.
+    fn call<'a>(
         &self,
-        operation: Operation,
+        plan: impl Fn(&[Sketch]) -> Result<Plan, Reason>,
+        body: impl Fn(Launch),
         ty: &Type,
         operands: impl Iterator<Item = &'a Value>,
         budget: usize,
     ) -> Result<Value> {
         let (mut slots, mut sketches) = ([Slot::default(); MAX_OPERANDS], [Sketch::UNKNOWN; MAX_OPERANDS]);
-        for (k, operand) in operands.enumerate() {
-            slots[k] = operand.slot();
-            sketches[k] = Sketch::of(operand.kind(), &slots[k]);
+        let mut arity = 0;
+        for operand in operands {
+            slots[arity] = operand.slot();
+            sketches[arity] = Sketch::of(operand.kind(), &slots[arity]);
+            arity += 1;
         }
-        let mut room = match (operation.0.plan)(&sketches) {
+        let mut room = match plan(&sketches[..arity]) {
             Ok(plan) => Room::of(&plan)?,
             Err(reason) => return Ok(Value::invalid_like(ty, reason)),
         };
         let inputs = slots.each_ref().map(std::ptr::from_ref);
-        let team = CpuTeam::new(self.threads.as_ref().map(|threads| threads as &dyn Pool), self.isa);
         loop {
             let (mut payload, mut scratch) = self.allocate(room, ty.kind(), budget)?;
             let mut output = Slot {
@@ -65,14 +89,12 @@ impl CpuWorker {
             };
             let launch = Launch {
                 inputs: inputs.as_ptr(),
-                input_count: operation.arity(),
+                input_count: arity,
                 output: &raw mut output,
                 scratch_words: room.scratch_words,
                 workspace: std::ptr::null_mut(),
             };
-            // SAFETY: the program's types match the operands to the declared kinds, the operands are
-            // immutable and outlive the call, and the two buffers are ours and as large as the slot says.
-            unsafe { (operation.0.cpu)(&team, launch) };
+            body(launch);
             match Stop::of(&output) {
                 Some(Stop::Outgrown(count)) if count > room.capacity => room = room.grown_to(count)?,
                 _ => {
@@ -99,6 +121,15 @@ impl CpuWorker {
             Ok(plan) => Room::of(&plan)?,
             Err(reason) => return Ok(Value::invalid_like(ty, reason)),
         };
+        let feeds: Vec<_> = operands.iter().map(|operand| Feed::of(operand)).collect();
+        let shape = operands[chain.arrays().trailing_zeros() as usize].slot();
+        if let End::Reduction(operation) = chain.end {
+            return match self.reduce_chain(chain, &feeds, operation, shape.count as usize) {
+                Ok(slot) => Ok(Value::from_slot(ty, &slot, Buffer::default())),
+                Err(Stop::Invalid(reason)) => Ok(Value::invalid_like(ty, reason)),
+                Err(stop) => Err(broken_plan(stop)),
+            };
+        }
         let (mut payload, _) = self.allocate(room, ty.kind(), budget)?;
         let sink = match ty.kind() {
             Kind::BooleanVector => {
@@ -106,10 +137,9 @@ impl CpuWorker {
             }
             _ => Sink::Numbers(&mut payload.words[..room.capacity]),
         };
-        let feeds: Vec<_> = operands.iter().map(|operand| Feed::of(operand)).collect();
         if !self.run_chain(chain, &feeds, vec![sink], 0..room.capacity) {
             return Ok(Value::invalid_like(ty, Reason::NotFinite));
         }
-        Ok(Value::from_slot(ty, &operands[chain.arrays().trailing_zeros() as usize].slot(), payload))
+        Ok(Value::from_slot(ty, &shape, payload))
     }
 }

@@ -1,16 +1,17 @@
 //! What a device must do, whether it is real or simulated.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use mathblocks_ops::runtime::WORK_PER_BLOCK;
 
 use super::DeviceInfo;
 use crate::plan::Work;
-use crate::{ErrorKind, Result};
+use crate::{ErrorKind, Operation, Result};
 
 const LEAST_CAPABILITY: (u32, u32) = (7, 5);
 
-/// What a [`Resident`](super::Resident) program has asked of its device so far.
+/// What a [`Resident`](super::Resident) program or population has asked of its device so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Counters {
@@ -36,29 +37,108 @@ pub struct Counters {
     pub downloaded_bytes: u64,
 }
 
+/// What a kernel does, which also says what its arguments are.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Code {
+    /// One step, from a `LaunchWith` its [`extra`](Work::extra) word.
+    Step(Work),
+    /// A `Job` of `Repetitions` of an operation or a panel.
+    Repeat(Work),
+    /// A `Job` of `Formulas` that use these element functions, which are sorted by their numbers.
+    Interpreter(Arc<[Operation]>),
+    Choice,
+    Gathering,
+    Census,
+}
+
+impl Work {
+    /// The word that follows its launch.
+    pub(super) fn extra(&self) -> u64 {
+        match self {
+            Self::Chain(chain) => chain.arrays(),
+            Self::Panel(panel) => panel.pattern.0,
+            Self::Operation(_) | Self::Custom(_) => 0,
+        }
+    }
+}
+
+impl Operation {
+    /// How an interpreter's instructions name it.
+    pub(super) fn number(self) -> u32 {
+        (self.family() << 16 | self.opcode()) as u32
+    }
+}
+
 /// One node of a graph.
 pub struct Kernel {
-    pub work: Work,
-    /// With more than one, the launch is cooperative.
+    pub code: Code,
     pub blocks: usize,
-    /// The fields of a `Launch`, with device addresses.
-    pub launch: [u64; 5],
+    /// Its parameter, word by word, with device addresses.
+    pub arguments: [u64; 6],
+    /// Whether its blocks meet at barriers, for which all must be resident at once.
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
+    pub cooperative: bool,
     /// The earlier nodes that it waits for.
     pub after: Vec<usize>,
+}
+
+impl Kernel {
+    /// A step on the slots that `table` addresses. A grid needs a `workspace`, unless its blocks never meet.
+    pub fn step(
+        work: &Work,
+        blocks: usize,
+        table: (u64, usize),
+        output: u64,
+        scratch_words: usize,
+        workspace: u64,
+    ) -> Self {
+        let workspace = if blocks > 1 { workspace } else { 0 };
+        let arguments = [table.0, table.1 as u64, output, scratch_words as u64, workspace, work.extra()];
+        Self {
+            code: Code::Step(work.clone()),
+            blocks,
+            arguments,
+            cooperative: workspace != 0,
+            after: Vec::new(),
+        }
+    }
+
+    /// A job with the order at this address.
+    pub fn job(code: Code, blocks: usize, order: u64, workspace: u64) -> Self {
+        let workspace = if blocks > 1 { workspace } else { 0 };
+        Self {
+            code,
+            blocks,
+            arguments: [order, workspace, 0, 0, 0, 0],
+            cooperative: workspace != 0,
+            after: Vec::new(),
+        }
+    }
+
+    /// Makes each wait for the one before it, so that all can share their working memory.
+    pub fn in_turn(mut kernels: Vec<Self>) -> Vec<Self> {
+        kernels.iter_mut().enumerate().skip(1).for_each(|(k, kernel)| kernel.after = vec![k - 1]);
+        kernels
+    }
 }
 
 pub trait Driver: Send + Sync {
     fn info(&self) -> &DeviceInfo;
 
+    /// Loads these kernels side by side, which is quicker than as each is needed.
+    fn prepare(&self, _codes: &mut dyn Iterator<Item = Code>) -> Result<()> {
+        Ok(())
+    }
+
     /// Loads a kernel, and tells how many of its blocks can be resident at once.
-    fn resident_blocks(&self, work: &Work) -> Result<usize>;
+    fn resident_blocks(&self, code: &Code) -> Result<usize>;
 
     /// An arena with a queue of its own. The `results` may be downloaded without having been written.
     fn allocate(&self, bytes: usize, results: Range<usize>) -> Result<Box<dyn Queue>>;
 
     /// The grid for so many elements.
-    fn blocks(&self, work: &Work, elements: usize) -> Result<usize> {
-        Ok(elements.div_ceil(WORK_PER_BLOCK).clamp(1, self.resident_blocks(work)?))
+    fn blocks(&self, code: &Code, elements: usize) -> Result<usize> {
+        Ok(elements.div_ceil(WORK_PER_BLOCK).clamp(1, self.resident_blocks(code)?))
     }
 }
 
@@ -67,11 +147,14 @@ pub trait Queue: Send {
     /// The arena's device address.
     fn base(&self) -> u64;
 
-    /// Sets the graph. Its launches keep the promises of `Launch`, within this arena.
+    /// Sets the graph. Its launches keep the promises of `Launch` and `Job`, within live arenas.
     fn record(&mut self, kernels: Vec<Kernel>) -> Result<()>;
 
     /// Copies what `fill` writes to this part of the arena.
     fn upload(&mut self, range: Range<usize>, fill: &mut dyn FnMut(&mut [u8])) -> Result<()>;
+
+    /// Sets this part of the arena to zero.
+    fn clear(&mut self, range: Range<usize>) -> Result<()>;
 
     fn launch(&mut self) -> Result<()>;
 

@@ -13,42 +13,10 @@ use std::ops::Range;
 use mathblocks_ops::Slot;
 use mathblocks_ops::runtime::workspace_words;
 
-use super::driver::{Driver, Kernel};
+use super::arena::{Cursor, Place, SLOT_BYTES, put};
+use super::driver::{Code, Driver, Kernel};
 use super::rooms::Need;
-use crate::program::Role;
 use crate::{Program, Result, Value};
-
-pub const SLOT_BYTES: usize = size_of::<Slot>();
-
-/// Hands out offsets in order.
-#[derive(Default)]
-pub struct Cursor(pub usize);
-
-impl Cursor {
-    /// A large block starts on a boundary that suits the GPU's memory transactions.
-    pub fn take(&mut self, bytes: usize) -> Range<usize> {
-        let start =
-            self.0.checked_next_multiple_of(if bytes >= 1024 { 256 } else { 16 }).unwrap_or(usize::MAX);
-        self.0 = start.saturating_add(bytes);
-        start..self.0
-    }
-}
-
-/// Writes `bytes` at the arena's `offset` into `image`, which starts at the offset `origin`.
-pub fn put(image: &mut [u8], origin: usize, offset: usize, bytes: &[u8]) {
-    image[offset - origin..][..bytes.len()].copy_from_slice(bytes);
-}
-
-/// The slot at the start of `bytes`.
-pub fn read_slot(bytes: &[u8]) -> Slot {
-    bytemuck::pod_read_unaligned(&bytes[..SLOT_BYTES])
-}
-
-#[derive(Clone, Default)]
-pub struct Place {
-    pub slot: usize,
-    pub payload: Range<usize>,
-}
 
 #[derive(Default)]
 struct StepPlace {
@@ -80,21 +48,21 @@ impl Layout {
             for (node, value) in
                 given(program, inputs).filter(|&(node, _)| nodes[node].is_input() == inputs_now)
             {
-                places[node] = Place {
-                    slot: cursor.take(SLOT_BYTES).start,
-                    payload: cursor.take(value.payload().len()),
-                };
+                places[node] = Place::take(&mut cursor, value);
             }
         }
 
+        driver.prepare(&mut schedule.steps.iter().map(|step| Code::Step(step.work.clone())))?;
         let mut maker = vec![None; nodes.len()];
         let mut steps: Vec<StepPlace> = Vec::with_capacity(needs.len());
         for (position, (step, need)) in schedule.steps.iter().zip(&needs).enumerate() {
             let mut after: Vec<usize> = step.operands.iter().filter_map(|&node| maker[node]).collect();
             after.sort_unstable();
             after.dedup();
-            let (table, blocks) =
-                (cursor.take(8 * step.operands.len()).start, driver.blocks(&step.work, need.elements)?);
+            let (table, blocks) = (
+                cursor.take(8 * step.operands.len()).start,
+                driver.blocks(&Code::Step(step.work.clone()), need.elements)?,
+            );
             steps.push(StepPlace { table, blocks, after, ..StepPlace::default() });
             maker[step.node] = Some(position);
         }
@@ -154,14 +122,7 @@ impl Layout {
         for (node, value) in
             given(program, inputs).filter(|&(node, _)| covered.contains(&self.places[node].slot))
         {
-            let Place { slot, payload } = &self.places[node];
-            put(
-                image,
-                origin,
-                *slot,
-                bytemuck::bytes_of(&Slot { data_pointer: base + payload.start as u64, ..value.slot() }),
-            );
-            put(image, origin, payload.start, value.payload());
+            self.places[node].write(value, base, image, origin);
         }
     }
 
@@ -187,17 +148,13 @@ impl Layout {
         let address = |offset: usize| base + offset as u64;
         let steps = program.schedule().steps.iter().zip(&self.steps).zip(&self.needs);
         steps
-            .map(|((step, place), need)| Kernel {
-                work: step.work.clone(),
-                blocks: place.blocks,
-                launch: [
-                    address(place.table),
-                    step.operands.len() as u64,
-                    address(self.places[step.node].slot),
-                    need.room.scratch_words as u64,
-                    place.workspace.map_or(0, address),
-                ],
-                after: place.after.clone(),
+            .map(|((step, place), need)| {
+                let (table, output) =
+                    ((address(place.table), step.operands.len()), address(self.places[step.node].slot));
+                let workspace = place.workspace.map_or(0, address);
+                let kernel =
+                    Kernel::step(&step.work, place.blocks, table, output, need.room.scratch_words, workspace);
+                Kernel { after: place.after.clone(), ..kernel }
             })
             .collect()
     }
@@ -205,12 +162,8 @@ impl Layout {
 
 /// The inputs and constants that are in use, by node.
 pub fn given<'a>(program: &'a Program, inputs: &'a [Value]) -> impl Iterator<Item = (usize, &'a Value)> {
-    let used = program.nodes().iter().enumerate().filter(|&(node, _)| program.schedule().uses[node] > 0);
-    used.filter_map(|(index, node)| match &node.role {
-        &Role::Input(position) => Some((index, &inputs[position])),
-        Role::Constant(value) => Some((index, &**value)),
-        Role::Apply(..) => None,
-    })
+    let used = (0..program.nodes().len()).filter(|&node| program.schedule().uses[node] > 0);
+    used.filter_map(|node| Some((node, program.given(node, inputs)?)))
 }
 
 /// Memory that is free once a step has ended. Only its first successor gets it, and that one waits

@@ -1,21 +1,25 @@
 //! The worker for GPUs, real and simulated. Both run the same plans over the same arena.
 
+mod arena;
 mod batch;
 #[cfg(feature = "cuda")]
 mod cuda;
 mod driver;
 mod layout;
+mod population;
 mod resident;
 mod rooms;
 mod simulated;
 
 use std::sync::Arc;
 
+pub use batch::DeviceColumn;
 pub use driver::Counters;
+pub use population::ResidentPopulation;
 pub use resident::Resident;
 
-use crate::plan::Work;
-use crate::{BatchInput, BatchOutput, Error, Outputs, Program, Result, Value};
+use crate::plan::{Step, Work};
+use crate::{Error, Outputs, Program, Result, Value};
 use driver::{Driver, Queue};
 
 /// What a GPU says about itself.
@@ -63,6 +67,14 @@ fn without_cuda() -> Error {
         .into()
 }
 
+/// An error for the first of these steps that is the user's own.
+fn refuse_custom(program: &Program, steps: &[Step]) -> Result<()> {
+    steps.iter().find(|step| matches!(step.work, Work::Custom(_))).map_or(Ok(()), |step| {
+        let message = format!("`{}` is an operation of your own, which runs only on the CPU", step.work.id());
+        Err(Error::from(crate::ErrorKind::Unsupported(message)).at(program.describe(step.node)))
+    })
+}
+
 impl DeviceWorker {
     /// The machine's NVIDIA GPUs.
     ///
@@ -100,7 +112,7 @@ impl DeviceWorker {
         Self { driver: Arc::new(simulated::Simulated::new(blocks.clamp(1, 64))), memory_limit: usize::MAX }
     }
 
-    /// This worker, with at most so many bytes of device memory for one program or batch.
+    /// This worker, with at most so many bytes of device memory for one program, batch or population.
     #[must_use]
     pub fn with_memory_limit(self, bytes: usize) -> Self {
         Self { memory_limit: bytes, ..self }
@@ -117,12 +129,7 @@ impl DeviceWorker {
     /// If an input is missing, unknown or unfit, or the program is too large to represent or to hold,
     /// or it has an operation from the user's own [`Catalog`](crate::Catalog).
     pub fn compile(&self, program: &Program, inputs: &[(&str, Value)]) -> Result<Resident> {
-        if let Some(step) = program.schedule().steps.iter().find(|step| matches!(step.work, Work::Custom(_)))
-        {
-            let message =
-                format!("`{}` is an operation of your own, which runs only on the CPU", step.work.id());
-            return Err(Error::from(crate::ErrorKind::Unsupported(message)).at(program.describe(step.node)));
-        }
+        refuse_custom(program, &program.schedule().steps)?;
         Resident::new(self, program, program.bind(inputs, &[])?)
     }
 
@@ -132,15 +139,6 @@ impl DeviceWorker {
     /// As for [`compile`](Self::compile) and [`Resident::execute`].
     pub fn run(&self, program: &Program, inputs: &[(&str, Value)]) -> Result<Outputs> {
         self.compile(program, inputs)?.execute()
-    }
-
-    /// As [`CpuWorker::run_batch`](crate::CpuWorker::run_batch), with a GPU thread for each sample.
-    ///
-    /// # Errors
-    /// As there, or if the columns do not fit in the device's memory.
-    pub fn run_batch(&self, program: &Program, inputs: &[(&str, BatchInput)]) -> Result<BatchOutput> {
-        batch::run(self, crate::batch::Batch::new(program, inputs)?)
-            .map(|columns| BatchOutput::new(program, columns))
     }
 
     /// An arena of `bytes`, of which the `results` will be downloaded.

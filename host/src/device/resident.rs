@@ -4,16 +4,12 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use mathblocks_ops::runtime::{Sketch, Stop};
-
 use super::DeviceWorker;
+use super::arena::{read_slot, read_value};
 use super::driver::{Counters, Queue};
-use super::layout::{Layout, given, read_slot};
-use super::rooms::{Need, needs};
-use crate::plan::invalid_reason;
-use crate::program::Role;
-use crate::value::buffer::Buffer;
-use crate::{ErrorKind, Outputs, Program, Result, Value};
+use super::layout::{Layout, given};
+use super::rooms::{Need, needs, nothing_learnt, sketches};
+use crate::{Outputs, Program, Result, Value};
 
 /// A compiled program with its current inputs. Threads may share it; each call is atomic.
 ///
@@ -127,10 +123,9 @@ impl State {
     fn loaded(&mut self) -> Result<&mut Loaded> {
         if self.loaded.is_none() {
             // A guess that is too large must not fail a program whose data would fit.
-            let loaded = self.load(true).or_else(|error| match error.kind() {
-                ErrorKind::OutOfMemory { .. } => self.load(false),
-                _ => Err(error),
-            });
+            let loaded = self
+                .load(true)
+                .or_else(|error| if error.is_out_of_memory() { self.load(false) } else { Err(error) });
             self.loaded = Some(loaded.inspect_err(|_| self.seen.clear())?);
             self.launched = false;
         }
@@ -139,8 +134,10 @@ impl State {
 
     fn load(&mut self, guess: bool) -> Result<Loaded> {
         let Self { worker, program, inputs, counters, .. } = self;
-        let layout =
-            Layout::new(&*worker.driver, program, inputs, needs(program, inputs, &self.seen, guess)?)?;
+        let known = sketches(inputs);
+        let needs =
+            needs((program, &program.schedule().steps), &known, &self.seen, guess).collect::<Result<_>>()?;
+        let layout = Layout::new(&*worker.driver, program, inputs, needs)?;
         let mut queue = worker.allocate(layout.bytes, layout.results.clone())?;
         let base = queue.base();
         queue.upload(0..layout.step_slots.end, &mut |image| {
@@ -281,25 +278,18 @@ impl State {
         self.synchronize(&mut |_, bytes| image = bytes.to_vec())?;
         let Loaded { layout, .. } = self.loaded.take().expect("just used");
         let program = &self.program;
-        let slot = |node: usize| match &program.nodes()[node].role {
-            &Role::Input(position) => self.inputs[position].slot(),
-            Role::Constant(value) => value.slot(),
-            Role::Apply(..) => read_slot(&image[layout.places[node].slot - layout.step_slots.start..]),
-        };
+        let computed = |node: usize| read_slot(&image[layout.places[node].slot - layout.step_slots.start..]);
+        let slot =
+            |&node: &usize| program.given(node, &self.inputs).map_or_else(|| computed(node), Value::slot);
         let mut learnt = Vec::new();
-        for (step, &had) in program.schedule().steps.iter().zip(&layout.needs) {
-            let Some(Stop::Outgrown(count)) = Stop::of(&slot(step.node)) else { continue };
-            if step.operands.iter().all(|&node| slot(node).valid == 1) {
-                let sketch = |&node: &usize| Sketch::of(program.nodes()[node].ty().kind(), &slot(node));
-                let mut need =
-                    had.or(Need::of(program, step, &step.operands.iter().map(sketch).collect::<Vec<_>>())?);
-                need.room =
-                    need.room.grown_to(count).map_err(|error| error.at(program.describe(step.node)))?;
-                learnt.extend((need.room != had.room).then_some((step.node, need)));
-            }
+        for (step, had) in program.schedule().steps.iter().zip(&layout.needs) {
+            let operands: Vec<_> = step.operands.iter().map(slot).collect();
+            learnt.extend(
+                had.learnt(program, step, &operands, &slot(&step.node))?.map(|need| (step.node, need)),
+            );
         }
         if learnt.is_empty() {
-            return Err(ErrorKind::Internal("a step ran out of the room that it asked for".into()).into());
+            return Err(nothing_learnt());
         }
         self.seen.extend(learnt);
         Ok(())
@@ -313,29 +303,14 @@ fn read_outputs(
     inputs: &[Value],
     bytes: &[u8],
 ) -> Result<Option<Outputs>> {
-    let mut values = Vec::with_capacity(program.outputs().len());
-    for &index in &program.schedule().outputs {
-        let (node, place) = (&program.nodes()[index], &layout.places[index]);
-        let from = |offset: usize| &bytes[offset - layout.results.start..];
-        values.push(match &node.role {
-            &Role::Input(position) => inputs[position].clone(),
-            Role::Constant(value) => (**value).clone(),
-            Role::Apply(..) => {
-                let slot = read_slot(from(place.slot));
-                if let Some(Stop::Outgrown(_)) = Stop::of(&slot) {
-                    return Ok(None);
-                }
-                if let Some(reason) =
-                    invalid_reason(&slot).map_err(|error| error.at(program.describe(index)))?
-                {
-                    values.push(Value::invalid_like(&node.ty(), reason));
-                    continue;
-                }
-                let payload =
-                    &from(place.payload.start)[..slot.count as usize * node.ty().kind().element_bytes()];
-                Value::from_slot(&node.ty(), &slot, Buffer::copy_of(payload)?)
-            }
-        });
-    }
-    Ok(Some(Outputs::new(program, values)))
+    let read = |&node: &usize| {
+        if let Some(value) = program.given(node, inputs) {
+            return Ok(Some(value.clone()));
+        }
+        let (place, from) = (&layout.places[node], |offset: usize| &bytes[offset - layout.results.start..]);
+        read_value(&program.nodes()[node].ty(), from(place.slot), from(place.payload.start))
+            .map_err(|error| error.at(program.describe(node)))
+    };
+    let values: Option<Vec<_>> = program.schedule().outputs.iter().map(read).collect::<Result<_>>()?;
+    Ok(values.map(|values| Outputs::new(program, values)))
 }

@@ -6,7 +6,8 @@
 
 use std::collections::HashMap;
 
-use mathblocks_ops::runtime::{Size, Sketch};
+use mathblocks_ops::Slot;
+use mathblocks_ops::runtime::{Size, Sketch, Stop};
 
 use crate::plan::{Room, Step, Work};
 use crate::program::Role;
@@ -24,7 +25,7 @@ pub struct Need {
 }
 
 impl Need {
-    const NOTHING: Self = Self {
+    pub const NOTHING: Self = Self {
         room: Room { capacity: 0, scratch_words: 0 },
         elements: 0,
         result: Sketch::UNKNOWN,
@@ -44,6 +45,25 @@ impl Need {
         Ok(Self { room, elements, result: plan.result, certain: !plan.bounded })
     }
 
+    /// What `step` needs, if it had this and ran out of room for a cause of its own.
+    pub fn learnt(
+        self,
+        program: &Program,
+        step: &Step,
+        operands: &[Slot],
+        result: &Slot,
+    ) -> Result<Option<Self>> {
+        let Some(Stop::Outgrown(count)) = Stop::of(result) else { return Ok(None) };
+        if operands.iter().any(|slot| slot.valid == 0) {
+            return Ok(None);
+        }
+        let sketches =
+            step.operands.iter().zip(operands).map(|(&node, slot)| Sketch::of(program.kind(node), slot));
+        let mut need = self.or(Self::of(program, step, &sketches.collect::<Vec<_>>())?);
+        need.room = need.room.grown_to(count).map_err(|error| error.at(program.describe(step.node)))?;
+        Ok((need.room != self.room).then_some(need))
+    }
+
     /// Enough for both.
     pub fn or(self, other: Self) -> Self {
         let room = Room {
@@ -60,28 +80,39 @@ impl Need {
     }
 }
 
-/// The need of each step. `seen` holds what runs have shown, by node. Without `guess`, a step that
-/// is uncertain gets no more than that.
+/// The error for a step that stopped although it has all that it asks for.
+pub fn nothing_learnt() -> crate::Error {
+    crate::ErrorKind::Internal("a step ran out of the room that it asked for".into()).into()
+}
+
+/// What is known of these inputs, and that it is certain.
+pub fn sketches(inputs: &[Value]) -> Vec<(Sketch, bool)> {
+    inputs.iter().map(|value| (value.sketch(), value.is_valid())).collect()
+}
+
+/// The need of each step, or why it is sure to be too large. `seen` holds what runs have shown, by
+/// node. Without `guess`, a step that is uncertain gets no more than that.
 pub fn needs(
-    program: &Program,
-    inputs: &[Value],
+    (program, steps): (&Program, &[Step]),
+    inputs: &[(Sketch, bool)],
     seen: &HashMap<usize, Need>,
     guess: bool,
-) -> Result<Vec<Need>> {
+) -> impl Iterator<Item = Result<Need>> {
     let start = |node: &crate::Node| match &node.role {
-        &Role::Input(position) => (inputs[position].sketch(), inputs[position].is_valid()),
+        &Role::Input(position) => inputs[position],
         Role::Constant(value) => (value.sketch(), value.is_valid()),
         Role::Apply(..) => (Sketch::UNKNOWN, false),
     };
     let mut known: Vec<(Sketch, bool)> = program.nodes().iter().map(start).collect();
-    let plan_step = |step: &Step| {
+    let plan_step = move |step: &Step| {
         let operands: Vec<_> = step.operands.iter().map(|&node| known[node].0).collect();
-        let computed_count = |k: usize| match step.work {
+        let computed_count = |k: usize| match &step.work {
             Work::Operation(operation) => operation.0.operands[k].whole && operands[k].value.is_none(),
+            Work::Panel(panel) => panel.operation.0.operands[k].whole && operands[k].value.is_none(),
             Work::Chain(_) | Work::Custom(_) => false,
         };
         // An operand that an operation makes may yet be invalid, so only the program's own are sure to be too large.
-        let sure = step.operands.iter().all(|&node| program.nodes()[node].operation().is_none());
+        let sure = step.operands.iter().all(|&node| program.nodes()[node].operation_id().is_none());
         let certain = step.operands.iter().enumerate().all(|(k, &node)| known[node].1 && !computed_count(k));
         let mut need = match Need::of(program, step, &operands) {
             Err(error) if certain && sure => return Err(error),
@@ -94,5 +125,5 @@ pub fn needs(
         known[step.node] = (need.result, need.certain);
         Ok(need)
     };
-    program.schedule().steps.iter().map(plan_step).collect()
+    steps.iter().map(plan_step)
 }

@@ -2,14 +2,18 @@
 
 mod chain;
 mod fusion;
+mod panel;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashMapExt};
 use mathblocks_ops::Slot;
+use mathblocks_ops::runtime::panel::Crew;
 use mathblocks_ops::runtime::{Plan, Size, Sketch, Stop};
 
-pub use chain::Chain;
+pub use chain::{Chain, End, Port};
+pub use fusion::Chains;
+pub use panel::Panel;
 
 use crate::custom::Custom;
 use crate::program::Role;
@@ -21,12 +25,13 @@ use crate::{Error, ErrorKind, Kind, Operation, Program, Reason, Result};
 pub enum Work {
     Operation(Operation),
     Chain(Arc<Chain>),
+    Panel(Arc<Panel>),
     /// The user's own, which only the CPU runs.
     Custom(Custom),
 }
 
 /// Work that gives one node its value. Nodes are known by their index.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Step {
     pub node: usize,
     pub work: Work,
@@ -44,9 +49,9 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(program: &Program) -> Self {
+    pub fn new(program: &Program, how: Chains) -> Self {
         let Self { steps, outputs, .. } = Self::unfused(program);
-        Self::counted(program, fusion::fuse(program, steps, &outputs), outputs)
+        Self::counted(program, fusion::fuse(program, steps, &outputs, how), outputs)
     }
 
     /// One step for each distinct operation that an output needs.
@@ -61,11 +66,15 @@ impl Schedule {
         }
         // The first node that has the same value as each.
         let mut first: Vec<usize> = (0..nodes.len()).collect();
-        let (mut steps, mut applications, mut constants) = (Vec::new(), HashMap::new(), HashMap::new());
+        let (mut steps, mut applications) = (Vec::new(), HashMap::with_capacity(nodes.len() / 2));
+        let (mut constants, mut inputs) = (HashMap::new(), HashMap::new());
         for (index, node) in nodes.iter().enumerate().filter(|&(index, _)| needed[index]) {
             match &node.role {
-                Role::Constant(value) if value.word().is_finite() => {
-                    first[index] = *constants.entry((value.ty(), value.lone_bits())).or_insert(index);
+                // Only the programs of a population have several nodes for one input.
+                Role::Input(position) => first[index] = *inputs.entry(position).or_insert(index),
+                Role::Constant(value) => {
+                    let bits = (value.ty(), value.invalid_reason(), value.lone_bits(), value.payload());
+                    first[index] = *constants.entry(bits).or_insert(index);
                 }
                 Role::Apply(work, operands) => {
                     let operands: Box<[usize]> = operands.iter().map(|id| first[id.index()]).collect();
@@ -74,10 +83,16 @@ impl Schedule {
                         steps.push(Step { node: index, work: work.clone(), operands });
                     }
                 }
-                _ => {}
             }
         }
         Self::counted(program, steps, program.outputs().map(|(_, id)| first[id.index()]).collect())
+    }
+
+    /// For each node, the position of the step that makes it.
+    pub fn makers(&self) -> Vec<Option<usize>> {
+        let mut makers = vec![None; self.uses.len()];
+        self.steps.iter().enumerate().for_each(|(position, step)| makers[step.node] = Some(position));
+        makers
     }
 
     fn counted(program: &Program, steps: Vec<Step>, outputs: Vec<usize>) -> Self {
@@ -93,7 +108,9 @@ impl Work {
         match self {
             Self::Operation(operation) => (operation.0.plan)(operands),
             Self::Chain(chain) => chain.plan(operands),
-            Self::Custom(_) => unreachable!("it finds its own memory, and devices refuse it"),
+            Self::Panel(panel) => panel.plan(operands, Crew::DEVICE),
+            // It finds its own memory, and devices refuse it.
+            Self::Custom(_) => Err(Reason::Given),
         }
     }
 
@@ -102,6 +119,7 @@ impl Work {
         match self {
             Self::Operation(operation) => operation.id(),
             Self::Chain(_) => "a chain",
+            Self::Panel(panel) => &panel.id,
             Self::Custom(custom) => custom.id(),
         }
     }
@@ -147,6 +165,11 @@ pub fn invalid_reason(slot: &Slot) -> Result<Option<Reason>> {
     match Stop::of(slot) {
         None => Ok(None),
         Some(Stop::Invalid(reason)) => Ok(Some(reason)),
-        Some(stop) => Err(ErrorKind::Internal(format!("an operation broke its plan ({stop:?})")).into()),
+        Some(stop) => Err(broken_plan(stop)),
     }
+}
+
+/// The error for a stop that is not about the data.
+pub fn broken_plan(stop: Stop) -> Error {
+    ErrorKind::Internal(format!("an operation broke its plan ({stop:?})")).into()
 }

@@ -1,6 +1,7 @@
 //! Programs: typed graphs of operations, checked when they are built.
 
 mod builder;
+mod derived;
 mod json;
 mod named;
 mod outputs;
@@ -11,7 +12,7 @@ pub use builder::ProgramBuilder;
 pub use named::NamedBuilder;
 pub use outputs::Outputs;
 
-use crate::plan::{Schedule, Work};
+use crate::plan::{Chains, Schedule, Work};
 use crate::value::digest::Hasher;
 use crate::{Digest, Error, ErrorKind, Operation, Result, Type, Value};
 
@@ -157,7 +158,7 @@ impl Program {
     }
 
     pub(crate) fn schedule(&self) -> &Schedule {
-        self.0.schedule.get_or_init(|| Schedule::new(self))
+        self.0.schedule.get_or_init(|| Schedule::new(self, Chains::Compiled))
     }
 
     pub(crate) fn describe(&self, index: usize) -> String {

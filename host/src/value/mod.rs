@@ -140,7 +140,7 @@ impl Value {
         Ok(Self { ty: self.ty.with_unit(unit)?, ..self })
     }
 
-    fn numbers(kind: Kind, sizes: &[usize], numbers: Vec<f64>) -> Result<Self> {
+    pub(crate) fn numbers(kind: Kind, sizes: &[usize], numbers: Vec<f64>) -> Result<Self> {
         let per_element = kind.element_bytes() / 8;
         let count = numbers.len() / per_element;
         if sizes.iter().try_fold(1, |product: usize, &size| product.checked_mul(size)) != Some(count) {

@@ -14,7 +14,7 @@ use super::tuning::{CPU_GRAIN, MAX_SHARED_WORDS};
 use super::{Address, Fill, GROUP, Lane, Product, Task, Team, put};
 use crate::arch::Watch;
 use crate::arch::isa::Isa;
-use crate::memory::{Element, In, Mat, MatOut, Out, Pieces, Scratch, Shared, Source};
+use crate::memory::{Element, In, Mat, MatOut, Out, Pieces, Scratch, Shared, Source, Stage};
 use crate::outcome::Outcome;
 
 /// Threads that can run two jobs at once.
@@ -147,7 +147,7 @@ impl<'a> CpuTeam<'a> {
 
 /// Replaces the elements of `tile` that are not finite. Out of line: a call in the loop would stop it vectorising.
 #[inline(never)]
-fn mend<T: Element>(tile: &mut [T], slow: &dyn Fn(usize) -> T) -> bool {
+pub(crate) fn mend<T: Element>(tile: &mut [T], slow: &dyn Fn(usize) -> T) -> bool {
     let mut finite = true;
     for (k, value) in tile.iter_mut().enumerate().filter(|(_, value)| !value.is_finite()) {
         *value = slow(k);
@@ -294,11 +294,12 @@ impl Team for CpuTeam<'_> {
                 #[inline(always)]
                 move |chunks| {
                     let mut tree = Tree::<_, { MAX_CHUNKS.ilog2() as usize + 1 }>::new(empty);
-                    let mut leaves = Leaves::new();
+                    let (mut leaves, mut stage) = (Leaves::new(), Stage::new());
                     for chunk in chunks {
                         let (first, count) = (chunk * CHUNK, LEAVES.min(len - chunk * CHUNK));
                         // SAFETY: the chunk starts within the source, and `count` leaves are set before they join.
                         let total = unsafe {
+                            let source = source.staged(first..len.min(first + CHUNK), &mut stage);
                             if first + CHUNK <= len {
                                 for l in 0..LEAVES {
                                     leaves.set(l, whole_leaf(LANE, &source, first + l, &join));
@@ -334,11 +335,12 @@ impl Team for CpuTeam<'_> {
                 #[inline(always)]
                 // SAFETY: every index stays within `items`, and all leaves are set before they are read.
                 move |mut items| unsafe {
-                    let mut total = identity;
+                    let (mut total, mut stage) = (identity, Stage::new());
                     if items.len() >= ROWS * LEAVES {
                         let mut leaves = Leaves::new();
                         (0..LEAVES).for_each(|l| leaves.set(l, identity));
                         while items.len() >= ROWS * LEAVES {
+                            let source = source.staged(items.start..items.start + ROWS * LEAVES, &mut stage);
                             for l in 0..LEAVES {
                                 let mut leaf = leaves.get(l);
                                 for row in 0..ROWS {
@@ -350,6 +352,7 @@ impl Team for CpuTeam<'_> {
                         }
                         total = leaves.total(LEAVES, &merge);
                     }
+                    let source = source.staged(items.clone(), &mut stage);
                     for index in items {
                         total = step(total, source.get(LANE, index));
                     }

@@ -49,6 +49,18 @@ impl DeviceTeam {
         self.rank() == 0
     }
 
+    /// Null for a block.
+    #[inline(always)]
+    pub fn workspace(&self) -> *mut u64 {
+        self.workspace
+    }
+
+    /// This block's position in the team, and the number of its blocks.
+    #[inline(always)]
+    pub fn position(&self) -> (usize, usize) {
+        (self.block, self.blocks)
+    }
+
     #[inline(always)]
     fn rank(&self) -> usize {
         self.block * BLOCK_THREADS + self.thread.index()
@@ -60,7 +72,7 @@ impl DeviceTeam {
     }
 
     #[inline(always)]
-    fn lane(&self) -> Lane {
+    pub(crate) fn lane(&self) -> Lane {
         Lane::new(self.thread.watch())
     }
 

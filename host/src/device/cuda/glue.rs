@@ -1,33 +1,51 @@
-//! The kernel of a chain. It only loads, calls the operations' element functions, and stores: it
-//! holds no arithmetic on values, and none of the user's text.
+//! Generated PTX. It only loads, calls the operations' element functions, tests what they return,
+//! and stores: it holds no arithmetic on values, and none of the user's text.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::mem::offset_of;
 
 use mathblocks_ops::Slot;
-use mathblocks_ops::runtime::{BLOCK_THREADS, Launch};
+use mathblocks_ops::runtime::{BLOCK_THREADS, Launch, MAX_ELEMENT_OPERANDS};
 
-use crate::Kind;
-use crate::plan::Chain;
+use super::source::symbol;
+use crate::Operation;
+use crate::plan::{Chain, End, Port};
 
 pub const KERNEL: &str = "mathblocks_chain";
+const ZERO: &str = "0d0000000000000000";
+const ONE: &str = "0d3FF0000000000000";
+const NAN: &str = "0d7FF8000000000000";
 
-/// PTX text, and the functions that it calls.
+/// PTX text, the functions that it calls, and its prototype if the module's own code calls it.
 #[derive(Default)]
-struct Text {
-    ptx: String,
-    callees: BTreeSet<String>,
+pub struct Glue {
+    pub ptx: String,
+    pub callees: BTreeSet<String>,
+    pub prototype: String,
 }
 
 macro_rules! emit {
-    ($text:expr, $($format:tt)*) => { writeln!($text.ptx, $($format)*).expect("a string takes any text") };
+    ($glue:expr, $($format:tt)*) => { writeln!($glue.ptx, $($format)*).expect("a string takes any text") };
 }
 
-impl Text {
+/// The most elements that a thread carries, each in registers of its own.
+const CARRIED: usize = 4;
+
+/// The PTX register for one of a chain's, for one of the elements that a thread carries.
+fn value(chain: &Chain, register: usize, element: usize) -> String {
+    let is_shared = chain.inputs.get(register).is_some_and(|port| !port.is_array());
+    format!("%v{}", register * CARRIED + if is_shared { 0 } else { element })
+}
+
+impl Glue {
+    fn function(signature: &str) -> Self {
+        Self { ptx: format!("{signature}\n{{\n"), prototype: format!("{signature};\n"), ..Self::default() }
+    }
+
     /// A call in which every argument and the result have 64 bits.
     fn call(&mut self, result: Option<&str>, callee: String, arguments: &[String]) {
-        emit!(self, "{{");
+        emit!(self, "  {{");
         for (k, argument) in arguments.iter().enumerate() {
             emit!(self, ".param .b64 a{k}; st.param.b64 [a{k}], {argument};");
         }
@@ -38,175 +56,287 @@ impl Text {
             }
             None => emit!(self, "call {callee}, ({list});"),
         }
-        emit!(self, "}}");
+        emit!(self, "  }}");
         self.callees.insert(callee);
     }
 
-    /// Puts the global address of the payload of the slot at `slot` in `register`.
-    fn payload(&mut self, register: &str, slot: &str, offset: usize) {
-        let field = offset + offset_of!(Slot, data_pointer);
-        emit!(self, "ld.u64 {register}, [{slot}+{field}]; cvta.to.global.u64 {register}, {register};");
+    /// Turns the integer in `flag` into 0 or 1 in `register`.
+    fn widen(&mut self, register: &str, flag: &str) {
+        emit!(self, "setp.ne.s32 %p, {flag}, 0; selp.f64 {register}, {ONE}, {ZERO}, %p;");
     }
 
-    /// Turns the integer in `%flag` into 0 or 1 in `register`.
-    fn widen_flag(&mut self, register: &str) {
-        emit!(
-            self,
-            "setp.ne.s32 %p, %flag, 0; selp.f64 {register}, 0d3FF0000000000000, 0d0000000000000000, %p;"
-        );
-    }
-}
-
-/// The names of the functions that the kernel calls, and its text.
-pub fn chain_kernel(chain: &Chain) -> (BTreeSet<String>, String) {
-    // A short chain waits for memory, so each thread loads several elements before it computes.
-    let ahead = if chain.links.len() <= 8 && chain.inputs.len() <= 8 { 4 } else { 1 };
-    let value = |register: usize, element: usize| match chain.inputs.get(register) {
-        Some(kind) if kind.rank() == 0 => format!("%v{}", register * ahead),
-        _ => format!("%v{}", register * ahead + element),
-    };
-    let (mut text, arrays) = (Text::default(), chain.arrays().to_string());
-    prologue(&mut text, chain, ahead, &value);
-    let launch = ["%inputs", "%input_count", "%output", &arrays, "%workspace", "%finite"].map(String::from);
-    if chain.per_sample {
-        emit!(text, "ld.s32 %flag, [%output+{}]; cvt.u64.s32 %count, %flag;", offset_of!(Slot, count));
-    } else {
-        text.call(Some("%count"), "mathblocks_chain_begin".into(), &launch[..4]);
+    /// Clears `%ok` unless the register is finite.
+    fn require_finite(&mut self, register: &str) {
+        emit!(self, "testp.finite.f64 %p, {register}; and.pred %ok, %ok, %p;");
     }
 
-    emit!(text, "sub.u64 %last, %count, 1;\nNEXT:\nsetp.ge.u64 %p, %first, %count; @%p bra END;");
-    for element in 0..ahead {
-        emit!(text, "add.u64 %index, %first, {}; min.u64 %index, %index, %last;", element * BLOCK_THREADS);
-        for (k, &kind) in chain.inputs.iter().enumerate().filter(|(_, kind)| kind.rank() > 0) {
-            emit!(text, "mad.lo.u64 %address, %index, {}, %in{k};", kind.element_bytes());
-            if kind == Kind::BooleanVector {
-                emit!(text, "ld.global.s32 %flag, [%address];");
-                text.widen_flag(&value(k, element));
-            } else {
-                emit!(text, "ld.global.f64 {}, [%address];", value(k, element));
+    /// Declares a chain's registers, and loads from the slots at `%inputs` all that is the same for
+    /// every element. Inputs were written by earlier launches, so they may come through the read-only cache.
+    fn load_shared(&mut self, chain: &Chain) {
+        emit!(self, ".reg .pred %p, %ok; .reg .b32 %flag<2>; .reg .f64 %v<{}>;", chain.registers * CARRIED);
+        emit!(self, ".reg .b64 %slot, %address, %index, %in<{}>;", chain.inputs.len());
+        for (k, port) in chain.inputs.iter().enumerate() {
+            emit!(self, "ld.global.nc.u64 %slot, [%inputs+{}];", 8 * k);
+            match port {
+                Port::Scalar => emit!(
+                    self,
+                    "ld.global.nc.f64 {}, [%slot+{}];",
+                    value(chain, k, 0),
+                    offset_of!(Slot, scalar_value)
+                ),
+                Port::Boolean => {
+                    emit!(self, "ld.global.nc.s32 %flag0, [%slot+{}];", offset_of!(Slot, boolean_value));
+                    self.widen(&value(chain, k, 0), "%flag0");
+                }
+                _ => emit!(self, "ld.global.nc.u64 %in{k}, [%slot+{}];", offset_of!(Slot, data_pointer)),
             }
         }
     }
-    for element in 0..ahead {
-        for link in &chain.links {
-            let callee =
-                format!("mathblocks_element_{}_{}", link.operation.family(), link.operation.opcode());
-            text.call(
-                Some(&value(link.target, element)),
-                callee,
-                &link.operands.map(|register| value(register, element)),
+
+    /// Loads one element at `%index` of each array, or two neighbours in one access.
+    fn load(&mut self, chain: &Chain, elements: &[usize]) {
+        let width = if elements.len() == 2 { ".v2" } else { "" };
+        for (k, port) in chain.inputs.iter().enumerate() {
+            let registers: Vec<_> = elements.iter().map(|&element| value(chain, k, element)).collect();
+            match port {
+                Port::Scalar | Port::Boolean => {}
+                Port::Numbers => {
+                    emit!(self, "mad.lo.u64 %address, %index, 8, %in{k};");
+                    emit!(self, "ld.global.nc{width}.f64 {{{}}}, [%address];", registers.join(", "));
+                }
+                Port::Flags => {
+                    let flags = &["%flag0", "%flag1"][..elements.len()];
+                    emit!(self, "mad.lo.u64 %address, %index, 4, %in{k};");
+                    emit!(self, "ld.global.nc{width}.s32 {{{}}}, [%address];", flags.join(", "));
+                    registers.iter().zip(flags).for_each(|(register, flag)| self.widen(register, flag));
+                }
+                Port::Index => {
+                    for (offset, register) in registers.iter().enumerate() {
+                        emit!(
+                            self,
+                            "add.u64 %address, %in{k}, %index; add.u64 %address, %address, {offset};"
+                        );
+                        emit!(self, "cvt.rn.f64.u64 {register}, %address;");
+                    }
+                }
+            }
+        }
+    }
+
+    /// Stores the outputs as [`load`](Self::load) loads.
+    fn store(&mut self, chain: &Chain, elements: &[usize]) {
+        let width = if elements.len() == 2 { ".v2" } else { "" };
+        for (k, &output) in chain.outputs.iter().enumerate() {
+            let registers: Vec<_> = elements.iter().map(|&element| value(chain, output, element)).collect();
+            if chain.output_port() == Port::Flags {
+                let flags = &["%flag0", "%flag1"][..elements.len()];
+                for (register, flag) in registers.iter().zip(flags) {
+                    emit!(self, "setp.ne.f64 %p, {register}, {ZERO}; selp.s32 {flag}, 1, 0, %p;");
+                }
+                emit!(
+                    self,
+                    "mad.lo.u64 %address, %index, 4, %out{k}; st.global{width}.s32 [%address], {{{}}};",
+                    flags.join(", ")
+                );
+            } else {
+                emit!(
+                    self,
+                    "mad.lo.u64 %address, %index, 8, %out{k}; st.global{width}.f64 [%address], {{{}}};",
+                    registers.join(", ")
+                );
+            }
+        }
+    }
+
+    /// Calls each link's `fast` form, which has no branches, and leaves `%ok` set only if that was enough.
+    fn fast_links(&mut self, chain: &Chain, elements: usize) {
+        for (k, port) in chain.inputs.iter().enumerate().filter(|_| chain.end == End::Samples) {
+            let elements = (0..elements).filter(|_| matches!(port, Port::Numbers | Port::Scalar));
+            elements.for_each(|element| self.require_finite(&value(chain, k, element)));
+        }
+        for (link, element) in
+            chain.links.iter().flat_map(|link| (0..elements).map(move |element| (link, element)))
+        {
+            let (target, operands) = (
+                value(chain, link.target, element),
+                link.operands.map(|register| value(chain, register, element)),
             );
-        }
-        emit!(
-            text,
-            "add.u64 %index, %first, {}; setp.lt.u64 %inside, %index, %count;",
-            element * BLOCK_THREADS
-        );
-        for (k, &(register, kind)) in chain.outputs.iter().enumerate() {
-            let result = value(register, element);
-            emit!(text, "testp.finite.f64 %p, {result}; selp.b64 %finite, %finite, 0, %p;");
-            emit!(text, "mad.lo.u64 %address, %index, {}, %out{k};", kind.element_bytes());
-            if kind == Kind::BooleanVector {
-                emit!(text, "setp.ne.f64 %p, {result}, 0d0000000000000000; selp.s32 %flag, 1, 0, %p;");
-                emit!(text, "@%inside st.global.s32 [%address], %flag;");
-            } else {
-                emit!(text, "@%inside st.global.f64 [%address], {result};");
-            }
+            self.call(Some(&target), symbol("fast", link.operation), &operands);
+            self.require_finite(&target);
         }
     }
-    emit!(text, "add.u64 %first, %first, %stride; bra NEXT;\nEND:");
-    if !chain.per_sample {
-        text.call(None, "mathblocks_chain_end".into(), &launch);
+
+    /// Calls each link's whole function, through which an invalid operand stays invalid.
+    fn careful_links(&mut self, chain: &Chain) {
+        for link in &chain.links {
+            let operands = link.operands.map(|register| value(chain, register, 0));
+            self.call(Some(&value(chain, link.target, 0)), symbol("step", link.operation), &operands);
+        }
     }
-    emit!(text, "ret;\n}}");
-    (text.callees, text.ptx)
 }
 
-/// Declares the registers, and loads all that is the same for every element.
-fn prologue(text: &mut Text, chain: &Chain, ahead: usize, value: &dyn Fn(usize, usize) -> String) {
-    emit!(text, ".visible .entry {KERNEL}(.param .align 8 .b8 launch[{}])\n{{", size_of::<Launch>());
+/// The kernel of a chain that stores its outputs. A thread takes pairs of neighbours through the fast
+/// forms. Where that gives anything not finite, and in the last tile, it takes them carefully, one by one.
+pub fn kernel(chain: &Chain) -> Glue {
+    // A short chain waits for memory, so each thread loads more before it computes.
+    let pairs = if chain.links.len() <= 8 && chain.inputs.len() <= 8 { CARRIED / 2 } else { 1 };
+    let (mut glue, row) = (Glue::default(), 2 * BLOCK_THREADS);
+    let launch = ["%inputs", "%input_count", "%output", &chain.arrays().to_string(), "%workspace", "%finite"]
+        .map(String::from);
+    prologue(&mut glue, chain);
+    if chain.end == End::Samples {
+        emit!(
+            glue,
+            "ld.global.nc.s32 %flag0, [%output+{}]; cvt.u64.s32 %count, %flag0;",
+            offset_of!(Slot, count)
+        );
+    } else {
+        glue.call(Some("%count"), "mathblocks_chain_begin".into(), &launch[..4]);
+    }
+    let tile = pairs * row;
+    emit!(glue, "mov.u32 %flag0, %tid.x; mul.wide.u32 %first, %flag0, 2; mov.u32 %flag0, %ctaid.x;");
     emit!(
-        text,
-        ".reg .pred %p, %inside; .reg .b32 %flag, %thread, %block, %blocks; .reg .f64 %v<{}>;",
-        chain.registers * ahead
+        glue,
+        "mad.wide.u32 %first, %flag0, {tile}, %first; mov.u32 %flag0, %nctaid.x; mul.wide.u32 %stride, %flag0, {tile};"
     );
-    emit!(text, ".reg .b64 %inputs, %input_count, %output, %workspace, %finite, %slot, %address;");
+    emit!(glue, "NEXT: setp.ge.u64 %p, %first, %count; @%p bra END;");
+    // A second copy of a very long chain would cost more to compile than it saves.
+    if chain.links.len() <= 256 {
+        emit!(
+            glue,
+            "add.u64 %index, %first, {}; setp.ge.u64 %p, %index, %count; @%p bra CAREFULLY;",
+            tile - row + 1
+        );
+        for pair in 0..pairs {
+            emit!(glue, "add.u64 %index, %first, {};", pair * row);
+            glue.load(chain, &[2 * pair, 2 * pair + 1]);
+        }
+        emit!(glue, "setp.eq.u64 %ok, %first, %first;");
+        glue.fast_links(chain, 2 * pairs);
+        for pair in 0..pairs {
+            emit!(glue, "add.u64 %index, %first, {};", pair * row);
+            glue.store(chain, &[2 * pair, 2 * pair + 1]);
+        }
+        emit!(glue, "@%ok bra ADVANCE;");
+    }
     emit!(
-        text,
-        ".reg .b64 %count, %last, %first, %index, %stride, %in<{}>, %out<{}>;",
-        chain.inputs.len(),
-        chain.outputs.len()
+        glue,
+        "CAREFULLY: mov.u64 %index, %first; add.u64 %stop, %first, {tile}; min.u64 %stop, %stop, %count;"
     );
+    emit!(glue, "ONE: .pragma \"nounroll\";");
+    glue.load(chain, &[0]);
+    glue.careful_links(chain);
+    glue.store(chain, &[0]);
+    emit!(
+        glue,
+        "testp.finite.f64 %p, {}; selp.b64 %finite, %finite, 0, %p;",
+        value(chain, chain.outputs[0], 0)
+    );
+    emit!(
+        glue,
+        "and.b64 %address, %index, 1; mad.lo.u64 %index, %address, {}, %index; add.u64 %index, %index, 1;",
+        row - 2
+    );
+    emit!(glue, "setp.lt.u64 %p, %index, %stop; @%p bra ONE;");
+    if chain.end != End::Samples {
+        emit!(glue, "setp.eq.u64 %p, %finite, 0; @%p bra END;");
+    }
+    emit!(glue, "ADVANCE: add.u64 %first, %first, %stride; bra NEXT;\nEND:");
+    if chain.end != End::Samples {
+        glue.call(None, "mathblocks_chain_end".into(), &launch);
+    }
+    emit!(glue, "ret;\n}}");
+    glue
+}
+
+/// Starts the kernel, and loads all that is the same for every element.
+fn prologue(glue: &mut Glue, chain: &Chain) {
+    emit!(glue, ".visible .entry {KERNEL}(.param .align 8 .b8 launch[{}])\n{{", size_of::<Launch>());
+    emit!(
+        glue,
+        ".reg .b64 %inputs, %input_count, %output, %workspace, %finite, %count, %first, %stop, %stride;"
+    );
+    emit!(glue, ".reg .b64 %out<{}>; mov.u64 %finite, 1;", chain.outputs.len());
     for (register, offset) in [
         ("%inputs", offset_of!(Launch, inputs)),
         ("%input_count", offset_of!(Launch, input_count)),
         ("%output", offset_of!(Launch, output)),
         ("%workspace", offset_of!(Launch, workspace)),
     ] {
-        emit!(text, "ld.param.u64 {register}, [launch+{offset}];");
+        emit!(glue, "ld.param.u64 {register}, [launch+{offset}];");
     }
-    for (k, &kind) in chain.inputs.iter().enumerate() {
-        emit!(text, "ld.u64 %slot, [%inputs+{}];", 8 * k);
-        match kind {
-            Kind::Scalar => {
-                emit!(text, "ld.f64 {}, [%slot+{}];", value(k, 0), offset_of!(Slot, scalar_value))
-            }
-            Kind::Boolean => {
-                emit!(text, "ld.s32 %flag, [%slot+{}];", offset_of!(Slot, boolean_value));
-                text.widen_flag(&value(k, 0));
-            }
-            _ => text.payload(&format!("%in{k}"), "%slot", 0),
-        }
-    }
+    glue.load_shared(chain);
     for k in 0..chain.outputs.len() {
-        text.payload(&format!("%out{k}"), "%output", k * size_of::<Slot>());
+        emit!(
+            glue,
+            "ld.global.u64 %out{k}, [%output+{}];",
+            k * size_of::<Slot>() + offset_of!(Slot, data_pointer)
+        );
     }
-    let tile = BLOCK_THREADS * ahead;
-    emit!(
-        text,
-        "mov.u32 %thread, %tid.x; mov.u32 %block, %ctaid.x; mov.u32 %blocks, %nctaid.x; mov.u64 %finite, 1;"
-    );
-    emit!(
-        text,
-        "cvt.u64.u32 %first, %thread; mad.wide.u32 %first, %block, {tile}, %first; mul.wide.u32 %stride, %blocks, {tile};"
-    );
 }
 
-#[cfg(test)]
-mod tests {
-    use crate::batch::Batch;
-    use crate::plan::Work;
-    use crate::{BatchInput, Kind, NamedBuilder, Type, Value};
-
-    fn assemble(work: &Work) {
-        let ptx = super::super::kernel_source(work).unwrap().1;
-        let directory = std::env::temp_dir().join(format!("mathblocks-glue-{}", std::process::id()));
-        std::fs::create_dir_all(&directory).unwrap();
-        std::fs::write(directory.join("chain.ptx"), &ptx).unwrap();
-        let status = std::process::Command::new("ptxas").current_dir(&directory).arg("chain.ptx").status();
-        std::fs::remove_dir_all(&directory).unwrap();
-        assert!(status.expect("ptxas on the PATH").success());
-        assert_eq!(mathblocks_builder::audit(&ptx), []);
+/// The function from which a reduction's kernel gets one element of each operand.
+pub fn terms(chain: &Chain) -> Glue {
+    let mut glue = Glue::function(
+        ".func (.param .align 8 .b8 terms[16]) mathblocks_link_terms(.param .b64 inputs, .param .b64 index)",
+    );
+    emit!(glue, ".reg .b64 %inputs; .reg .f64 %term; ld.param.u64 %inputs, [inputs];");
+    glue.load_shared(chain);
+    emit!(glue, "ld.param.u64 %index, [index]; setp.eq.u64 %ok, %index, %index;");
+    glue.load(chain, &[0]);
+    if chain.links.iter().any(|link| link.function().has_slow) {
+        glue.careful_links(chain);
+    } else {
+        glue.fast_links(chain, 1);
     }
-
-    #[test]
-    fn generated_kernels_pass_the_audit_and_assemble() {
-        let fused = NamedBuilder::new()
-            .input("x", Type::vector())
-            .input("c", Type::scalar())
-            .input("mask", Type::new(Kind::BooleanVector))
-            .apply("scaled", "vector.scale@1", &["x", "c"])
-            .apply("chosen", "vector.select@1", &["mask", "scaled", "x"])
-            .apply("grew", "vector.greater-than@1", &["chosen", "x"])
-            .output("grew", "grew")
-            .build()
-            .unwrap();
-        assemble(&fused.schedule().steps[0].work);
-        let mut builder = NamedBuilder::new();
-        builder.input("x", Type::scalar()).constant("c", Value::scalar(2.0).unwrap());
-        let scalars = builder.apply("y", "scalar.divide@1", &["x", "c"]).output("y", "y").build().unwrap();
-        assemble(&Work::Chain(
-            Batch::new(&scalars, &[("x", BatchInput::Scalars(&[]))]).unwrap().chain.into(),
-        ));
+    for k in 0..2 {
+        let term = chain.outputs.get(k).map_or(ZERO.into(), |&register| value(chain, register, 0));
+        emit!(
+            glue,
+            "selp.f64 %term, {term}, {}, %ok; st.param.f64 [terms+{}], %term;",
+            if k == 0 { NAN } else { ZERO },
+            8 * k
+        );
     }
+    emit!(glue, "ret;\n}}");
+    glue
+}
+
+/// The function through which the interpreter calls these element functions, which are sorted by their numbers.
+pub fn elements(operations: &[Operation]) -> Glue {
+    let (results, operands) = (8 * CARRIED, 8 * CARRIED * MAX_ELEMENT_OPERANDS);
+    let mut glue = Glue::function(&format!(
+        ".func (.param .align 8 .b8 results[{results}]) mathblocks_link_elements(.param .b64 number, .param .align 8 .b8 operands[{operands}])"
+    ));
+    emit!(glue, ".reg .pred %p; .reg .b32 %number; .reg .f64 %a<{}>, %r<{CARRIED}>;", operands / 8);
+    emit!(glue, "ld.param.u32 %number, [number];");
+    (0..operands / 8).for_each(|k| emit!(glue, "ld.param.f64 %a{k}, [operands+{}];", 8 * k));
+    choose(&mut glue, operations);
+    emit!(glue, "DONE:");
+    (0..CARRIED).for_each(|k| emit!(glue, "st.param.f64 [results+{}], %r{k};", 8 * k));
+    emit!(glue, "ret;\n}}");
+    glue
+}
+
+/// A binary search for the function, and its calls.
+fn choose(glue: &mut Glue, operations: &[Operation]) {
+    let &[operation] = operations else {
+        let (lower, upper) = operations.split_at(operations.len() / 2);
+        let number = upper[0].number();
+        emit!(glue, "setp.ge.u32 %p, %number, {number}; @%p bra.uni FROM{number};");
+        choose(glue, lower);
+        emit!(glue, "FROM{number}:");
+        return choose(glue, upper);
+    };
+    let operands = |element: usize| {
+        Vec::from_iter((0..MAX_ELEMENT_OPERANDS).map(|k| format!("%a{}", k * CARRIED + element)))
+    };
+    (0..CARRIED).for_each(|k| glue.call(Some(&format!("%r{k}")), symbol("fast", operation), &operands(k)));
+    for k in (0..CARRIED).filter(|_| operation.element_function().is_some_and(|function| function.has_slow)) {
+        let decided = format!("DECIDED{}_{k}", operation.number());
+        emit!(glue, "testp.finite.f64 %p, %r{k}; @%p bra {decided};");
+        glue.call(Some(&format!("%r{k}")), symbol("slow", operation), &operands(k));
+        emit!(glue, "{decided}:");
+    }
+    emit!(glue, "bra DONE;");
 }

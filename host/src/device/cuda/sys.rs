@@ -186,6 +186,10 @@ impl Memory {
         self.1
     }
 
+    pub fn len(&self) -> usize {
+        self.2
+    }
+
     fn part(&self, range: &Range<usize>) -> u64 {
         assert!(range.end <= self.2, "a copy must stay within the arena");
         self.1 + range.start as u64
@@ -245,7 +249,7 @@ impl Graph {
         let mut nodes = Vec::with_capacity(kernels.len());
         let added = kernels.iter().zip(&functions).try_for_each(|(kernel, function)| {
             let after: Vec<sys::CUgraphNode> = kernel.after.iter().map(|&earlier| nodes[earlier]).collect();
-            let mut arguments = [(&raw const kernel.launch).cast_mut().cast::<c_void>()];
+            let mut arguments = [(&raw const kernel.arguments).cast_mut().cast::<c_void>()];
             let parameters = sys::CUDA_KERNEL_NODE_PARAMS {
                 func: function.function.0,
                 gridDimX: kernel.blocks as u32,
@@ -259,7 +263,7 @@ impl Graph {
                 extra: null_mut(),
             };
             let mut node = null_mut();
-            // SAFETY: every kernel takes one `Launch`, which the driver copies now.
+            // SAFETY: every kernel takes one parameter of at most these words, which the driver copies now.
             unsafe {
                 context.call("add a kernel", || {
                     sys::cuGraphAddKernelNode(
@@ -271,8 +275,7 @@ impl Graph {
                     )
                 })?;
                 nodes.push(node);
-                // A workspace means grid barriers, for which all blocks must be resident at once.
-                if kernel.launch[4] == 0 {
+                if !kernel.cooperative {
                     return Ok(());
                 }
                 let mut value: sys::CUkernelNodeAttrValue = std::mem::zeroed();

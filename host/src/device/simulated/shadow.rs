@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use mathblocks_ops::runtime::{Access, BLOCK_THREADS};
 
@@ -46,7 +47,11 @@ impl Moment {
     }
 }
 
+/// The addresses of a device's live arenas. A kernel may use a column in another one, unchecked.
+pub type Arenas = Mutex<Vec<Range<usize>>>;
+
 pub struct Shadow {
+    arenas: Arc<Arenas>,
     base: usize,
     /// The last write and the last read of each 4 bytes.
     cells: RefCell<Vec<[Stamp; 2]>>,
@@ -55,8 +60,9 @@ pub struct Shadow {
 }
 
 impl Shadow {
-    pub fn new(base: usize, bytes: usize) -> Self {
-        Self { base, cells: bytemuck::zeroed_vec(bytes.div_ceil(4)).into(), phase: Cell::new(1) }
+    pub fn new(base: usize, bytes: usize, arenas: Arc<Arenas>) -> Self {
+        arenas.lock().unwrap_or_else(PoisonError::into_inner).push(base..base + bytes);
+        Self { arenas, base, cells: bytemuck::zeroed_vec(bytes.div_ceil(4)).into(), phase: Cell::new(1) }
     }
 
     pub fn base(&self) -> usize {
@@ -80,7 +86,11 @@ impl Shadow {
         bytes: usize,
     ) -> Result<(), &'static str> {
         let (mut cells, first) = (self.cells.borrow_mut(), address.wrapping_sub(self.base) / 4);
-        let cells = cells.get_mut(first..first + bytes / 4).ok_or("an access outside the arena")?;
+        let Some(cells) = cells.get_mut(first..first + bytes / 4) else {
+            let arenas = self.arenas.lock().unwrap_or_else(PoisonError::into_inner);
+            let is_live = arenas.iter().any(|arena| arena.start <= address && address + bytes <= arena.end);
+            return if is_live { Ok(()) } else { Err("an access outside the arena") };
+        };
         for [written, read] in cells {
             let both_atomic = access == Access::Atomic && written[0] & ATOMIC != 0;
             if now.overlap(*written) != 0 && !both_atomic {
@@ -100,6 +110,12 @@ impl Shadow {
     }
 }
 
+impl Drop for Shadow {
+    fn drop(&mut self) {
+        self.arenas.lock().unwrap_or_else(PoisonError::into_inner).retain(|arena| arena.start != self.base);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use Access::{Atomic, Read, Write};
@@ -108,7 +124,7 @@ mod tests {
 
     /// The verdict on the last of these accesses, each a thread, a grid phase and a block phase.
     fn verdict(accesses: &[(Access, u32, u32, u32)]) -> Result<(), &'static str> {
-        let shadow = Shadow::new(64, 8);
+        let shadow = Shadow::new(64, 8, Arc::default());
         accesses.iter().try_for_each(|&(access, thread, grid_phase, block_phase)| {
             shadow.touch(Moment { thread, grid_phase, block_phase }, access, 64, 8)
         })
@@ -138,6 +154,9 @@ mod tests {
     fn unwritten_and_foreign_memory_is_refused() {
         assert_eq!(verdict(&[(Read, 0, 2, 0)]), Err("a read of memory that nothing has written"));
         let now = Moment { thread: 0, grid_phase: 2, block_phase: 0 };
-        assert_eq!(Shadow::new(64, 8).touch(now, Write, 72, 8), Err("an access outside the arena"));
+        assert_eq!(
+            Shadow::new(64, 8, Arc::default()).touch(now, Write, 72, 8),
+            Err("an access outside the arena")
+        );
     }
 }

@@ -2,12 +2,22 @@
 
 #![allow(unsafe_code)]
 
+pub mod chain;
+pub mod interpreter;
+pub mod panel;
+pub mod reduction;
+pub mod repeat;
+#[cfg(all(any(feature = "operations", mathblocks_entries), not(test)))]
+pub mod screening;
+#[cfg(mathblocks_entries)]
+pub mod symbols;
+
 use crate::arch::{Thread, unroll};
 use crate::declare::Operation;
-use crate::declare::kinds::{OperandKind, Operands, ResultKind, finite};
+use crate::declare::kinds::{OperandKind, Operands, ResultKind};
 use crate::declare::plan::Sketch;
 use crate::memory::{Out, Scratch};
-use crate::outcome::{Outcome, Reason, Stop};
+use crate::outcome::{Outcome, Stop};
 use crate::team::Team;
 use crate::team::device::DeviceTeam;
 use crate::{Kind, Slot};
@@ -33,6 +43,22 @@ pub struct Launch {
     pub scratch_words: usize,
     /// Null for one block. For a grid whose blocks are all resident, `workspace_words` words that
     /// were zeroed before their first launch.
+    pub workspace: *mut u64,
+}
+
+/// The arguments of a kernel that needs one word more than a [`Launch`].
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct LaunchWith(pub Launch, pub u64);
+
+/// The arguments of a kernel whose work is described in memory. Whoever passes one promises that
+/// the order and all that it addresses are as its type says, and that nobody else writes them.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Job<T> {
+    /// What to do.
+    pub order: *mut T,
+    /// As in a [`Launch`].
     pub workspace: *mut u64,
 }
 
@@ -134,93 +160,19 @@ pub unsafe fn on_device<O: Operation>(thread: Thread, launch: Launch) {
     // addresses and capacity, which keep their values.
     unsafe {
         let team = DeviceTeam::new(thread, launch.workspace);
-        let outcome = run::<O>(&team, launch);
-        thread.block_barrier();
-        if team.leads() {
-            report(launch.output, outcome);
-        }
+        conclude(thread, &team, launch.output, run::<O>(&team, launch));
     }
 }
 
-/// The output slot of a chain of element-wise steps, as far as its operands decide it. Input k is
-/// an array if bit k of `arrays` is set, and all arrays must have one shape.
+/// Writes the output slot once the block has stopped reading it.
 ///
 /// # Safety
-/// See [`Launch`].
+/// All threads of the team call this, and the slot is theirs.
 #[inline(always)]
-unsafe fn chain_slot(launch: Launch, arrays: u64) -> Outcome<Slot> {
-    // SAFETY: the caller's duty.
-    unsafe {
-        let inputs = core::slice::from_raw_parts(launch.inputs, launch.input_count.min(64));
-        check_operands(inputs)?;
-        let mut arrays =
-            inputs.iter().enumerate().filter(|(k, _)| arrays >> k & 1 == 1).map(|(_, &slot)| &*slot);
-        let Slot { rows, columns, count, .. } = *arrays.next().ok_or(Stop::Fault)?;
-        if arrays.any(|slot| (slot.rows, slot.columns) != (rows, columns)) {
-            return Err(Reason::SizeMismatch.into());
-        }
-        let slot = Slot { rows, columns, count, ..blank(&*launch.output) };
-        if count > slot.capacity { Err(Stop::Outgrown(count as usize)) } else { Ok(slot) }
-    }
-}
-
-/// How many elements a chain's generated loop must compute: none if its result is invalid already.
-///
-/// # Safety
-/// See [`Launch`]; there are at most 64 inputs, of which `arrays` marks the arrays.
-#[inline(always)]
-pub unsafe fn chain_begin(launch: Launch, arrays: u64) -> usize {
-    // SAFETY: the caller's duty.
-    unsafe { chain_slot(launch, arrays) }.map_or(0, |slot| slot.count as usize)
-}
-
-/// Writes a chain's output slot. Each thread says whether all its results were finite.
-///
-/// # Safety
-/// As for [`chain_begin`]. All threads of the block or grid call this.
-#[inline(always)]
-pub unsafe fn chain_end(thread: Thread, launch: Launch, arrays: u64, all_finite: bool) {
-    // SAFETY: the caller's duty; the exchange is a barrier.
-    unsafe {
-        let team = DeviceTeam::new(thread, launch.workspace);
-        let all_finite = team.everyone(all_finite);
-        if team.leads() {
-            report(
-                launch.output,
-                chain_slot(launch, arrays).and_then(|slot| finite(all_finite).map(|()| slot)),
-            );
-        }
-    }
-}
-
-/// The symbols that generated kernels call. Each passes its caller's duties on.
-#[cfg(mathblocks_entries)]
-#[allow(clippy::undocumented_unsafe_blocks)]
-mod symbols {
-    use super::{Launch, Slot, Thread};
-
-    #[unsafe(no_mangle)]
-    unsafe extern "C" fn mathblocks_chain_begin(
-        inputs: *const *const Slot,
-        input_count: usize,
-        output: *mut Slot,
-        arrays: u64,
-    ) -> usize {
-        let launch =
-            Launch { inputs, input_count, output, scratch_words: 0, workspace: core::ptr::null_mut() };
-        unsafe { super::chain_begin(launch, arrays) }
-    }
-
-    #[unsafe(no_mangle)]
-    unsafe extern "C" fn mathblocks_chain_end(
-        inputs: *const *const Slot,
-        input_count: usize,
-        output: *mut Slot,
-        arrays: u64,
-        workspace: *mut u64,
-        all_finite: u64,
-    ) {
-        let launch = Launch { inputs, input_count, output, scratch_words: 0, workspace };
-        unsafe { super::chain_end(Thread, launch, arrays, all_finite != 0) }
+unsafe fn conclude(thread: Thread, team: &DeviceTeam, output: *mut Slot, outcome: Outcome<Slot>) {
+    thread.block_barrier();
+    if team.leads() {
+        // SAFETY: the caller's duty.
+        unsafe { report(output, outcome) }
     }
 }

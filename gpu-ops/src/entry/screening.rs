@@ -1,0 +1,246 @@
+//! What a batch keeps of a column of samples: the chosen ones, and exact aggregates.
+
+use super::Job;
+use crate::abi::plain_bytes;
+use crate::algorithms::bisection::partition_point;
+use crate::algorithms::compact::{compact, compact_scratch};
+use crate::algorithms::exact_sum::accumulate;
+use crate::algorithms::long_sum::{LIMBS, LongSum, Term};
+use crate::algorithms::order::{from_key, key, keyed_less};
+use crate::arch::Thread;
+use crate::declare::plan::Size;
+use crate::memory::{In, Out, Scratch, Source, from_fn};
+use crate::team::device::DeviceTeam;
+use crate::team::{Tally, Team, sort_scratch};
+
+/// Work that a team does as an order in memory says.
+pub trait Order: Sized {
+    /// # Safety
+    /// See [`Job`].
+    unsafe fn carry_out(order: *mut Self, team: &impl Team);
+
+    /// # Safety
+    /// See [`Job`].
+    #[cfg(not(target_arch = "nvptx64"))]
+    unsafe fn on_cpu(&mut self, team: &crate::team::cpu::CpuTeam);
+
+    /// # Safety
+    /// See [`Job`]. All threads of the block or grid call this.
+    unsafe fn on_device(thread: Thread, job: Job<Self>);
+}
+
+/// The entry points are not generic, so that they are compiled here, with the primitives.
+macro_rules! entry_points {
+    () => {
+        #[cfg(not(target_arch = "nvptx64"))]
+        unsafe fn on_cpu(&mut self, team: &crate::team::cpu::CpuTeam) {
+            // SAFETY: the caller's duty.
+            unsafe { Self::carry_out(self, team) }
+        }
+
+        unsafe fn on_device(thread: Thread, job: Job<Self>) {
+            // SAFETY: the caller's duty.
+            unsafe { Self::carry_out(job.order, &DeviceTeam::new(thread, job.workspace)) }
+        }
+    };
+}
+
+/// A sample's rank, where less is better, and its position. An invalid one has the worst rank.
+pub type Ranked = (u64, u64);
+
+/// The rank of a number. The two zeros tie.
+#[inline(always)]
+pub fn rank(word: f64, largest_first: bool) -> u64 {
+    if word.is_finite() { key(if largest_first { -word } else { word } + 0.0) } else { u64::MAX }
+}
+
+/// Chooses the samples that rank before a bound: all of them in order, or the best in any order.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Choice {
+    /// The address of the numbers.
+    pub column: u64,
+    /// How many there are.
+    pub count: u64,
+    /// 1 or 0.
+    pub largest_first: u64,
+    /// The first rank that is not good enough.
+    pub bound: u64,
+    /// The most to choose.
+    pub limit: u64,
+    /// The address of [`words`](Self::words) words, which then start with the [`Ranked`] samples.
+    pub memory: u64,
+    /// Receives how many were chosen.
+    pub chosen: u64,
+}
+
+impl Choice {
+    /// The memory for `count` samples, of which at most `limit` are chosen.
+    #[inline(always)]
+    pub fn words(count: usize, limit: usize) -> usize {
+        let size = Size::Known(count as i64);
+        let sorting = if count > limit { sort_scratch::<Ranked>(size) } else { Size::Known(0) };
+        (2 * size + compact_scratch(size).max(sorting)).get().unwrap_or(0)
+    }
+}
+
+impl Order for Choice {
+    entry_points!();
+
+    #[inline(always)]
+    unsafe fn carry_out(order: *mut Self, team: &impl Team) {
+        // SAFETY: the caller's duty; a barrier stands between reading the order and writing it.
+        unsafe {
+            let Self { column, count, largest_first, bound, limit, memory, .. } = *order;
+            let (count, limit, answer) = (count as usize, limit as usize, &raw mut (*order).chosen as usize);
+            let column = In::from_raw(column as *const f64, count);
+            let mut scratch = Scratch::new(Out::from_raw(memory as *mut u64, Self::words(count, limit)));
+            let Ok(room) = scratch.take::<Ranked>(count) else { return };
+            let good = column.map(move |word| rank(word, largest_first == 1) < bound);
+            let ranked =
+                move |lane: &_, index| (rank(column.at(lane, index), largest_first == 1), index as u64);
+            let Ok(mut chosen) = compact(team, room, good, ranked, scratch.lend()) else { return };
+            if chosen.len() > limit && team.sort(&mut chosen, |_, a, b| keyed_less(a, b), scratch).is_err() {
+                return;
+            }
+            let chosen = chosen.len().min(limit) as u64;
+            team.visit(1, 1, move |_, _| *(answer as *mut u64) = chosen);
+        }
+    }
+}
+
+/// Copies the records of some samples, one after another.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Gathering {
+    /// The address of a [`Choice`] that was carried out, or 0 for all samples.
+    pub choice: u64,
+    /// How many samples there are.
+    pub count: u64,
+    /// The address of the first sample's record.
+    pub from: u64,
+    /// The words from one sample's record to the next.
+    pub stride: u64,
+    /// The words of a record.
+    pub words: u64,
+    /// The address of the copies.
+    pub to: u64,
+}
+
+impl Order for Gathering {
+    entry_points!();
+
+    #[inline(always)]
+    unsafe fn carry_out(order: *mut Self, team: &impl Team) {
+        // SAFETY: the caller's duty; each word of the copies goes to one thread.
+        unsafe {
+            let Self { choice, count, from, stride, words, to } = *order;
+            let choice = (choice as *const Choice).as_ref().map(|choice| (choice.memory, choice.chosen));
+            team.visit((choice.map_or(count, |choice| choice.1) * words) as usize, 4, move |lane, word| {
+                let (record, offset) = (word as u64 / words.max(1), word as u64 % words.max(1));
+                let sample = choice
+                    .map_or(record, |choice| lane.load((choice.0 as *const Ranked).add(record as usize)).1);
+                lane.store(
+                    (to as *mut u64).add(word),
+                    lane.load((from as *const u64).add((sample * stride + offset) as usize)),
+                );
+            });
+        }
+    }
+}
+
+/// Sums up the valid samples of a column, without rounding.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Census {
+    /// The address of the numbers.
+    pub column: u64,
+    /// How many there are: fewer than 2^31.
+    pub count: u64,
+    /// The address of the histogram's ascending edges.
+    pub edges: u64,
+    /// How many there are. Without any, there is no histogram.
+    pub edge_count: u64,
+    /// The address of [`words`](Self::words) words. They then start with a count for each gap between edges, and both ends.
+    pub memory: u64,
+    /// Receives the number of valid samples.
+    pub valid: u64,
+    /// Receives the least and the greatest, where -0 is below +0.
+    pub extremes: [f64; 2],
+    /// Receives the sum and the sum of the squares, as fixed-point numbers in two's complement.
+    pub sums: [[u64; LIMBS]; 2],
+}
+
+impl Census {
+    /// Threads count in this many histograms, so that few wait for the same counter.
+    #[inline(always)]
+    fn copies(edges: usize) -> usize {
+        ((1 << 15) / (edges + 1).max(1)).clamp(1, 256)
+    }
+
+    /// The memory for so many edges.
+    #[inline(always)]
+    pub fn words(edges: usize) -> usize {
+        (1 + Self::copies(edges)) * (edges + 1)
+    }
+}
+
+impl Order for Census {
+    entry_points!();
+
+    #[inline(always)]
+    unsafe fn carry_out(order: *mut Self, team: &impl Team) {
+        // SAFETY: the caller's duty; one thread writes the answers, which nobody reads.
+        unsafe {
+            let column = In::from_raw((*order).column as *const f64, (*order).count as usize);
+            let edges = In::from_raw((*order).edges as *const f64, (*order).edge_count as usize);
+            let memory = Out::from_raw((*order).memory as *mut u64, Self::words(edges.len()));
+            let address = order as usize;
+            let join =
+                |a: (u64, u64, u64), b: (u64, u64, u64)| (a.0.wrapping_add(b.0), a.1.min(b.1), a.2.max(b.2));
+            let none = (0, u64::MAX, 0);
+            let alone =
+                column.map(move |word| if word.is_finite() { (1, key(word), key(word)) } else { none });
+            let (valid, least, greatest) = team.fold(alone, none, join, join);
+            for squared in [false, true] {
+                let (mut total, numbers) =
+                    (LongSum::ZERO, column.map(|word| if word.is_finite() { word } else { 0.0 }));
+                accumulate(
+                    team,
+                    &mut total,
+                    numbers.map(move |x| Term::product(x, if squared { x } else { 1.0 })),
+                );
+                let total = &total;
+                team.visit(1, 1, move |_, _| {
+                    let order = address as *mut Self;
+                    (*order).sums[usize::from(squared)] = total.0;
+                    ((*order).valid, (*order).extremes) = (valid, [from_key(least), from_key(greatest)]);
+                });
+            }
+            if edges.len() > 0 {
+                histogram(team, column, edges, memory);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn histogram(team: &impl Team, column: In, edges: In, memory: Out<u64>) {
+    let (bins, copies) = (edges.len() + 1, Census::copies(edges.len()));
+    let (mut counts, mut partial) = memory.split(bins);
+    team.clear(&mut partial, 0);
+    let marks = from_fn(column.len(), move |lane, index| {
+        let word = column.at(lane, index);
+        let bin = partition_point(0..edges.len(), |edge| edges.at(lane, edge) <= word);
+        // Neighbours on a GPU are in one warp, and neighbours on a CPU in one thread.
+        let copy = (index / 4096 + index % 8) as u32 % (copies as u32).max(1);
+        word.is_finite().then_some((copy as usize * bins + bin, 1))
+    });
+    team.tally(&mut partial, Tally::Add, marks);
+    let partial = partial.view();
+    team.fill(&mut counts, copies, move |lane, bin| {
+        (0..copies).fold(0, |count: u64, copy| count.wrapping_add(partial.at(lane, copy * bins + bin)))
+    });
+}
+
+plain_bytes!(Choice: 56, Gathering: 48, Census: 1152);

@@ -1,0 +1,96 @@
+//! The kernels that serve many operations, and the functions that generated kernels call. Each
+//! passes its caller's duties on. The CUDA worker binds the `mathblocks_link_` names when it cuts
+//! a kernel out, so that a kernel holds only the operations that it runs.
+
+#![allow(clippy::undocumented_unsafe_blocks)]
+
+use super::interpreter::{Carried, Formulas};
+use super::reduction::{Pair, Reduction};
+use super::repeat::Repetitions;
+use super::screening::{Census, Choice, Gathering, Order};
+use super::{Job, Launch, LaunchWith};
+use crate::Slot;
+use crate::arch::Thread;
+
+/// Makes an array fit to cross a C call.
+#[repr(C)]
+struct Whole<T>(T);
+
+unsafe extern "C" {
+    fn mathblocks_link_task(launch: LaunchWith);
+    fn mathblocks_link_line(launch: LaunchWith);
+    fn mathblocks_link_terms(inputs: usize, index: usize) -> Whole<Pair>;
+    fn mathblocks_link_elements(function: u64, operands: Whole<[Carried; 4]>) -> Whole<Carried>;
+}
+
+#[inline(always)]
+pub(crate) unsafe fn reduce<O: Reduction>(launch: LaunchWith) {
+    let inputs = launch.0.inputs as usize;
+    unsafe {
+        super::reduction::on_device::<O>(Thread, launch, move |index| mathblocks_link_terms(inputs, index).0)
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn mathblocks_chain_begin(
+    inputs: *const *const Slot,
+    input_count: usize,
+    output: *mut Slot,
+    arrays: u64,
+) -> usize {
+    let launch = Launch { inputs, input_count, output, scratch_words: 0, workspace: core::ptr::null_mut() };
+    unsafe { super::chain::begin(launch, arrays) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn mathblocks_chain_end(
+    inputs: *const *const Slot,
+    input_count: usize,
+    output: *mut Slot,
+    arrays: u64,
+    workspace: *mut u64,
+    all_finite: u64,
+) {
+    let launch = Launch { inputs, input_count, output, scratch_words: 0, workspace };
+    unsafe { super::chain::end(Thread, launch, arrays, all_finite != 0) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "ptx-kernel" fn mathblocks_interpret(job: Job<Formulas>) {
+    unsafe {
+        super::interpreter::interpret(Thread, job, |function, operands| {
+            mathblocks_link_elements(function.into(), Whole(operands)).0
+        });
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "ptx-kernel" fn mathblocks_repeat(job: Job<Repetitions>) {
+    unsafe { super::repeat::repeat(Thread, job, |launch| mathblocks_link_task(launch)) }
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+unsafe extern "C" fn mathblocks_task_panel(launch: LaunchWith) {
+    unsafe { super::panel::on_device(Thread, launch, |line| mathblocks_link_line(LaunchWith(line, 0))) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "ptx-kernel" fn mathblocks_panel(launch: LaunchWith) {
+    unsafe { mathblocks_task_panel(launch) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "ptx-kernel" fn mathblocks_kernel_choice(job: Job<Choice>) {
+    unsafe { Choice::on_device(Thread, job) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "ptx-kernel" fn mathblocks_kernel_gathering(job: Job<Gathering>) {
+    unsafe { Gathering::on_device(Thread, job) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "ptx-kernel" fn mathblocks_kernel_census(job: Job<Census>) {
+    unsafe { Census::on_device(Thread, job) }
+}

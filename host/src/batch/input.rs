@@ -1,0 +1,144 @@
+//! The values that a batch gives one input.
+
+use mathblocks_ops::runtime::{Size, Sketch};
+
+use crate::cpu::Feed;
+use crate::{DeviceColumn, Error, Kind, Reason, Result, Type, Value};
+
+/// What a batch gives one input of a program. Bare numbers are in the input's unit, and a sample
+/// that has one which is not finite gets an invalid value.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum BatchInput<'a> {
+    /// One value for all samples.
+    Shared(Value),
+    /// A number for each sample.
+    Scalars(&'a [f64]),
+    /// A boolean for each sample.
+    Booleans(&'a [bool]),
+    /// The sample's index, within [`BatchOptions::samples`](crate::BatchOptions::samples).
+    Index,
+    /// A vector of this length for each sample, one after another.
+    Vectors(&'a [f64], usize),
+    /// A matrix of so many rows and columns for each sample, one after another and row by row.
+    Matrices(&'a [f64], usize, usize),
+    /// A value for each sample: of any kind, and with sizes that may differ.
+    Values(&'a [Value]),
+    /// A column that is on the device already.
+    Resident(&'a DeviceColumn),
+}
+
+impl<'a> BatchInput<'a> {
+    /// The elements and the type of each sample, if it is a column of arrays of one shape.
+    fn arrays(&self) -> Option<Result<(&'a [f64], Type)>> {
+        let (elements, kind, sizes) = match *self {
+            Self::Vectors(elements, length) => (elements, Kind::Vector, vec![length]),
+            Self::Matrices(elements, rows, columns) => (elements, Kind::Matrix, vec![rows, columns]),
+            _ => return None,
+        };
+        let each = sizes.iter().fold(1, |each: usize, &size| each.saturating_mul(size));
+        if each == 0 || elements.len() % each != 0 {
+            let message =
+                format!("{} numbers cannot be cut into samples of the sizes {sizes:?}", elements.len());
+            return Some(Err(Error::malformed(message)));
+        }
+        Some(
+            Type::new(kind)
+                .with_sizes(&sizes.into_iter().map(Some).collect::<Vec<_>>())
+                .map(|ty| (elements, ty)),
+        )
+    }
+
+    /// The distinct types of its values, whether those say the unit, and the number of samples if it tells one.
+    pub(crate) fn describe(&self) -> Result<(Vec<Type>, bool, Option<usize>)> {
+        Ok(match self {
+            Self::Shared(value) => (vec![value.ty()], true, None),
+            Self::Scalars(column) => (vec![Type::scalar()], false, Some(column.len())),
+            Self::Booleans(column) => (vec![Type::new(Kind::Boolean)], false, Some(column.len())),
+            Self::Index => (vec![Type::scalar()], false, None),
+            Self::Values(values) => {
+                let mut seen = foldhash::HashSet::default();
+                (
+                    values.iter().map(Value::ty).filter(|&ty| seen.insert(ty)).collect(),
+                    true,
+                    Some(values.len()),
+                )
+            }
+            Self::Resident(column) => (column.0.types.clone(), column.0.has_unit, Some(column.len())),
+            Self::Vectors(..) | Self::Matrices(..) => {
+                let (elements, ty) = self.arrays().expect("these are arrays")?;
+                (vec![ty], false, Some(elements.len() / count(&ty)))
+            }
+        })
+    }
+
+    /// The number of samples if it tells one, unless its values are unfit for an input of type `ty`.
+    pub(super) fn check(&self, ty: &Type, subject: &str) -> Result<Option<usize>> {
+        let (types, has_unit, len) = self.describe().map_err(|error| error.at(subject))?;
+        let fits =
+            |found: &&Type| ty.admits(&Type { unit: if has_unit { found.unit } else { ty.unit }, ..**found });
+        match (types.iter().find(|found| !fits(found)), self) {
+            (None, _) => Ok(len),
+            (Some(_), Self::Scalars(_)) => Err(Error::unfit(subject, ty, "a column of scalars")),
+            (Some(_), Self::Booleans(_)) => Err(Error::unfit(subject, ty, "a column of booleans")),
+            (Some(_), Self::Index) => Err(Error::unfit(subject, ty, "the sample's index")),
+            (Some(found), _) => Err(Error::unfit(subject, ty, found)),
+        }
+    }
+
+    /// Its words, if it is on the host and holds scalars or booleans. Indices count from `first`.
+    pub(crate) fn feed(&self, first: u64) -> Option<Feed<'a>> {
+        match *self {
+            Self::Shared(ref value) => Some(Feed::Shared(value.word())),
+            Self::Scalars(column) => Some(Feed::Numbers(column)),
+            Self::Booleans(column) => Some(Feed::Booleans(column)),
+            Self::Values(values) => Some(Feed::Values(values)),
+            Self::Index => Some(Feed::Index(first)),
+            Self::Vectors(..) | Self::Matrices(..) | Self::Resident(_) => None,
+        }
+    }
+
+    /// The value at a position of a checked column on the host, for an input of type `ty`.
+    pub(crate) fn value(&self, ty: &Type, position: usize, first: u64) -> Value {
+        let array = |all: &[f64], sizes: &[usize]| {
+            let each: usize = sizes.iter().product();
+            Value::numbers(ty.kind, sizes, all[position * each..][..each].to_vec())
+        };
+        match *self {
+            Self::Shared(ref value) => return value.clone(),
+            Self::Values(values) => return values[position].clone(),
+            Self::Scalars(column) => Value::scalar(column[position]),
+            Self::Booleans(column) => Ok(Value::boolean(column[position])),
+            Self::Index => Value::scalar((first + position as u64) as f64),
+            Self::Vectors(all, length) => array(all, &[length]),
+            Self::Matrices(all, rows, columns) => array(all, &[rows, columns]),
+            Self::Resident(_) => unreachable!("the CPU worker refuses it"),
+        }
+        .and_then(|value| value.with_unit(ty.unit))
+        .unwrap_or_else(|_| Value::invalid_like(ty, Reason::NotFinite))
+    }
+
+    /// The largest sizes in a checked column, and the most bytes in a payload.
+    pub(crate) fn extent(&self) -> (Sketch, usize) {
+        let none = Sketch { sizes: [Size::Known(0); 2], value: None };
+        match (self, self.arrays()) {
+            (_, Some(Ok((_, ty)))) => {
+                let sizes = ty.sizes.map(|size| Size::Known(size.unwrap_or(0).into()));
+                (Sketch { sizes, ..none }, 8 * count(&ty))
+            }
+            (Self::Shared(value), _) => (value.sketch(), value.payload().len()),
+            (Self::Resident(column), _) => column.0.extent,
+            (Self::Values(values), _) => {
+                values.iter().filter(|value| value.is_valid()).fold((none, 0), |(most, bytes), value| {
+                    let sizes = [0, 1].map(|k| most.sizes[k].max(value.sketch().sizes[k]));
+                    (Sketch { sizes, ..none }, value.payload().len().max(bytes))
+                })
+            }
+            _ => (none, 0),
+        }
+    }
+}
+
+fn count(ty: &Type) -> usize {
+    ty.sizes.iter().flatten().map(|&size| size as usize).product()
+}

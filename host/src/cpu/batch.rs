@@ -1,0 +1,166 @@
+//! Batches on the CPU, in pieces that stay in the caches. A scalar program is one chain; any other
+//! runs once for each sample.
+
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+
+use bytemuck::Zeroable;
+use mathblocks_ops::runtime::screening::{Census, Choice, Order};
+use rayon::prelude::*;
+
+use super::CpuWorker;
+use super::chain::{Feed, Sink};
+use crate::batch::{Batch, Collector, Column, Selection, is_word};
+use crate::plan::{Chain, End, Port};
+use crate::{BatchInput, BatchOptions, BatchOutput, ErrorKind, Keep, Program, Result, Value};
+
+/// The samples of a piece for each thread: in a chain, and one by one.
+const PIECES: (usize, usize) = (1 << 16, 1 << 8);
+
+impl CpuWorker {
+    /// Runs a program for each sample of some columns, and returns all outputs.
+    ///
+    /// # Errors
+    /// As for [`run_batch_with`](Self::run_batch_with).
+    pub fn run_batch(&self, program: &Program, inputs: &[(&str, BatchInput)]) -> Result<BatchOutput> {
+        self.run_batch_with(program, inputs, &BatchOptions::new())
+    }
+
+    /// Runs a program for each sample, with the bits that each would get alone. What depends on no
+    /// column is computed once. Programs of scalars and booleans are the fastest by far.
+    ///
+    /// # Errors
+    /// If an input is missing, unknown, unfit or of another length, the options name no fit output,
+    /// a sample runs more than 10,000 operations, or a sample or the kept rows are too large to hold.
+    pub fn run_batch_with(
+        &self,
+        program: &Program,
+        inputs: &[(&str, BatchInput)],
+        options: &BatchOptions,
+    ) -> Result<BatchOutput> {
+        if options.keep == Keep::OnDevice
+            || inputs.iter().any(|(_, input)| matches!(input, BatchInput::Resident(_)))
+        {
+            return Err(ErrorKind::Unsupported("only a device worker has columns on a device".into()).into());
+        }
+        let batch = &Batch::new(program, inputs, options, |program, inputs| self.run(program, inputs))?;
+        let (chain, mut collector) = (scalar_chain(batch), Collector::new(batch, self.memory_limit)?);
+        let in_place = options.keep == Keep::All;
+        let piece = self.threads() * if chain.is_some() { PIECES.0 } else { PIECES.1 };
+        let (mut own, mut memory) =
+            (collector.columns().iter().map(|column| column.select(0..0)).collect::<Vec<_>>(), Vec::new());
+        for first in (0..batch.len()).step_by(piece) {
+            let samples = first as usize..batch.len().min(first + piece as u64) as usize;
+            let (columns, rows) = if in_place {
+                (collector.columns(), samples.clone())
+            } else {
+                (&mut own[..], 0..samples.len())
+            };
+            let mut words: Vec<_> = columns.iter_mut().filter_map(|column| rows_of(column, &rows)).collect();
+            if let Some((chain, feeds)) = &chain {
+                self.run_chain(chain, feeds, words.into_iter().map(Sink::Numbers).collect(), samples.clone());
+            } else {
+                let (results, mut words) = (self.run_samples(batch, samples.clone())?, words.iter_mut());
+                let mut arrays = Vec::new();
+                for (output, &node) in batch.schedule.outputs.iter().enumerate() {
+                    let values = results.iter().map(|outputs| &outputs[output]);
+                    match is_word(batch.program.kind(node)).then(|| words.next()).flatten() {
+                        Some(words) => {
+                            words.iter_mut().zip(values).for_each(|(word, value)| *word = value.word())
+                        }
+                        None => arrays.push((output, Column::Values(values.cloned().collect()))),
+                    }
+                }
+                for (output, column) in arrays {
+                    if in_place { collector.append(output, column)? } else { own[output] = column }
+                }
+            }
+            for (k, (&output, (_, edges))) in batch.aggregated.iter().zip(&options.aggregates).enumerate() {
+                let column = if in_place { &collector.columns()[output] } else { &own[output] };
+                let census = self.census(&column.words()[rows.clone()], edges, &mut memory);
+                collector.count(k, &census, &memory[..=edges.len()]);
+            }
+            if let Some(selection) = collector.selection {
+                let chosen = self.choose(&own[selection.output].words()[rows], selection, &mut memory);
+                for (output, column) in own.iter().enumerate() {
+                    collector.append(output, column.select(chosen.clone()))?;
+                }
+                collector.chosen(chosen.map(|row| batch.samples.start + first + row as u64));
+            }
+            collector.report(samples.end as u64);
+        }
+        Ok(collector.finish())
+    }
+
+    /// The outputs of each sample, from a run of its own.
+    fn run_samples(&self, batch: &Batch, positions: Range<usize>) -> Result<Vec<Vec<Value>>> {
+        let (program, first, alone) = (&batch.program, batch.samples.start, self.alone());
+        let run = |worker: &Self, position: usize| {
+            let inputs =
+                program.inputs().zip(&batch.inputs).map(|((_, ty), input)| input.value(&ty, position, first));
+            worker
+                .run_bound(program, inputs.collect())
+                .map_err(|error| error.in_sample(first + position as u64))
+        };
+        match self.threads.as_ref().filter(|_| positions.len() >= self.threads()) {
+            Some(threads) => {
+                let all: Vec<_> =
+                    threads.0.install(|| positions.into_par_iter().map(|k| run(&alone, k)).collect());
+                all.into_iter().collect()
+            }
+            None => positions.map(|position| run(self, position)).collect(),
+        }
+    }
+
+    /// The census of a piece. `memory` then starts with its histogram.
+    fn census(&self, column: &[f64], edges: &[f64], memory: &mut Vec<u64>) -> Census {
+        memory.resize(memory.len().max(Census::words(edges.len())), 0);
+        let mut census = Census {
+            column: column.as_ptr() as u64,
+            count: column.len() as u64,
+            edges: edges.as_ptr() as u64,
+            edge_count: edges.len() as u64,
+            memory: memory.as_mut_ptr() as u64,
+            ..Census::zeroed()
+        };
+        // SAFETY: the order addresses borrowed slices of the lengths that it states.
+        unsafe { census.on_cpu(&self.team()) };
+        census
+    }
+
+    /// The rows of a piece that may be kept.
+    fn choose<'a>(
+        &self,
+        column: &[f64],
+        selection: Selection,
+        memory: &'a mut Vec<u64>,
+    ) -> impl Iterator<Item = usize> + Clone + use<'a> {
+        memory.resize(memory.len().max(Choice::words(column.len(), selection.limit)), 0);
+        let mut choice = selection.order(column.as_ptr() as u64, column.len(), memory.as_mut_ptr() as u64);
+        // SAFETY: as above.
+        unsafe { choice.on_cpu(&self.team()) };
+        memory.chunks(2).take(choice.chosen as usize).map(|ranked| ranked[1] as usize)
+    }
+}
+
+/// These rows of a column of words, which grows to have them.
+fn rows_of<'a>(column: &'a mut Column, rows: &Range<usize>) -> Option<&'a mut [f64]> {
+    let Column::Words(words) = column else { return None };
+    words.resize(words.len().max(rows.end), 0.0);
+    Some(&mut words[rows.clone()])
+}
+
+/// The whole batch as one chain, if it has only scalars and booleans.
+fn scalar_chain<'a>(batch: &Batch<'a>) -> Option<(Chain, Vec<Feed<'a>>)> {
+    let (steps, outputs) = (&batch.schedule.steps, &batch.schedule.outputs);
+    if !steps.iter().all(|step| batch.is_scalar(step))
+        || !outputs.iter().all(|&node| is_word(batch.program.kind(node)))
+    {
+        return None;
+    }
+    let (chain, nodes) = Chain::new(steps, outputs, |_| Port::Numbers, End::Samples);
+    let feeds =
+        nodes.into_iter().map(|node| batch.source(node)?.feed(batch.samples.start)).collect::<Option<_>>()?;
+    Some((chain, feeds))
+}

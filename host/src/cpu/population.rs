@@ -1,0 +1,151 @@
+//! Populations on the CPU. Each thread takes one formula at a time and follows it depth first, so
+//! that its intermediates stay in the cache. A value that other formulas need is kept until its last use.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::CpuWorker;
+use crate::plan::Schedule;
+use crate::population::Bound;
+use crate::{Outputs, Population, Program, Result, Value};
+
+/// A step's result, and how many takers have yet to come.
+#[derive(Default)]
+struct Cell {
+    value: Option<Result<Value>>,
+    takers: u32,
+}
+
+/// Formulas that share their values, until these fill half the memory.
+struct Round<'a> {
+    program: &'a Program,
+    schedule: &'a Schedule,
+    makers: &'a [Option<usize>],
+    inputs: &'a [Value],
+    /// By step. Whoever computes one holds it, and waits only for earlier ones, so nobody waits in a circle.
+    cells: Vec<Mutex<Cell>>,
+    held_bytes: AtomicUsize,
+}
+
+fn bytes(value: &Result<Value>) -> usize {
+    value.as_ref().map_or(0, |value| value.payload().len())
+}
+
+impl Round<'_> {
+    /// Counts the takers of each step that these nodes need.
+    fn expect(&mut self, nodes: impl Iterator<Item = usize>) {
+        let mut takers = vec![0; self.schedule.steps.len()];
+        nodes.filter_map(|node| self.makers[node]).for_each(|step| takers[step] += 1);
+        for (position, step) in self.schedule.steps.iter().enumerate().rev() {
+            if takers[position] > 0 {
+                step.operands.iter().filter_map(|&node| self.makers[node]).for_each(|step| takers[step] += 1);
+            }
+        }
+        self.cells = takers.into_iter().map(|takers| Mutex::new(Cell { value: None, takers })).collect();
+        self.held_bytes = AtomicUsize::new(0);
+    }
+
+    /// One taker's share of a cell that has its value.
+    fn take(&self, mut cell: MutexGuard<Cell>) -> Result<Value> {
+        cell.takers -= 1;
+        let value = if cell.takers > 0 { cell.value.clone() } else { cell.value.take() };
+        let value = value.expect("the caller has computed it");
+        if cell.takers == 0 {
+            self.held_bytes.fetch_sub(bytes(&value), Relaxed);
+        }
+        value
+    }
+
+    /// A node's value, computed now unless another formula has done so.
+    fn value(&self, worker: &CpuWorker, root: usize) -> Result<Value> {
+        // The steps that wait for operands, each with where its operands start in `ready`.
+        let (mut path, mut ready, mut wanted) = (Vec::new(), Vec::new(), root);
+        loop {
+            match self.makers[wanted] {
+                None => {
+                    ready.push(Ok(self.program.given(wanted, self.inputs).expect("no step makes it").clone()))
+                }
+                Some(step) => match self.cells[step].lock().unwrap_or_else(PoisonError::into_inner) {
+                    cell if cell.value.is_some() => ready.push(self.take(cell)),
+                    cell => path.push((&self.schedule.steps[step], cell, ready.len())),
+                },
+            }
+            while let Some((step, mut cell, first)) =
+                path.pop_if(|(step, _, first)| ready.len() - *first == step.operands.len())
+            {
+                let budget = worker.memory_limit.saturating_sub(self.held_bytes.load(Relaxed));
+                let operands: Result<Vec<_>> = ready.drain(first..).collect();
+                let value =
+                    operands.and_then(|operands| worker.execute(self.program, step, operands.iter(), budget));
+                self.held_bytes.fetch_add(bytes(&value), Relaxed);
+                cell.value = Some(value);
+                ready.push(self.take(cell));
+            }
+            match path.last() {
+                Some((step, _, first)) => wanted = step.operands[ready.len() - first],
+                None => return ready.pop().expect("the root's value"),
+            }
+        }
+    }
+}
+
+impl CpuWorker {
+    /// Runs each formula on those of the inputs that it has. One that is too large, or that the
+    /// inputs do not fit, gets its own error and does not disturb the others.
+    ///
+    /// Shared values are kept within half the [memory limit](crate::CpuOptions::memory_limit);
+    /// past that they are dropped, and computed again for the remaining formulas.
+    ///
+    /// # Errors
+    /// If an input is given twice.
+    pub fn run_population(
+        &self,
+        population: &Population,
+        inputs: &[(&str, Value)],
+    ) -> Result<Vec<Result<Outputs>>> {
+        let Bound { inputs: bound, refusals } = population.bind(inputs)?;
+        let (program, count) = (population.joined(), refusals.len());
+        let (schedule, makers) = (program.schedule(), &program.schedule().makers());
+        let outputs = |formula: usize| schedule.outputs[population.outputs(formula)].iter().copied();
+        let mut round =
+            Round { program, schedule, makers, inputs: &bound, cells: Vec::new(), held_bytes: 0.into() };
+        let (mut computed, next) = (vec![None; count], AtomicUsize::new(0));
+        while next.load(Relaxed) < count {
+            round.expect(
+                (next.load(Relaxed)..count).filter(|&formula| refusals[formula].is_none()).flat_map(outputs),
+            );
+            let work = |worker: &Self| {
+                let has_room = || round.held_bytes.load(Relaxed) <= self.memory_limit / 2;
+                let mine = std::iter::from_fn(|| {
+                    has_room().then(|| next.fetch_add(1, Relaxed)).filter(|&k| k < count)
+                });
+                let all =
+                    |formula| outputs(formula).map(|node| round.value(worker, node)).collect::<Vec<_>>();
+                mine.filter(|&formula| refusals[formula].is_none())
+                    .map(|formula| (formula, all(formula)))
+                    .collect::<Vec<_>>()
+            };
+            let shares = match self.threads.as_ref().filter(|_| count >= 2 * self.threads()) {
+                Some(threads) => threads.0.broadcast(|_| work(&self.alone())),
+                None => vec![work(self)],
+            };
+            for (formula, values) in shares.into_iter().flatten() {
+                computed[formula] = values.into_iter().collect::<Result<Vec<_>>>().ok();
+            }
+        }
+        drop(round);
+        let result = |(formula, (values, refusal)): (usize, (Option<Vec<Value>>, Option<_>))| match (
+            values, refusal,
+        ) {
+            (_, Some(refusal)) => Err(refusal),
+            (Some(values), _) => Ok(population.result(formula, values)),
+            // With all the memory it may yet fit, and if not, its error names its own nodes.
+            (None, _) => {
+                let formula = &population.formulas()[formula];
+                let own = inputs.iter().filter(|(given, _)| formula.inputs().any(|(name, _)| name == *given));
+                self.run(formula, &own.cloned().collect::<Vec<_>>())
+            }
+        };
+        Ok(computed.into_iter().zip(refusals).enumerate().map(result).collect())
+    }
+}

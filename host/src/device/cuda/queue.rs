@@ -1,0 +1,180 @@
+//! An arena with its stream and its pinned buffers, and their reuse: getting and freeing them
+//! takes longer than many kernels.
+
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::Device;
+use super::sys::{Graph, Memory, Pinned, Stream};
+use crate::Result;
+use crate::device::driver::{Kernel, Queue};
+
+/// Pinned memory that queued uploads may hold before the next one waits for them: buffers, and bytes.
+const MAX_STAGED: (usize, usize) = (1024, 1 << 30);
+/// The idle arenas that a worker keeps, the part of the device's memory that they may fill, and the pinned bytes of each.
+const MAX_SPARES: (usize, u64, usize) = (8, 16, 96 << 20);
+
+struct Supplies {
+    /// First, because dropping it waits for the commands that use the other fields.
+    stream: Stream,
+    arena: Memory,
+    idle: Vec<Pinned>,
+}
+
+/// The supplies of queues that have ended, oldest first.
+#[derive(Default)]
+pub struct Spares(Mutex<Vec<Supplies>>);
+
+impl Spares {
+    fn all(&self) -> MutexGuard<'_, Vec<Supplies>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn take(&self, bytes: usize) -> Option<Supplies> {
+        let (mut all, fitting) = (self.all(), bytes..=bytes.saturating_mul(2).max(1 << 16));
+        let found = all.iter().rposition(|supplies| fitting.contains(&supplies.arena.len()));
+        found.map(|position| all.remove(position))
+    }
+
+    fn give_back(&self, mut supplies: Supplies, device_bytes: u64) {
+        let mut pinned = 0;
+        supplies.idle.sort_by_key(Pinned::len);
+        supplies.idle.retain(|buffer| {
+            pinned += buffer.len().max(1 << 20);
+            pinned <= MAX_SPARES.2
+        });
+        let (mut all, budget) = (self.all(), (device_bytes / MAX_SPARES.1) as usize);
+        all.extend((supplies.arena.len() <= budget).then_some(supplies));
+        while all.len() > MAX_SPARES.0
+            || all.iter().map(|supplies| supplies.arena.len()).sum::<usize>() > budget
+        {
+            all.remove(0);
+        }
+    }
+}
+
+pub struct CudaQueue {
+    /// Present until the queue is dropped, which waits for the stream before any field goes.
+    supplies: Option<Supplies>,
+    graph: Option<Graph>,
+    /// Pinned buffers that queued copies still use, and the length of each download.
+    uploads: Vec<Pinned>,
+    downloads: Vec<(Option<Pinned>, usize)>,
+    device: Arc<Device>,
+}
+
+impl CudaQueue {
+    pub fn new(device: &Arc<Device>, bytes: usize) -> Result<Self> {
+        let fresh = || {
+            let arena = Memory::new(&device.context, bytes).or_else(|_| {
+                device.spares.all().clear();
+                Memory::new(&device.context, bytes)
+            })?;
+            Ok(Supplies { stream: Stream::new(&device.context)?, arena, idle: Vec::new() })
+        };
+        let supplies: Result<_> = device.spares.take(bytes).map_or_else(fresh, Ok);
+        Ok(Self {
+            supplies: Some(supplies?),
+            graph: None,
+            uploads: Vec::new(),
+            downloads: Vec::new(),
+            device: device.clone(),
+        })
+    }
+
+    fn supplies(&mut self) -> &mut Supplies {
+        self.supplies.as_mut().expect("only dropping takes them")
+    }
+
+    fn staging(&mut self, bytes: usize) -> Result<Pinned> {
+        let idle = &mut self.supplies().idle;
+        let fitting = (0..idle.len()).filter(|&k| idle[k].len() >= bytes).min_by_key(|&k| idle[k].len());
+        // Rounding up keeps copies of growing lengths from leaving a buffer each.
+        let rounded = bytes.next_multiple_of((bytes.next_power_of_two() / 8).max(4096));
+        fitting.map(|k| idle.swap_remove(k)).map_or_else(|| Pinned::new(&self.device.context, rounded), Ok)
+    }
+
+    fn wait(&mut self) -> Result<()> {
+        self.supplies().stream.synchronize()?;
+        let done = std::mem::take(&mut self.uploads);
+        self.supplies().idle.extend(done);
+        Ok(())
+    }
+}
+
+impl Drop for CudaQueue {
+    fn drop(&mut self) {
+        if self.synchronize(&mut |_| {}).is_ok() {
+            self.supplies
+                .take()
+                .into_iter()
+                .for_each(|supplies| self.device.spares.give_back(supplies, self.device.info.memory));
+        }
+    }
+}
+
+impl Queue for CudaQueue {
+    fn base(&self) -> u64 {
+        self.supplies.as_ref().map_or(0, |supplies| supplies.arena.address())
+    }
+
+    fn record(&mut self, kernels: Vec<Kernel>) -> Result<()> {
+        let functions =
+            kernels.iter().map(|kernel| self.device.kernel(&kernel.code)).collect::<Result<_>>()?;
+        self.graph = Some(Graph::new(&self.device.context, &kernels, functions)?);
+        Ok(())
+    }
+
+    fn upload(&mut self, range: Range<usize>, fill: &mut dyn FnMut(&mut [u8])) -> Result<()> {
+        if range.is_empty() {
+            return Ok(());
+        }
+        if self.uploads.len() >= MAX_STAGED.0
+            || self.uploads.iter().map(Pinned::len).sum::<usize>() > MAX_STAGED.1
+        {
+            self.wait()?;
+        }
+        let mut staging = self.staging(range.len())?;
+        fill(&mut staging.bytes()[..range.len()]);
+        let Supplies { stream, arena, .. } = self.supplies();
+        // SAFETY: `uploads` keeps the buffer alive and untouched until the stream has been waited for.
+        unsafe { stream.upload(arena, range, &staging) }?;
+        self.uploads.push(staging);
+        Ok(())
+    }
+
+    fn clear(&mut self, range: Range<usize>) -> Result<()> {
+        let Supplies { stream, arena, .. } = self.supplies();
+        if range.is_empty() { Ok(()) } else { stream.clear(arena, range) }
+    }
+
+    fn launch(&mut self) -> Result<()> {
+        let Some((supplies, graph)) = self.supplies.as_ref().zip(self.graph.as_ref()) else { return Ok(()) };
+        // SAFETY: `record`'s caller vouches for the launches, and dropping the queue waits for the stream.
+        unsafe { supplies.stream.launch(graph) }
+    }
+
+    fn download(&mut self, range: Range<usize>) -> Result<()> {
+        let staging = (!range.is_empty()).then(|| self.staging(range.len())).transpose()?;
+        let Supplies { stream, arena, .. } = self.supplies();
+        // SAFETY: `downloads` keeps the buffer alive and untouched until the stream has been waited for.
+        staging.iter().try_for_each(|staging| unsafe { stream.download(arena, range.clone(), staging) })?;
+        self.downloads.push((staging, range.len()));
+        Ok(())
+    }
+
+    fn synchronize(&mut self, read: &mut dyn FnMut(&[u8])) -> Result<()> {
+        self.wait()?;
+        for (mut staging, len) in std::mem::take(&mut self.downloads) {
+            read(
+                staging
+                    .as_mut()
+                    .map_or(bytemuck::cast_slice::<u64, u8>(&[]), |staging| &staging.bytes()[..len]),
+            );
+            self.supplies().idle.extend(staging);
+        }
+        Ok(())
+    }
+}

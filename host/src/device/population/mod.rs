@@ -1,0 +1,243 @@
+//! Populations on a device. As many formulas as fit form a *wave*, which is one graph.
+
+mod kernels;
+mod wave;
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::rooms::{Need, needs, nothing_learnt, sketches};
+use super::{Counters, DeviceWorker, refuse_custom};
+use crate::population::Bound;
+use crate::{Error, ErrorKind, Outputs, Population, Result, Value};
+use wave::Wave;
+
+/// The most waves that one which is too large is cut into, which also bounds what one huge formula costs the others.
+const MAX_PARTS: u64 = 16;
+
+/// A population with its current inputs. If all of it fits in the device's memory at once, it
+/// stays planned and uploaded between executions. Threads may share it; each call is atomic.
+pub struct ResidentPopulation(Mutex<State>);
+
+struct State {
+    worker: DeviceWorker,
+    population: Population,
+    given: Vec<(String, Value)>,
+    bound: Bound,
+    /// What steps were seen to need, by node.
+    seen: HashMap<usize, Need>,
+    /// The wave of all formulas that were not refused.
+    whole: Option<Wave>,
+    counters: Counters,
+}
+
+impl DeviceWorker {
+    /// As [`CpuWorker::run_population`](crate::CpuWorker::run_population), with the same bits.
+    ///
+    /// Like steps of all formulas share a kernel, and element-wise chains an interpreter, so the
+    /// number of launches does not grow with the number of formulas. They take at most a quarter of
+    /// the device's memory, or the worker's limit; past that they run in several waves, each of
+    /// which computes what it shares once.
+    ///
+    /// # Errors
+    /// If an input is given twice, or the device fails.
+    pub fn run_population(
+        &self,
+        population: &Population,
+        inputs: &[(&str, Value)],
+    ) -> Result<Vec<Result<Outputs>>> {
+        self.compile_population(population, inputs)?.execute()
+    }
+
+    /// Makes a population resident, to run it many times.
+    ///
+    /// # Errors
+    /// As for [`run_population`](Self::run_population).
+    pub fn compile_population(
+        &self,
+        population: &Population,
+        inputs: &[(&str, Value)],
+    ) -> Result<ResidentPopulation> {
+        let mut state = State {
+            worker: self.clone(),
+            population: population.clone(),
+            given: inputs.iter().map(|(name, value)| ((*name).into(), value.clone())).collect(),
+            bound: bind(population, inputs)?,
+            seen: HashMap::new(),
+            whole: None,
+            counters: Counters::default(),
+        };
+        let formulas = state.admitted(0..population.formulas().len());
+        state.whole = match state.load(formulas, &state.needs(true)) {
+            Err(error) if error.is_out_of_memory() => None,
+            wave => Some(wave?),
+        };
+        Ok(ResidentPopulation(state.into()))
+    }
+}
+
+/// The inputs, with the formulas that have an operation of the user's own refused too.
+fn bind(population: &Population, inputs: &[(&str, Value)]) -> Result<Bound> {
+    let mut bound = population.bind(inputs)?;
+    if refuse_custom(population.joined(), &population.interpreted().steps).is_err() {
+        for (refusal, formula) in bound.refusals.iter_mut().zip(population.formulas()) {
+            *refusal = refuse_custom(formula, &formula.schedule().steps).err().or(refusal.take());
+        }
+    }
+    Ok(bound)
+}
+
+impl ResidentPopulation {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Each formula's outputs, or its own error.
+    ///
+    /// # Errors
+    /// If the device fails.
+    pub fn execute(&self) -> Result<Vec<Result<Outputs>>> {
+        self.state().execute()
+    }
+
+    /// Replaces some inputs, and executes. The others keep their values.
+    ///
+    /// # Errors
+    /// If an input is given twice, or the device fails.
+    pub fn run(&self, inputs: &[(&str, Value)]) -> Result<Vec<Result<Outputs>>> {
+        let mut state = self.state();
+        state.update(inputs)?;
+        state.execute()
+    }
+
+    /// What the population has asked of the device so far. The graph and the arena are the last wave's.
+    pub fn counters(&self) -> Counters {
+        self.state().counters
+    }
+}
+
+impl std::fmt::Debug for ResidentPopulation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("ResidentPopulation").field(&self.counters()).finish()
+    }
+}
+
+impl State {
+    fn admitted(&self, formulas: impl IntoIterator<Item = usize>) -> Vec<usize> {
+        formulas.into_iter().filter(|&formula| self.bound.refusals[formula].is_none()).collect()
+    }
+
+    /// A step that looks too large gets no room. If it does run, that shows, and only its formulas are refused.
+    fn needs(&self, guess: bool) -> Vec<Need> {
+        let steps = (self.population.joined(), &self.population.interpreted().steps[..]);
+        needs(steps, &sketches(&self.bound.inputs), &self.seen, guess)
+            .map(|need| need.unwrap_or(Need::NOTHING))
+            .collect()
+    }
+
+    fn load(&mut self, formulas: Vec<usize>, needs: &[Need]) -> Result<Wave> {
+        let shared = if formulas.len() > 1 { self.worker.info().memory as usize / 4 } else { usize::MAX };
+        let worker = self.worker.clone().with_memory_limit(self.worker.memory_limit.min(shared));
+        Wave::load(&worker, &self.population, formulas, (&self.bound.inputs, needs), &mut self.counters)
+    }
+
+    fn update(&mut self, changes: &[(&str, Value)]) -> Result<()> {
+        let kept = self.given.iter().filter(|(name, _)| changes.iter().all(|(changed, _)| changed != name));
+        let given: Vec<_> =
+            kept.map(|(name, value)| (&**name, value.clone())).chain(changes.iter().cloned()).collect();
+        self.bound = bind(&self.population, &given)?;
+        self.given = given.into_iter().map(|(name, value)| (name.into(), value)).collect();
+        let (formulas, inputs) = (self.admitted(0..self.bound.refusals.len()), &self.bound.inputs);
+        match self
+            .whole
+            .take()
+            .filter(|wave| wave.formulas == formulas && wave.fits(&self.population, inputs))
+        {
+            Some(mut wave) => {
+                wave.upload_inputs(&self.population, inputs, &mut self.counters)?;
+                self.whole = Some(wave);
+            }
+            None => self.seen.clear(),
+        }
+        Ok(())
+    }
+
+    fn execute(&mut self) -> Result<Vec<Result<Outputs>>> {
+        let (population, count) = (self.population.clone(), self.bound.refusals.len());
+        let (mut results, mut pending, mut needs) = (vec![None; count], vec![self.admitted(0..count)], None);
+        while let Some(formulas) = pending.pop() {
+            let loaded = self.whole.take().map(Ok).unwrap_or_else(|| {
+                let guessed = needs.get_or_insert_with(|| self.needs(true));
+                match self.load(formulas.clone(), guessed) {
+                    // A guess that is too large must not fail a formula whose data would fit.
+                    Err(error) if error.is_out_of_memory() && formulas.len() == 1 => {
+                        self.load(formulas.clone(), &self.needs(false))
+                    }
+                    loaded => loaded,
+                }
+            });
+            let mut wave = match loaded {
+                Ok(wave) => wave,
+                Err(error) => match (error.kind(), &formulas[..]) {
+                    (ErrorKind::OutOfMemory { .. }, &[formula]) => {
+                        self.bound.refusals[formula] = Some(error);
+                        continue;
+                    }
+                    (ErrorKind::OutOfMemory { needed, available }, [_, _, ..]) => {
+                        let parts = needed.div_ceil(1.max(*available)).clamp(2, MAX_PARTS) as usize;
+                        pending.extend(formulas.chunks(formulas.len().div_ceil(parts)).rev().map(Vec::from));
+                        continue;
+                    }
+                    (ErrorKind::OutOfMemory { .. }, []) => continue,
+                    _ => return Err(error),
+                },
+            };
+            let mut outgrown = Vec::new();
+            for (formula, values) in wave.execute(&population, &self.bound.inputs, &mut self.counters)? {
+                match values {
+                    Some(values) => results[formula] = Some(population.result(formula, values)),
+                    None => outgrown.push(formula),
+                }
+            }
+            if !outgrown.is_empty() {
+                self.learn(&mut wave, &outgrown)?;
+                needs = None;
+                pending.push(self.admitted(outgrown));
+            } else if formulas.len() == self.admitted(0..count).len() {
+                self.whole = Some(wave);
+            }
+        }
+        let result = |(outputs, refusal): (Option<Outputs>, &Option<Error>)| {
+            outputs.ok_or_else(|| refusal.clone().unwrap_or_else(nothing_learnt))
+        };
+        Ok(results.into_iter().zip(&self.bound.refusals).map(result).collect())
+    }
+
+    /// Learns what the steps that ran out of room need, and refuses the formulas of those that can never have it.
+    fn learn(&mut self, wave: &mut Wave, formulas: &[usize]) -> Result<()> {
+        let (program, schedule) = (self.population.joined(), self.population.interpreted());
+        let (slots, mut errors) = (wave.slots(&mut self.counters)?, HashMap::<usize, Error>::new());
+        let slot =
+            |node: &usize| program.given(*node, &self.bound.inputs).map_or_else(|| slots[node], Value::slot);
+        let mut has_learnt = false;
+        for (position, had) in &wave.steps {
+            let step = &schedule.steps[*position];
+            let operands: Vec<_> = step.operands.iter().map(slot).collect();
+            let error = match had.learnt(program, step, &operands, &slot(&step.node)) {
+                Ok(None) => step.operands.iter().find_map(|node| errors.get(node)).cloned(),
+                Ok(Some(need)) => {
+                    self.seen.insert(step.node, need);
+                    has_learnt = true;
+                    None
+                }
+                Err(error) => Some(error.at(step.work.id())),
+            };
+            errors.extend(error.map(|error| (step.node, error)));
+        }
+        for &formula in formulas {
+            let outputs = &schedule.outputs[self.population.outputs(formula)];
+            self.bound.refusals[formula] = outputs.iter().find_map(|node| errors.get(node)).cloned();
+        }
+        if has_learnt || !errors.is_empty() { Ok(()) } else { Err(nothing_learnt()) }
+    }
+}

@@ -1,9 +1,11 @@
 //! What the tests and the benchmarks share.
 
 pub mod operands;
+pub mod programs;
 pub mod reference;
 
-use mathblocks::{CpuOptions, CpuWorker, DeviceWorker, Outputs, Program, Result, Value};
+use mathblocks::{BatchInput, BatchOptions, BatchOutput, CpuOptions, CpuWorker, DeviceWorker};
+use mathblocks::{Outputs, Population, Program, Result, Value};
 use mathblocks_ops::runtime::{Declaration, Isa, declarations};
 
 /// The operations to test: all, or those that start with one of the comma-separated prefixes in `MATHBLOCKS_ONLY`.
@@ -13,6 +15,19 @@ pub fn selected() -> Vec<&'static Declaration> {
         declarations().filter(|op| only.split(',').any(|prefix| op.id.starts_with(prefix))).collect();
     assert!(!chosen.is_empty(), "no operation starts with any of {only:?}");
     chosen
+}
+
+/// What `check` gives for each of the [`selected`] operations. They run side by side, and so does the compiling of their kernels.
+pub fn for_selected<T: Send>(check: impl Fn(&'static Declaration) -> T + Sync) -> Vec<T> {
+    let (queue, threads) = (
+        std::sync::Mutex::new(selected().into_iter()),
+        std::thread::available_parallelism().map_or(1, usize::from),
+    );
+    let work = || std::iter::from_fn(|| queue.lock().ok()?.next()).map(&check).collect::<Vec<_>>();
+    std::thread::scope(|scope| {
+        let all: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
+        all.into_iter().flat_map(|thread| thread.join().expect("no check fails")).collect()
+    })
 }
 
 /// One operation on inputs named `0`, `1`, ..., with the output `result`.
@@ -66,6 +81,11 @@ impl Worker {
             .collect()
     }
 
+    /// All [`cpus`](Self::cpus), and this device.
+    pub fn cpus_and(device: &DeviceWorker) -> Vec<Self> {
+        Self::cpus().into_iter().chain([Self::Device(device.clone())]).collect()
+    }
+
     /// The simulated device.
     pub fn simulated() -> Self {
         Self::Device(DeviceWorker::simulated())
@@ -94,6 +114,31 @@ impl Worker {
         match self {
             Self::Cpu(worker) => worker.run(program, inputs),
             Self::Device(worker) => worker.run(program, inputs),
+        }
+    }
+
+    /// Runs a batch.
+    pub fn run_batch(
+        &self,
+        program: &Program,
+        inputs: &[(&str, BatchInput)],
+        options: &BatchOptions,
+    ) -> Result<BatchOutput> {
+        match self {
+            Self::Cpu(worker) => worker.run_batch_with(program, inputs, options),
+            Self::Device(worker) => worker.run_batch_with(program, inputs, options),
+        }
+    }
+
+    /// Runs a population.
+    pub fn run_population(
+        &self,
+        population: &Population,
+        inputs: &[(&str, Value)],
+    ) -> Result<Vec<Result<Outputs>>> {
+        match self {
+            Self::Cpu(worker) => worker.run_population(population, inputs),
+            Self::Device(worker) => worker.run_population(population, inputs),
         }
     }
 

@@ -5,17 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::named::{Draft, DraftOutput, Reference};
 use super::{NamedBuilder, NodeId, Program};
-use crate::{Catalog, Error, ErrorKind, Limits, Result};
+use crate::{Catalog, Limits, Result, stored};
 
 const FORMAT: &str = "mathblocks-program";
 const VERSION: u32 = 1;
-
-/// Read first, so that a newer file is refused for its version and not for what is new in it.
-#[derive(Deserialize)]
-struct Header {
-    format: String,
-    version: u32,
-}
 
 /// Counts the nodes without allocating.
 #[derive(Deserialize)]
@@ -86,21 +79,10 @@ impl Program {
     /// As there.
     pub fn from_json_within(text: &str, catalog: &Catalog, limits: Limits) -> Result<Self> {
         limits.check_text_bytes(text.len())?;
-        let text = text.trim_start_matches('\u{feff}');
-        let unreadable = |error| Error::malformed(format!("not a MathBlocks program: {error}"));
-        let Header { format, version } = serde_json::from_str(text).map_err(unreadable)?;
-        if format != FORMAT {
-            return Err(Error::malformed(format!("the format is {format:?}, not {FORMAT:?}")));
-        }
-        if version != VERSION {
-            let message =
-                format!("the program has format version {version}, and this release reads version {VERSION}");
-            return Err(ErrorKind::Unsupported(message).into());
-        }
         if text.len() > limits.nodes {
-            limits.check_nodes(serde_json::from_str::<Census>(text).map_err(unreadable)?.nodes.len())?;
+            limits.check_nodes(stored::read::<Census>(text, "program", FORMAT, VERSION)?.nodes.len())?;
         }
-        let Stored { nodes, outputs, .. } = serde_json::from_str(text).map_err(unreadable)?;
+        let Stored { nodes, outputs, .. } = stored::read(text, "program", FORMAT, VERSION)?;
         NamedBuilder { nodes, outputs }.build_with(catalog)
     }
 }

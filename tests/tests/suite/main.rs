@@ -1,6 +1,7 @@
 //! Tests across the crates. Those that need a GPU are ignored unless asked for.
 
 mod algorithms;
+mod batches;
 mod chains;
 mod consumer;
 mod dispatcher;
@@ -11,7 +12,10 @@ mod math_kernels;
 mod matrix;
 mod operations;
 mod orders;
+mod panels;
+mod populations;
 mod programs;
+mod random_programs;
 mod scalar;
 mod series;
 mod simulation;

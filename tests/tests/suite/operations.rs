@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use mathblocks_ops::runtime::{CPU_GRAIN, Declaration, MAX_BLOCKS, WORK_PER_BLOCK, declarations};
 use mathblocks_tests::operands::{Data, bearable, operands};
-use mathblocks_tests::{Worker, selected};
+use mathblocks_tests::{Worker, for_selected};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
@@ -41,15 +41,16 @@ fn the_reference_is_up_to_date() {
 }
 
 fn check_cases(worker: &Worker) {
-    let mut failures = Vec::new();
-    for operation in selected() {
-        for case in mathblocks::Operation::find(operation.id).unwrap().regression_cases() {
-            match worker.apply(operation.id, &case.operands) {
-                Ok(result) if case.accepts(&result) => {}
-                outcome => failures.push(format!("{}: {} gave {outcome:?}", operation.id, case.text)),
-            }
-        }
-    }
+    let failures = for_selected(|operation| {
+        let cases = mathblocks::Operation::find(operation.id).unwrap().regression_cases().into_iter();
+        let check =
+            |case: mathblocks::consumer::RegressionCase| match worker.apply(operation.id, &case.operands) {
+                Ok(result) if case.accepts(&result) => None,
+                outcome => Some(format!("{}: {} gave {outcome:?}", operation.id, case.text)),
+            };
+        cases.filter_map(check).collect::<Vec<_>>()
+    })
+    .concat();
     assert!(failures.is_empty(), "on {}:\n{}", worker.name(), failures.join("\n"));
 }
 
@@ -114,9 +115,8 @@ fn parity(
 }
 
 fn check_parity(workers: &[Worker], thresholds: &[usize], rounds: u32) {
-    let failures =
-        selected().into_iter().filter_map(|operation| parity(operation, workers, thresholds, rounds).err());
-    let failures: Vec<_> = failures.collect();
+    let failures = for_selected(|operation| parity(operation, workers, thresholds, rounds).err());
+    let failures: Vec<_> = failures.into_iter().flatten().collect();
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));
 }
 
@@ -140,4 +140,40 @@ fn a_gpu_gives_the_same_bits() {
 #[ignore = "needs a GPU"]
 fn large_grids_of_a_gpu_give_the_same_bits() {
     check_parity(&[Worker::gpu()], &GRID_THRESHOLDS, 1);
+}
+
+/// A million cases for 400 operations, most for one block and one in 64 for a grid. The operations
+/// whose cost grows fastest stay small.
+#[test]
+#[ignore = "needs a GPU"]
+fn a_million_cases_give_the_same_bits_on_a_gpu() {
+    const CASES: u64 = 2700;
+    let (gpu, reference) = (Worker::gpu(), Worker::reference());
+    let counts = for_selected(|operation| {
+        let mut rng = fastrand::Rng::with_seed((operation.family * 1000 + operation.opcode) as u64);
+        let has_matrix =
+            operation.operands.iter().chain([&operation.result]).any(|parameter| parameter.kind.rank() == 2);
+        let is_light = !has_matrix && operation.sequential.is_none() && operation.largest == usize::MAX;
+        let check = |case: u64| {
+            let size = match (case % 64, is_light) {
+                (0, true) => rng.usize(WORK_PER_BLOCK..8 * WORK_PER_BLOCK),
+                (0, false) if case.is_multiple_of(256) => rng.usize(46..64),
+                (1..16, true) => rng.usize(..600),
+                _ => rng.usize(..14),
+            };
+            let (data, seed) = (Data::ALL[rng.usize(..Data::ALL.len())], rng.u64(..));
+            let operands = operands(operation, bearable(operation, size), rng.bool(), data, seed);
+            let expected = reference.apply(operation.id, &operands);
+            assert_eq!(
+                gpu.apply(operation.id, &operands),
+                expected,
+                "{} at size {size} with seed {seed}",
+                operation.id
+            );
+            expected.is_ok_and(|value| value.is_valid())
+        };
+        (0..CASES).map(check).filter(|&valid| valid).count()
+    });
+    println!("{} cases, {} valid", CASES as usize * counts.len(), counts.iter().sum::<usize>());
+    assert!(!counts.contains(&0));
 }

@@ -1,7 +1,7 @@
 //! Parallel building blocks, written once on top of the team's primitives.
 
-pub mod cholesky;
 pub mod axes;
+pub mod cholesky;
 pub mod compact;
 mod complex;
 pub mod distribution;

@@ -2,12 +2,12 @@
 
 use super::Job;
 use crate::abi::plain_bytes;
-use crate::algorithms::bisection::partition_point;
 use crate::algorithms::compact::{compact, compact_scratch};
 use crate::algorithms::exact_sum::accumulate;
 use crate::algorithms::long_sum::{LIMBS, LongSum, Term};
 use crate::algorithms::order::{from_key, key, keyed_less};
 use crate::arch::Thread;
+use crate::bisection::partition_point;
 use crate::declare::plan::Size;
 use crate::memory::{In, Out, Scratch, Source, from_fn};
 use crate::team::device::DeviceTeam;

@@ -1,8 +1,8 @@
 //! Symmetry, definiteness and rank.
 
+use super::spectra::scaled_copy;
 use crate::algorithms::cholesky;
 use crate::algorithms::lu::largest_at;
-use super::spectra::scaled_copy;
 use crate::algorithms::norms::{Norm, scaled_norm};
 use crate::algorithms::unbounded::Unbounded;
 use crate::arch::fma;

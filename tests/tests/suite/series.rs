@@ -134,13 +134,16 @@ fn rolling_products_survive_partial_products_out_of_range() {
 }
 
 #[test]
-fn a_rolling_dot_is_a_chain_of_fused_steps() {
+fn a_rolling_dot_adds_chains_of_fused_steps() {
     let x = numbers(Data::Wide, LENGTH, 6);
     for w in WIDTHS {
         let weights = numbers(Data::Random, w, 7);
-        let chain = |x: &[f64]| x.iter().zip(&weights).fold(-0.0, |sum, (x, weight)| x.mul_add(*weight, sum));
+        let chain = |(x, weights): (&[f64], &[f64])| {
+            x.iter().zip(weights).fold(-0.0, |sum, (x, weight)| x.mul_add(*weight, sum))
+        };
+        let dot = |x: &[f64]| x.chunks(1024).zip(weights.chunks(1024)).map(chain).sum::<f64>();
         let actual = reals("sequence.rolling-dot", &[vector(x.clone()), vector(weights.clone())]);
-        assert!(bits(&actual) == bits(&Vec::from_iter(x.windows(w).map(chain))), "w = {w}");
+        assert!(bits(&actual) == bits(&Vec::from_iter(x.windows(w).map(dot))), "w = {w}");
     }
 }
 

@@ -24,10 +24,11 @@ operations! {
     }
 
     /// Element i is the sum of x_(i+k) weights_k, so the last weight goes with a window's newest
-    /// element. It is one chain of `fma` in ascending k, and in range even where a partial sum is not.
+    /// element. Each 1024 weights make one chain of `fma` in ascending k, and the chains are added in
+    /// order. It is in range even where a partial sum is not.
     #[operation("sequence.rolling-dot@1", family = 15, opcode = 9, Stable, "O(n w)")]
     #[invalid("w = 0, or w > n")]
-    #[sequential("the chain of each element")]
+    #[sequential("the chains of each element")]
     #[cases(
         "[1, 2, 4, 8], [0.5, -3] => [-5.5, -11, -22]",
         "[1e300, 1, 3, 5], [1, 1] => [1e300, 4, 8]",
@@ -66,6 +67,9 @@ fn product(team: &impl Team, mut out: Out, x: In, w: usize, scratch: Scratch) ->
     out.finite()
 }
 
+/// The weights in one chain, so that a long window can be shared out. **This decides released bits.**
+const CHAIN: usize = 1024;
+
 fn dot(team: &impl Team, mut out: Out, x: In, weights: In) -> Outcome<Done> {
     let w = weights.len();
     team.each(
@@ -73,14 +77,19 @@ fn dot(team: &impl Team, mut out: Out, x: In, weights: In) -> Outcome<Done> {
         GROUP + w,
         #[inline(always)]
         move |lane, g, piece| {
-            let sums = fold_eight_windows(
-                lane,
-                (x, w),
-                g,
-                [-0.0; GROUP],
-                #[inline(always)]
-                |sums, k, values| add_multiple(sums, weights.at(lane, k), values),
-            );
+            let mut sums = [-0.0; GROUP];
+            for first in (0..w).step_by(CHAIN) {
+                let weights = weights.skip(first).take(CHAIN);
+                let chains = fold_eight_windows(
+                    lane,
+                    (x.skip(first), weights.len()),
+                    g,
+                    [-0.0; GROUP],
+                    #[inline(always)]
+                    |chains, k, values| add_multiple(chains, weights.at(lane, k), values),
+                );
+                sums = add_multiple(sums, 1.0, chains);
+            }
             write_group(lane, piece, sums);
         },
     );

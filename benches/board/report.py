@@ -157,7 +157,7 @@ def programs(results: Json) -> Iterator[str]:
             continue
         parts = []
         for name, measured in {"ours": row["ours"], **row["peers"]}.items():
-            part = f"{NAMES.get(name, name)} {number(measured.get(RESIDENT))} µs"
+            part = f"{NAMES.get(name, name)} {number(measured.get(RESIDENT))}{' µs' * bool(measured.get(RESIDENT))}"
             if "node_rows" in row and measured.get(RESIDENT):
                 notes = [f"{number(row['node_rows'] / measured[RESIDENT] / 1e3)} billion node-rows a second"]
                 notes += [f"{number(measured['preparation'])} µs to prepare"] if measured.get("preparation") else []
@@ -183,6 +183,9 @@ def markdown(results: Json) -> str:
     setting = f"{results['worker']}; {results['processor']}. Peers: {versions or 'none'}."
     if results["device"] == "cpu":
         setting += f" Threads for us, BLAS, faer and numexpr: {results['threads']}. The other peers use one."
+        setting += " The memory of NumPy, SciPy and Bottleneck is what tracemalloc sees, without LAPACK's workspace."
+    else:
+        setting += " Our memory for a batch is that of its columns."
     if "bandwidth" in results.get("copy", {}):
         setting += f" A copy on the device moves {number(results['copy']['bandwidth'] / 1e3)} GB/s."
     if results["quick"]:

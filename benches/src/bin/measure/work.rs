@@ -1,7 +1,9 @@
 //! The ways to run a job: as a program, a batch or a population.
 
-use mathblocks::{BatchInput, CpuOptions, CpuWorker, Outputs, Program, Value};
-use mathblocks_benches::{Failure, Measurement, Sample, median, peak_heap};
+use mathblocks::{
+    BatchInput, BatchOptions, BatchOutput, CpuOptions, CpuWorker, Keep, Outputs, Population, Program, Value,
+};
+use mathblocks_benches::{Failure, Measurement, Sample, median, peak_heap, timed};
 use mathblocks_tests::Worker;
 
 pub struct Work<'a> {
@@ -73,7 +75,7 @@ impl Work<'_> {
         let columns: Vec<_> = (self.inputs.iter())
             .map(|(name, value)| (*name, BatchInput::Scalars(value.as_reals().unwrap_or_default())))
             .collect();
-        let sample = |output: &mathblocks::BatchOutput| {
+        let sample = |output: &BatchOutput| {
             Ok(Sample::of(output.scalars("result").ok_or("the result is not a scalar")?, 1))
         };
         let worker = match worker {
@@ -82,23 +84,42 @@ impl Work<'_> {
             }
             Worker::Device(worker) => worker,
         };
+        let uploaded = columns.iter().map(|(_, column)| worker.upload(column.clone()));
+        let uploaded = uploaded.collect::<Result<Vec<_>, _>>()?;
+        let resident =
+            columns.iter().zip(&uploaded).map(|((name, _), column)| (*name, BatchInput::Resident(column)));
+        let (resident, options) = (Vec::from_iter(resident), BatchOptions::new().keep(Keep::OnDevice));
+        let run = || worker.run_batch_with(program, &resident, &options);
+        let result = run()?.column("result").ok_or("the result is not on the device")?.download()?;
         Ok(Measurement {
-            sample: sample(&worker.run_batch(program, &columns)?)?,
+            time: Some(median(self.seconds, run)?),
             time_with_transfers: self.with_transfers(|| worker.run_batch(program, &columns))?,
-            ..Measurement::default()
+            memory: Some(self.operand_bytes + size_of_val(&result[..])),
+            sample: Sample::of(&result, 1),
+            preparation: None,
         })
     }
 
+    /// Preparing leads from programs to a population that is ready to run.
     pub fn population(&self, worker: &Worker) -> Result<Measurement, Failure> {
-        let Worker::Cpu(worker) = worker else { return Err("a device cannot run a population".into()) };
-        let used = |program: &Program| {
-            let is_used = |input: &&(&str, Value)| program.inputs().any(|(name, _)| name == input.0);
-            Vec::from_iter(self.inputs.iter().filter(is_used).cloned())
+        let (population, joining) = timed(|| Population::new(&self.programs));
+        let (population, inputs) = (&population?, &self.inputs);
+        let (resident, compiling) = match worker {
+            Worker::Cpu(worker) => {
+                let run = |worker: &CpuWorker| worker.run_population(population, inputs);
+                let measured = self.on_cpu(worker, run, |results| scores(results))?;
+                return Ok(Measurement { preparation: Some(joining), ..measured });
+            }
+            Worker::Device(worker) => timed(|| worker.compile_population(population, inputs)),
         };
-        let run = |worker: &CpuWorker| {
-            Ok(Vec::from_iter(self.programs.iter().map(|program| worker.run(program, &used(program)))))
-        };
-        self.on_cpu(worker, run, |results| scores(results))
+        let resident = resident?;
+        Ok(Measurement {
+            sample: scores(&resident.execute()?)?,
+            time: Some(median(self.seconds, || resident.execute())?),
+            preparation: Some(joining + compiling),
+            memory: Some(resident.counters().arena_bytes as usize),
+            time_with_transfers: None,
+        })
     }
 }
 

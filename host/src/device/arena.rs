@@ -7,7 +7,7 @@ use mathblocks_ops::Slot;
 use mathblocks_ops::runtime::{MAX_BLOCKS, Stop, workspace_words};
 
 use crate::plan::invalid_reason;
-use crate::value::buffer::Buffer;
+use crate::value::buffer::{Buffer, copy};
 use crate::{Result, Type, Value};
 
 pub const SLOT_BYTES: usize = size_of::<Slot>();
@@ -77,7 +77,7 @@ impl Sheet {
 
 /// Writes `bytes` at the arena's `offset` into `image`, which starts at the offset `origin`.
 pub fn put(image: &mut [u8], origin: usize, offset: usize, bytes: &[u8]) {
-    image[offset - origin..][..bytes.len()].copy_from_slice(bytes);
+    copy(bytes, &mut image[offset - origin..][..bytes.len()]);
 }
 
 /// The slot at the start of `bytes`.

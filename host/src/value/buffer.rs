@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
+use rayon::prelude::*;
+
 use crate::{Error, Result};
 
 /// Smaller buffers are left to the allocator, which reuses them well.
@@ -20,7 +22,7 @@ impl Buffer {
     /// A downloaded payload, which need not be aligned or fill its last word.
     pub fn copy_of(bytes: &[u8]) -> Result<Self> {
         let mut words = zeroed(bytes.len().div_ceil(8))?;
-        bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
+        copy(bytes, &mut bytemuck::cast_slice_mut(&mut words)[..bytes.len()]);
         Ok(words.into())
     }
 }
@@ -29,6 +31,15 @@ impl From<Vec<f64>> for Buffer {
     fn from(words: Vec<f64>) -> Self {
         Self { words, home: Weak::new() }
     }
+}
+
+/// Copies to or from a device's staging memory. One thread alone would not keep up with the bus.
+pub fn copy(from: &[u8], to: &mut [u8]) {
+    const SHARE: usize = 1 << 20;
+    if from.len() < 2 * SHARE {
+        return to.copy_from_slice(from);
+    }
+    to.par_chunks_mut(SHARE).zip(from.par_chunks(SHARE)).for_each(|(to, from)| to.copy_from_slice(from));
 }
 
 /// Zeroed words, or an error where the system has no room for them.

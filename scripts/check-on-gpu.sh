@@ -14,7 +14,9 @@ cargo run --release --manifest-path examples/shared-kernel/Cargo.toml
 export MATHBLOCKS_CONSUMER=$PWD/target/ptx/consumer
 
 gpu_tests() { cargo test --release -p mathblocks-tests --features cuda --test suite "$@"; }
-gpu_tests -- --ignored
+gpu_tests -- --ignored --skip driver::
+# These watch the whole process, so they run alone.
+gpu_tests -- --ignored --test-threads 1 driver::
 # These compare special shapes with the simulated device, or with this variable a GPU.
 MATHBLOCKS_GPU=1 gpu_tests -- algorithms:: matrix:: statistics:: vector::
 
@@ -22,6 +24,6 @@ if [ "${1:-}" = --sanitize ]; then
   for tool in memcheck racecheck initcheck synccheck; do
     # The skipped tests make the driver refuse a call on purpose, or are too large for these tools.
     MATHBLOCKS_ROUNDS=1 gpu_tests --config "target.'cfg(all())'.runner = 'compute-sanitizer --error-exitcode 1 --tool $tool'" \
-      -- --ignored --skip refus --skip large_grids
+      -- --ignored --skip refus --skip large_grids --skip million --skip driver:: --skip math_kernels
   done
 fi

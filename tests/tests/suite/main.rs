@@ -5,6 +5,7 @@ mod batches;
 mod chains;
 mod consumer;
 mod dispatcher;
+mod driver;
 mod formulas;
 mod fuzzing;
 mod geometry;

@@ -161,9 +161,9 @@ fn a_refusal_leaves_the_worker_usable(worker: &DeviceWorker) {
 fn threads_share_a_resident_program(worker: &DeviceWorker) {
     let resident = &worker.compile(&totals(), &[("x", ramp(100)), ("c", scalar(0.0))]).unwrap();
     std::thread::scope(|scope| {
-        for c in (0..8).map(f64::from) {
+        for c in (0..16).map(f64::from) {
             scope.spawn(move || {
-                (0..5).for_each(|_| {
+                (0..if worker.info().multiprocessors > 3 { 200 } else { 3 }).for_each(|_| {
                     assert_eq!(resident.run(&[("c", scalar(c))]).unwrap()["sum"], scalar(5050.0 * c))
                 });
                 let own = worker.run(&totals(), &[("x", ramp(3000)), ("c", scalar(c))]).unwrap();

@@ -85,18 +85,36 @@ impl Context {
         let device =
             Device::get_device(ordinal as u32).map_err(|error| failure("open the device", error))?.as_raw();
         let mut context = null_mut();
+        let (mut cooperates, attribute) =
+            (0, sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH);
         // SAFETY: a valid device and a place for the result.
+        check("open the device", unsafe {
+            sys::cuDeviceGetAttribute(&raw mut cooperates, attribute, device)
+        })?;
+        if cooperates == 0 {
+            let message =
+                format!("CUDA device {ordinal} has no cooperative launches, which MathBlocks needs");
+            return Err(ErrorKind::Unsupported(message).into());
+        }
+        // SAFETY: as above.
         check("open the device", unsafe { sys::cuDevicePrimaryCtxRetain(&raw mut context, device) })?;
         Ok(Self(Arc::new(Primary(Handle(context), device))))
     }
 
-    /// Makes a driver call in this context, and leaves the thread's own context as it was.
+    /// Makes a driver call in this context, and leaves the thread's own context as it was. Our
+    /// streams are never captured, so the call is exempt from another library's capture, which it would otherwise end.
     fn call(&self, action: &str, call: impl FnOnce() -> CUresult) -> Result<()> {
         // SAFETY: the context is retained.
         check(action, unsafe { sys::cuCtxPushCurrent_v2(self.0.0.0) })?;
+        let mut mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+        // SAFETY: swaps a setting of this thread.
+        unsafe { sys::cuThreadExchangeStreamCaptureMode(&raw mut mode) };
         let status = call();
-        // SAFETY: pops what was just pushed.
-        unsafe { sys::cuCtxPopCurrent_v2(&mut null_mut()) };
+        // SAFETY: swaps it back, and pops what was just pushed.
+        unsafe {
+            sys::cuThreadExchangeStreamCaptureMode(&raw mut mode);
+            sys::cuCtxPopCurrent_v2(&mut null_mut());
+        }
         check(action, status)
     }
 
@@ -278,11 +296,12 @@ impl Graph {
                 if !kernel.cooperative {
                     return Ok(());
                 }
-                let mut value: sys::CUkernelNodeAttrValue = std::mem::zeroed();
-                value.cooperative = 1;
+                // Newer drivers declare this union twice as long as these bindings do.
+                let mut value: [sys::CUkernelNodeAttrValue; 2] = std::mem::zeroed();
+                value[0].cooperative = 1;
                 let attribute = sys::CUkernelNodeAttrID::CU_KERNEL_NODE_ATTRIBUTE_COOPERATIVE;
                 context.call("make a launch cooperative", || {
-                    sys::cuGraphKernelNodeSetAttribute(node, attribute, &raw const value)
+                    sys::cuGraphKernelNodeSetAttribute(node, attribute, value.as_ptr())
                 })
             }
         });

@@ -191,6 +191,9 @@ impl Letters {
 
     /// Evaluates nothing, `U`, `U*V`, `U/V`, or a power such as `U^-1`, `U^(1/2)` or `U^n`.
     fn unit(&self, rule: &str) -> Result<Unit> {
+        if self.units.iter().all(|&(_, unit)| unit == Unit::DIMENSIONLESS) {
+            return Ok(Unit::DIMENSIONLESS);
+        }
         if let Some((base, power)) = rule.split_once('^') {
             let (base, power) = (self.unit(base)?, power.replace([' ', '(', ')'], ""));
             return match parse_fraction(&power).or_else(|| Some((lookup(&self.sizes, &power)? as i32, 1))) {

@@ -152,3 +152,7 @@ impl Worker {
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/formulas.md")]
+struct Formulas;

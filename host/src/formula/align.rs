@@ -42,7 +42,10 @@ pub struct Lengths(HashMap<NodeId, Length>);
 /// The name of the length that an operand of this kind shares with others, if it is a series.
 fn shared_length(each: Option<Each>, parameter: &Parameter, kind: Kind) -> Option<&'static str> {
     match (each, kind, parameter.sizes) {
-        (Some(Each::Row), Kind::Matrix, _) => Some("rows"),
+        // Across rows, time runs through a matrix of lines and through a vector of scalars.
+        (Some(Each::Row), Kind::Matrix, [_]) | (Some(Each::Row), Kind::Vector | Kind::BooleanVector, []) => {
+            Some("rows")
+        }
         (Some(Each::Row), ..) => None,
         (_, Kind::Vector | Kind::BooleanVector, &[length]) | (Some(_), Kind::Matrix, &[length]) => {
             Some(length)

@@ -1,6 +1,6 @@
 //! Choosing an operation by its operands' kinds.
 
-use mathblocks_ops::runtime::Form;
+use mathblocks_ops::runtime::{Form, Parameter};
 
 use super::names::{Each, Family};
 use crate::{Error, ErrorKind, Kind, Operation, Result, Type, Unit};
@@ -42,24 +42,34 @@ fn is_series(kind: Kind) -> bool {
     matches!(kind, Kind::Vector | Kind::BooleanVector)
 }
 
-/// How many operands must be widened to fit `operation`, if they can be.
-fn widenings(operation: Operation, each: Option<Each>, kinds: &[Kind]) -> Option<usize> {
-    let wanted = || operation.0.operands.iter().map(|parameter| parameter.kind).zip(kinds.iter().copied());
+/// Whether an operand of this kind holds a line for each use of a parameter that `wants` one.
+fn holds_lines(wants: Kind, kind: Kind) -> bool {
+    is_series(wants) && kind == Kind::Matrix || (wants, kind) == (Kind::ComplexVector, Kind::ComplexMatrix)
+}
+
+/// How far these kinds are from those of `operation`, if they can be made to fit.
+fn distance(operation: Operation, each: Option<Each>, kinds: &[Kind]) -> Option<usize> {
+    const WIDENED: usize = 1;
+    /// A vector with a scalar for each line is the last reading, so `each-row:add` adds it to each row.
+    const ONE_PER_LINE: usize = 8;
+    let pairs = || operation.0.operands.iter().zip(kinds.iter().copied());
     let across = each.is_some();
     if operation.arity() != kinds.len()
-        || across && !wanted().any(|(wanted, kind)| is_series(wanted) && kind == Kind::Matrix)
+        || across && !pairs().any(|(wants, kind)| holds_lines(wants.kind, kind))
     {
         return None;
     }
     let fills = operation.is_elementwise() && (across || kinds.iter().copied().any(is_series));
-    let cost = |(wanted, kind)| match (wanted, kind) {
-        _ if wanted == kind => Some(0),
-        (_, Kind::Matrix) if across && is_series(wanted) => Some(0),
-        (Kind::Vector, Kind::Scalar) | (Kind::BooleanVector, Kind::Boolean) if fills => Some(1),
-        (Kind::Complex, Kind::Scalar) if kinds.contains(&Kind::Complex) => Some(1),
+    let cost = |(wants, kind): (&Parameter, Kind)| match (wants.kind, kind) {
+        _ if wants.kind == kind || across && holds_lines(wants.kind, kind) => Some(0),
+        (Kind::Vector, Kind::Scalar) | (Kind::BooleanVector, Kind::Boolean) if fills => Some(WIDENED),
+        (Kind::Complex, Kind::Scalar) if kinds.contains(&Kind::Complex) => Some(WIDENED),
+        (Kind::Scalar, Kind::Vector) | (Kind::Boolean, Kind::BooleanVector) if across && !wants.whole => {
+            Some(ONE_PER_LINE)
+        }
         _ => None,
     };
-    wanted().map(cost).sum()
+    pairs().map(cost).sum()
 }
 
 fn best(family: Family, each: Option<Each>, kinds: &[Kind], allow: fn(Operation) -> bool) -> Option<Choice> {
@@ -69,8 +79,8 @@ fn best(family: Family, each: Option<Each>, kinds: &[Kind], allow: fn(Operation)
     };
     let choices = |operation| {
         let choice = |swapped| Choice { each, operation, swapped };
-        let straight = widenings(operation, each, kinds).map(|cost| (cost, choice(false)));
-        let swapped = swapped_kinds.and_then(|kinds| widenings(operation, each, &kinds));
+        let straight = distance(operation, each, kinds).map(|cost| (cost, choice(false)));
+        let swapped = swapped_kinds.and_then(|kinds| distance(operation, each, &kinds));
         straight.into_iter().chain(swapped.map(|cost| (cost, choice(true))))
     };
     let all = family.members().filter(|&operation| allow(operation)).flat_map(choices);

@@ -1,5 +1,8 @@
 //! The formula language: what it means, how it fails, and its handles in Rust.
 
+mod manual;
+mod series;
+
 use mathblocks::{
     Catalog, CpuWorker, Error, ErrorKind, FormulaBuilder, Kind, Limits, Operation, Program, TextOptions,
     Type, Value,
@@ -26,7 +29,7 @@ fn parse(text: &str) -> Program {
 }
 
 fn evaluate(text: &str) -> Value {
-    let program = Program::from_expression(text, &TextOptions::default().align(text.starts_with("#align")));
+    let program = Program::from_expression(text, &TextOptions::default());
     let program = program.unwrap_or_else(|error| panic!("{error}"));
     CpuWorker::new().unwrap().run(&program, &[]).unwrap()["value"].clone()
 }
@@ -116,10 +119,12 @@ fn every_operation_is_called_by_its_identifier_and_most_by_their_last_name() {
         let name = operation.id().strip_suffix("@1").unwrap();
         assert_eq!([called(operation.id()), called(name)], [operation.id(); 2]);
         // On a matrix, these last names are element-wise or need a prefix.
-        if !["matrix.exponential", "matrix.multiply", "matrix.rank"].contains(&name)
-            && !name.ends_with(".power")
-        {
-            assert_eq!(called(name.rsplit('.').next().unwrap()), operation.id());
+        if !["matrix.exponential", "matrix.multiply", "matrix.rank"].contains(&name) {
+            let chosen = called(name.rsplit('.').next().unwrap());
+            assert!(
+                chosen == operation.id() || name.ends_with(".power") && chosen.contains(".square@"),
+                "{name}"
+            );
         }
     }
 }

@@ -215,6 +215,29 @@ fn a_constant_longer_than_a_line_comes_back() {
     assert_round_trips(&builder.output("table", table).unwrap().build().unwrap());
 }
 
+#[test]
+fn extreme_sizes_and_counts_get_a_type_or_an_error() {
+    const SIZES: [&str; 7] = ["?", "1", "2", "63", "65536", "2147483646", "2147483647"];
+    const COUNTS: [&str; 7] = ["0", "-1", "2", "65536", "2147483647", "-2147483648", "1e308"];
+    let (rng, mut accepted) = (&mut Rng::with_seed(1), 0);
+    for operation in declarations().flat_map(|operation| rounds(20).map(move |_| operation)) {
+        let (mut text, usual) = (String::from(pick(rng, &["", "align\n"])), pick(rng, &SIZES));
+        for (k, parameter) in operation.operands.iter().enumerate() {
+            let mut size = |_| if rng.u8(..4) > 0 { usual } else { pick(rng, &SIZES) };
+            let sizes: Vec<_> = (0..parameter.kind.rank()).map(&mut size).collect();
+            let unit = if parameter.unit.is_empty() || usual.len() > 2 { "" } else { "<1, 0, 0, 0>" };
+            text += &match parameter.kind {
+                Kind::Scalar => format!("x{k} = {}{unit}\n", pick(rng, &COUNTS)),
+                kind => format!("input x{k}: {kind}[{}]{unit}\n", sizes.join(", ")),
+            };
+        }
+        let operands: Vec<_> = (0..operation.operands.len()).map(|k| format!("x{k}")).collect();
+        text += &format!("output y = {}({})", operation.id, operands.join(", "));
+        accepted += usize::from(Program::from_text(&text).inspect(assert_round_trips).is_ok());
+    }
+    assert!(accepted > 10 * declarations().count());
+}
+
 fn mutated(rng: &mut Rng, text: &str) -> String {
     let mut bytes = text.as_bytes().to_vec();
     for _ in 0..pick(rng, &[1, 1, 1, 2, 3, 6]) {

@@ -76,6 +76,10 @@ fn prefixes_choose_the_axis_of_a_matrix() {
     }
 }
 
+fn newest(count: usize, series: &[f64]) -> impl Iterator<Item = f64> {
+    series[series.len() - count..].iter().copied()
+}
+
 /// A random formula over two series, and its value by the definition of alignment.
 fn random_series(rng: &mut Rng, depth: u32, leaves: &[(&str, Vec<f64>)], each: &str) -> (String, Vec<f64>) {
     if depth == 0 {
@@ -84,7 +88,6 @@ fn random_series(rng: &mut Rng, depth: u32, leaves: &[(&str, Vec<f64>)], each: &
     }
     let [(p, x), (q, y), (r, z)] =
         [0, 1, 1].map(|less| random_series(rng, (depth - 1).saturating_sub(less), leaves, each));
-    let newest = |count: usize, series: &[f64]| series[series.len() - count..].to_vec().into_iter();
     let (k, two) = (rng.usize(1..4), x.len().min(y.len()));
     match rng.u8(..6) {
         0 => (format!("{each}lag({p}, {k})"), x[..x.len() - k].into()),

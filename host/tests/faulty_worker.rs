@@ -2,13 +2,14 @@
 
 use mathblocks::verify::{Runner, faults, first_difference};
 use mathblocks::{CpuWorker, Operation, Outputs, Program, Result, Value};
+use serde_json::Value as Json;
 
 const FORMULAS: &str = "input x: vector
 early = x * x
 wrong = early + x
 late = wrong * x
-output first = sum(early)
-output second = sum(late)";
+output first = vector.reverse(early)
+output second = vector.reverse(late)";
 
 fn sound(program: &Program, inputs: &[(&str, Value)]) -> Result<Outputs> {
     CpuWorker::new()?.run(program, inputs)
@@ -16,7 +17,13 @@ fn sound(program: &Program, inputs: &[(&str, Value)]) -> Result<Outputs> {
 
 /// A worker that computes the second operation when it is asked for the first.
 fn confusing(pair: [&str; 2]) -> impl Fn(&Program, &[(&str, Value)]) -> Result<Outputs> {
-    move |program, inputs| sound(&Program::from_json(&program.to_json().replace(pair[0], pair[1]))?, inputs)
+    move |program, inputs| {
+        let mut stored: Json = serde_json::from_str(&program.to_json().replace(pair[0], pair[1])).unwrap();
+        // The outputs that the search adds have no names, which a stored program needs.
+        let outputs = stored["outputs"].as_array_mut().unwrap().iter_mut().enumerate();
+        outputs.for_each(|(position, output)| output["name"] = position.to_string().into());
+        sound(&Program::from_json(&stored.to_string())?, inputs)
+    }
 }
 
 fn difference_from(other: Runner) -> Option<String> {

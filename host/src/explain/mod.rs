@@ -5,7 +5,7 @@ mod text;
 
 use mathblocks_ops::runtime::{Size, Sketch};
 
-use crate::plan::{Schedule, Work};
+use crate::plan::{Schedule, Step, Work};
 use crate::program::Role;
 use crate::{Error, Program, Result, Type, Value};
 
@@ -60,23 +60,17 @@ impl Program {
             (types[index], sketches[index]) = (value.ty(), value.sketch());
         }
 
+        let plan = |step: &Step, sketches: &[Sketch]| {
+            step.work.plan(&Vec::from_iter(step.operands.iter().map(|&node| sketches[node]))).ok()
+        };
         let unfused = Schedule::unfused(self);
-        let mut bytes = vec![(Size::Known(0), Size::Known(0)); nodes.len()];
         let mut operands: Vec<&[usize]> = vec![&[]; nodes.len()];
         // Below a count that the data decides, a size is only a bound.
         let mut bounded = vec![false; nodes.len()];
         for step in &unfused.steps {
             operands[step.node] = &step.operands;
-            if matches!(step.work, Work::Custom(_)) {
-                bytes[step.node].0 = Size::Unknown;
-                continue;
-            }
-            let known: Vec<Sketch> = step.operands.iter().map(|&node| sketches[node]).collect();
-            // Operands without a result need no memory.
-            let Ok(plan) = step.work.plan(&known) else { continue };
-            let ty = &mut types[step.node];
+            let (Some(plan), ty) = (plan(step, &sketches), &mut types[step.node]) else { continue };
             sketches[step.node] = plan.result;
-            bytes[step.node] = (plan.capacity * ty.kind().element_bytes() as i64, plan.scratch * 8);
             bounded[step.node] = plan.bounded || step.operands.iter().any(|&node| bounded[node]);
             let settled = if bounded[step.node] { 0 } else { ty.kind().rank() };
             for (size, planned) in ty.sizes.iter_mut().zip(plan.result.sizes).take(settled) {
@@ -86,15 +80,22 @@ impl Program {
 
         let schedule = self.schedule();
         let (mut uses, mut passes) = (schedule.uses.clone(), Vec::new());
+        let mut bytes = vec![Size::Known(0); nodes.len()];
         let (mut alive, mut peak) = (Size::Known(0), Size::Known(0));
         for step in &schedule.steps {
-            let (result_bytes, scratch_bytes) = bytes[step.node];
+            let (result_bytes, scratch_bytes) = match plan(step, &sketches) {
+                Some(plan) => (plan.capacity * self.kind(step.node).element_bytes() as i64, plan.scratch * 8),
+                None if matches!(step.work, Work::Custom(_)) => (Size::Unknown, Size::Unknown),
+                // Operands without a result need no memory.
+                None => (Size::Known(0), Size::Known(0)),
+            };
+            bytes[step.node] = result_bytes;
             alive = alive + result_bytes;
             peak = peak.max(alive + scratch_bytes);
             for &operand in &step.operands {
                 uses[operand] -= 1;
                 if uses[operand] == 0 {
-                    alive = alive - bytes[operand].0;
+                    alive = alive - bytes[operand];
                 }
             }
             let nodes = nodes_between(&step.operands, step.node, &operands);

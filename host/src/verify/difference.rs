@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::Runner;
 use crate::plan::Schedule;
-use crate::{NodeId, Outputs, Program, Result, Value};
+use crate::{Outputs, Program, Value};
 
 /// A node, and the two values that it got.
 #[derive(Clone, Debug)]
@@ -32,7 +32,7 @@ pub fn first_difference(
     let of_outputs = earliest(program, &nodes, outputs)?;
     let search = |schedule: &Schedule| {
         let nodes: Vec<_> = schedule.steps.iter().map(|step| step.node).collect();
-        let exposed = with_outputs(program, &nodes).ok()?;
+        let exposed = program.altered(std::iter::empty(), &nodes);
         let [first, second] = workers.map(|run| run(&exposed, inputs).ok());
         earliest(program, &nodes, [&first?, &second?])
     };
@@ -43,25 +43,8 @@ pub fn first_difference(
 fn earliest(program: &Program, nodes: &[usize], [first, second]: [&Outputs; 2]) -> Option<Difference> {
     let pairs = nodes.iter().zip(first.iter().zip(second.iter()));
     let (&node, ((_, first), (_, second))) =
-        pairs.filter(|(_, (first, second))| first != second).min_by_key(|(node, _)| **node)?;
+        pairs.filter(|(_, (first, second))| first.1 != second.1).min_by_key(|(node, _)| **node)?;
     Some(Difference { node, values: [first.clone(), second.clone()], description: program.describe(node) })
-}
-
-/// The same nodes, with others as the outputs.
-fn with_outputs(program: &Program, outputs: &[usize]) -> Result<Program> {
-    let (mut builder, mut ids) = (Program::builder(), Vec::<NodeId>::new());
-    for node in program.nodes() {
-        let operands: Vec<_> = node.operands().iter().map(|operand| ids[operand.index()]).collect();
-        ids.push(match (node.operation_id(), node.constant()) {
-            (Some(operation), _) => builder.apply(operation, &operands),
-            (_, Some(value)) => builder.constant(value.clone()),
-            _ => builder.input(node.name().unwrap_or_default(), node.ty()),
-        }?);
-    }
-    for &node in outputs {
-        builder.output(&node.to_string(), ids[node])?;
-    }
-    builder.build()
 }
 
 impl fmt::Display for Difference {
@@ -78,7 +61,8 @@ impl fmt::Display for Difference {
         let data = [first, second].map(|value| json!(value)["value"].take());
         let ([mut first, mut second], mut place) = (data.each_ref(), String::new());
         while let (Json::Array(left), Json::Array(right)) = (first, second) {
-            let differs = |k: &usize| json!(left.get(*k)).to_string() != json!(right.get(*k)).to_string();
+            let text = |items: &[Json], k: usize| items.get(k).map(Json::to_string);
+            let differs = |&k: &usize| text(left, k) != text(right, k);
             let Some(k) = (0..left.len().max(right.len())).find(differs) else { break };
             (first, second) = (&first[k], &second[k]);
             place += &format!("[{k}]");

@@ -21,6 +21,16 @@ fn a_batch_has_a_row_for_each_sample_and_says_which_are_invalid() {
 }
 
 #[test]
+fn a_batch_takes_any_operation_and_shares_arrays() {
+    let program = "input x: vector\ninput width: scalar\noutput means = sequence.rolling-mean(x, width)\noutput top = max(means)";
+    let desk = Desk::with(&[("p.mb", program), ("d.csv", "width\n2\n9\n3\n")]);
+    for device in ["cpu", "simulated --check"] {
+        let (code, out, _) = desk.run(&format!("run p.mb --batch d.csv -i x=[1,3,8] --device {device}"));
+        assert_eq!((code, &*out), (1, "means,top\n\"[2.0,5.5]\",5.5\nNaN,NaN\n[4.0],4.0\n"));
+    }
+}
+
+#[test]
 fn a_batch_runs_in_less_memory_than_its_results_take() {
     let rows = 0..600_000;
     let samples: String = rows.clone().map(|k| format!("{k}\n")).collect();

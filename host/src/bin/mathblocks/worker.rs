@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use clap::Args;
 use mathblocks::{
-    BatchInput, BatchOutput, CpuOptions, CpuWorker, DeviceWorker, Outputs, Program, Result, Value,
+    BatchInput, BatchOutput, CpuOptions, CpuWorker, DeviceWorker, Outputs, Population, Program, Result, Value,
 };
 
 #[derive(Clone, Copy)]
@@ -103,9 +103,12 @@ impl Worker {
 
     pub fn run_population(
         &self,
-        formulas: &[Program],
+        population: &Population,
         inputs: &[(&str, Value)],
     ) -> Result<Vec<Result<Outputs>>> {
-        Ok(formulas.iter().map(|formula| self.run(formula, &crate::run::used_by(formula, inputs))).collect())
+        match self {
+            Self::Cpu(worker) => worker.run_population(population, inputs),
+            Self::Device(worker) => worker.run_population(population, inputs),
+        }
     }
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Args;
-use mathblocks::{Program, Value};
+use mathblocks::Program;
 
 pub use check::Disagreement;
 
@@ -63,11 +63,6 @@ impl RunOptions {
             _ => Err("a batch or a population takes one `--output`".into()),
         }
     }
-}
-
-/// The inputs that a program has.
-pub fn used_by<'a>(program: &Program, inputs: &[(&'a str, Value)]) -> Vec<(&'a str, Value)> {
-    inputs.iter().filter(|(name, _)| program.inputs().any(|(used, _)| used == *name)).cloned().collect()
 }
 
 fn once(

@@ -3,11 +3,11 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
-use mathblocks::{Program, TextOptions, Type, Value};
+use mathblocks::{Population, Program, TextOptions, Type, Value};
 use serde::Serialize;
 
+use super::RunOptions;
 use super::check::Workers;
-use super::{RunOptions, used_by};
 use crate::output::{Format, Sheet, summary};
 use crate::progress::Progress;
 use crate::{Failure, InFile, note};
@@ -122,13 +122,16 @@ fn score_chunk<'a>(
 ) -> Result<Vec<Score<'a>>, Failure> {
     let (lines, formulas): (Vec<u64>, Vec<Program>) =
         chunk.iter().filter_map(|((line, _), formula)| Some((*line, formula.as_ref().ok()?.clone()))).unzip();
-    let results = workers.chosen.run_population(&formulas, inputs)?;
+    let population = Population::new(&formulas)?;
+    let results = workers.chosen.run_population(&population, inputs)?;
     if let Some(cpu) = &workers.reference {
-        let expected = cpu.run_population(&formulas, inputs)?;
+        let expected = cpu.run_population(&population, inputs)?;
         let differs =
             |&k: &usize| matches!((&results[k], &expected[k]), (Ok(ours), Ok(theirs)) if ours != theirs);
         if let Some(k) = (0..formulas.len()).find(differs) {
-            return Err(workers.disagreement(lines[k], &formulas[k], &used_by(&formulas[k], inputs)));
+            let mut used = inputs.to_vec();
+            used.retain(|(name, _)| formulas[k].inputs().any(|(input, _)| input == *name));
+            return Err(workers.disagreement(lines[k], &formulas[k], &used));
         }
     }
     let mut results = results.into_iter();

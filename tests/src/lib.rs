@@ -156,3 +156,7 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/formulas.md")]
 struct Formulas;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/guide.md")]
+struct Guide;

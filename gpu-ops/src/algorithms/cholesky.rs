@@ -6,38 +6,58 @@
 use super::groups::{add_multiple, read_group, write_group};
 use super::lu::REST;
 use crate::arch::{sqrt, unroll, unrolled};
-use crate::memory::{Mat, MatOut};
+use crate::memory::{Mat, MatOut, from_fn};
 use crate::team::{GROUP, Lane, Product, Team};
 
 /// An update takes this many rows at a time, so that it skips most of the lower triangle.
 const STRIP: usize = 256;
+/// A GPU needs more rows to be busy.
+const GPU_STRIP: usize = 2048;
 
 /// Replaces the upper triangle of a symmetric matrix with the R for which it is R^T R, and tells
 /// whether all pivots were positive. The lower triangle is spoiled.
 #[inline(never)]
 pub fn factor(team: &impl Team, a: &mut MatOut) -> bool {
-    let n = a.rows();
+    let (n, height) = (a.rows(), if team.on_gpu().is_some() { GPU_STRIP } else { STRIP });
     for first in (0..n).step_by(GROUP) {
         let end = n.min(first + GROUP);
         let mut rows = a.block(first, first, GROUP, REST);
-        let (mut corner, mut beside) = rows.split_columns(GROUP);
-        if !team.single(|lane| factor_corner(lane, &mut corner)) {
-            return false;
+        if let Some(gpu) = team.on_gpu() {
+            gpu.factor_beside_corner(&mut rows);
+        } else {
+            let (mut corner, mut beside) = rows.split_columns(GROUP);
+            if !team.single(|lane| factor_corner(lane, &mut corner)) {
+                return false;
+            }
+            substitute(team, corner.view(), &mut beside);
         }
         if end == n {
             break;
         }
-        substitute(team, corner.view(), &mut beside);
         let span = end & end.wrapping_neg();
         let (done, mut open) = a.split_rows(end);
-        for top in (0..span.min(n - end)).step_by(STRIP) {
-            let mut strip = open.block(top, end + top, STRIP.min(span - top), REST);
+        for top in (0..span.min(n - end)).step_by(height) {
+            let mut strip = open.block(top, end + top, height.min(span - top), REST);
             let above = done.view().block(end - span, end + top, span, REST);
             let weights = above.block(0, 0, span, strip.rows()).transpose();
             team.product(&mut strip, weights, above, Product::Subtract);
         }
     }
-    true
+    team.on_gpu().is_none_or(|gpu| factor_corners(gpu, a))
+}
+
+/// No step reads an earlier corner, so a GPU factors them last, side by side.
+#[inline(never)]
+fn factor_corners(team: &impl Team, a: &mut MatOut) -> bool {
+    let n = a.rows();
+    team.each(
+        a.tiles(GROUP, n),
+        GROUP * GROUP,
+        #[inline(always)]
+        |lane, g, mut rows| _ = factor_corner(lane, &mut rows.block(0, g * GROUP, GROUP, GROUP)),
+    );
+    let a = a.view();
+    team.all(from_fn(n, move |lane, i| a.at(lane, i, i)), |root| root > 0.0)
 }
 
 /// The plain algorithm on up to eight rows, in registers.

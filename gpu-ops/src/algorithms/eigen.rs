@@ -7,7 +7,8 @@
 //! convergence to wait for, and a diagonal matrix gives its own elements. The error is a small
 //! multiple of n 2^-53 times the largest eigenvalue magnitude.
 
-use super::groups::{read_group, total_of_group, write_group};
+use super::axes::divide;
+use super::groups::{read_column, read_group, total_of_group, write_column, write_group};
 use super::line_sums::{column_scratch, column_sums};
 use super::moments::{largest_of, scale_exponent};
 use super::order::from_key;
@@ -53,8 +54,11 @@ pub fn symmetric_eigenvalue(
 /// All eigenvalues in ascending order, each with the bits of [`symmetric_eigenvalue`].
 pub fn symmetric_eigenvalues(team: &impl Team, out: &mut Out, a: In, mut scratch: Scratch) -> Outcome<()> {
     let mut rows = scratch.take(out.len())?;
-    let scale = tridiagonalise(team, a, &mut rows, scratch)?;
+    let scale = tridiagonalise(team, a, &mut rows, scratch.lend())?;
     let rows = rows.view();
+    if team.on_gpu().is_some() {
+        return multisect(team, out, rows, scale, scratch);
+    }
     team.each(
         out.chunks(GROUP),
         1024 * rows.len(),
@@ -73,23 +77,61 @@ fn bisect<const N: usize>(lane: &Lane, rows: In<Row>, first: usize) -> [f64; N] 
     // The keys of the greatest doubles that lie below the eigenvalues.
     let mut keys = [0_u64; N];
     for bit in (0..64).rev() {
-        let shifts: [f64; N] = unrolled(|k| from_key(keys[k] | 1 << bit));
-        let (mut pivots, mut counts) = ([1.0; N], [0_usize; N]);
-        for i in 0..rows.len() {
-            let (diagonal, square) = rows.at(lane, i);
-            unroll::<N>(
-                #[inline(always)]
-                |k| {
-                    // An infinite pivot is harmless, and moving zero to the next double keeps the count monotone.
-                    let pivot = (diagonal - shifts[k]) - square / pivots[k];
-                    pivots[k] = if pivot == 0.0 { -f64::from_bits(1) } else { pivot };
-                    counts[k] = counts[k].wrapping_add(usize::from(pivot <= 0.0));
-                },
-            );
-        }
+        let counts: [usize; N] = sturm_counts(lane, rows, unrolled(|k| from_key(keys[k] | 1 << bit)));
         keys = unrolled(|k| keys[k] | u64::from(counts[k] <= first + k) << bit);
     }
     unrolled(|k| from_key(keys[k].wrapping_add(1)) + 0.0)
+}
+
+/// As [`bisect`], with a thread for each shift that its next four steps may try.
+#[inline(never)]
+fn multisect(
+    team: &impl Team,
+    out: &mut Out,
+    rows: In<Row>,
+    scale: f64,
+    mut scratch: Scratch,
+) -> Outcome<()> {
+    const BITS: usize = 4;
+    const SHIFTS: usize = (1 << BITS) - 1;
+    let (mut keys, mut counts) = (scratch.take::<u64>(out.len())?, scratch.take(SHIFTS * out.len())?);
+    team.clear(&mut keys, 0);
+    for bit in (0..64).step_by(BITS).rev() {
+        let known = keys.view();
+        team.fill(&mut counts, 2 * rows.len(), move |lane, index| {
+            let key = known.at(lane, index / SHIFTS) | ((index % SHIFTS + 1) as u64) << bit;
+            sturm_counts(lane, rows, [from_key(key)])[0] as u32
+        });
+        let counts = counts.view();
+        team.update(&mut keys, BITS, move |lane, rank, key| {
+            let digit = (0..BITS).rev().fold(0, |digit, place| {
+                let trial = digit | 1 << place;
+                if counts.at(lane, rank * SHIFTS + trial - 1) as usize <= rank { trial } else { digit }
+            });
+            key | (digit as u64) << bit
+        });
+    }
+    team.map(out, keys.view(), move |key| (from_key(key.wrapping_add(1)) + 0.0) * scale);
+    Ok(())
+}
+
+/// How many eigenvalues do not exceed each shift.
+#[inline(always)]
+fn sturm_counts<const N: usize>(lane: &Lane, rows: In<Row>, shifts: [f64; N]) -> [usize; N] {
+    let (mut pivots, mut counts) = ([1.0; N], [0_usize; N]);
+    for i in 0..rows.len() {
+        let (diagonal, square) = rows.at(lane, i);
+        unroll::<N>(
+            #[inline(always)]
+            |k| {
+                // An infinite pivot is harmless, and moving zero to the next double keeps the count monotone.
+                let pivot = (diagonal - shifts[k]) - square / pivots[k];
+                pivots[k] = if pivot == 0.0 { -f64::from_bits(1) } else { pivot };
+                counts[k] = counts[k].wrapping_add(usize::from(pivot <= 0.0));
+            },
+        );
+    }
+    counts
 }
 
 /// Writes a tridiagonal matrix whose eigenvalues, times the returned scale, are those of `a`.
@@ -113,15 +155,18 @@ fn tridiagonalise(team: &impl Team, a: In, rows: &mut Out<Row>, mut scratch: Scr
         }
         less_owed(team, &mut v.slice(0, m + 1), &work, work.view().row(m), 1.0);
         let (far, mut near) = v.slice(0, m + 1).split(m.saturating_sub(1));
-        let far = dot(team, far.view(), far.view());
         // The reflection is I - weight v v'.
-        let weight = team.single(|lane| {
-            let (beside, diagonal) = (if m > 0 { near.at(lane, 0) } else { 0.0 }, near.at(lane, m.min(1)));
-            let square = far + beside * beside;
-            rows.set(lane, m, (diagonal, square));
-            let norm = if beside < 0.0 { -sqrt(square) } else { sqrt(square) };
-            near.set(lane, 0, beside + norm);
-            1.0 / (square + norm * beside)
+        let (far, weight) = team.narrowed(|team| {
+            let far = dot(team, far.view(), far.view());
+            team.single(|lane| {
+                let (beside, diagonal) =
+                    (if m > 0 { near.at(lane, 0) } else { 0.0 }, near.at(lane, m.min(1)));
+                let square = far + beside * beside;
+                rows.set(lane, m, (diagonal, square));
+                let norm = if beside < 0.0 { -sqrt(square) } else { sqrt(square) };
+                near.set(lane, 0, beside + norm);
+                (far, 1.0 / (square + norm * beside))
+            })
         });
         if far <= NEGLIGIBLE {
             continue;
@@ -179,6 +224,28 @@ fn catch_up(team: &impl Team, work: &mut MatOut, mut scratch: Scratch) -> Outcom
     let (v, w) = (panel.block(0, 0, m, PANEL), panel.block(0, PANEL, m, PANEL));
     team.product(&mut half.matrix(m, m), v, w.transpose(), Product::Assign);
     let half = half.view().matrix(m, m);
+    if team.on_gpu().is_some() {
+        // Eight rows at a time, so that a thread reads whole sectors of the transpose.
+        team.each(
+            work.tiles(GROUP, 1),
+            4 * GROUP,
+            #[inline(always)]
+            move |lane, index, mut column| {
+                let (g, j) = divide(index, OWED + m);
+                let mut new = [0.0; GROUP];
+                if let Some(j) = j.checked_sub(OWED) {
+                    let (old, own) = (
+                        read_column(lane, column.view()),
+                        read_column(lane, half.block(g * GROUP, j, GROUP, 1)),
+                    );
+                    let mirrored = read_group(lane, half.row(j).skip(g * GROUP));
+                    new = unrolled(|k| old[k] - (own[k] + mirrored[k]));
+                }
+                write_column(lane, &mut column, new);
+            },
+        );
+        return Ok(());
+    }
     team.update_matrix(work, move |lane, i, j, old| {
         j.checked_sub(OWED).map_or(0.0, |j| old - (half.at(lane, i, j) + half.at(lane, j, i)))
     });

@@ -1,19 +1,16 @@
 //! Eight neighbours of a row, which one thread holds in registers.
 
 use crate::arch::{fma, unroll, unrolled};
-use crate::memory::{In, Out, Source};
+use crate::memory::{In, Mat, MatOut, Out, Source};
 use crate::team::{GROUP, Lane};
 
 /// The first elements of `row`, and zeros where it ends early. On the CPU a group is a few vectors.
 #[inline(always)]
 pub fn read_group(lane: &Lane, row: In) -> [f64; GROUP] {
-    if row.len() < GROUP {
-        return read_short(lane, row);
+    match row.first_group(lane) {
+        Some(group) => group,
+        None => read_short(lane, row),
     }
-    unrolled(
-        #[inline(always)]
-        |j| row.at(lane, j),
-    )
 }
 
 /// Sets the first elements of `row`, as far as it reaches.
@@ -41,6 +38,60 @@ fn write_short(lane: &Lane, mut row: Out, group: [f64; GROUP]) {
     for (j, value) in (0..row.len()).zip(group) {
         row.set(lane, j, value);
     }
+}
+
+/// The first elements of a matrix's first column, and zeros where it ends early.
+#[inline(always)]
+pub fn read_column(lane: &Lane, from: Mat) -> [f64; GROUP] {
+    unrolled(
+        #[inline(always)]
+        |i| if i < from.rows() { from.at(lane, i, 0) } else { 0.0 },
+    )
+}
+
+/// Sets the first elements of a matrix's first column, as far as it reaches.
+#[inline(always)]
+pub fn write_column(lane: &Lane, to: &mut MatOut, group: [f64; GROUP]) {
+    unroll::<GROUP>(
+        #[inline(always)]
+        |i| {
+            if i < to.rows() {
+                to.set(lane, i, 0, group[i]);
+            }
+        },
+    );
+}
+
+/// The elements `at(i, k)` with k <= i < `order`, and the identity around them.
+#[inline(always)]
+pub fn read_triangle(order: usize, at: impl Fn(usize, usize) -> f64) -> [[f64; GROUP]; GROUP] {
+    unrolled(
+        #[inline(always)]
+        |i| {
+            unrolled(
+                #[inline(always)]
+                |k| if k <= i && i < order { at(i, k) } else { f64::from(i == k) },
+            )
+        },
+    )
+}
+
+/// Solves with a lower triangle, whose diagonal counts as ones unless `divide`.
+#[inline(always)]
+pub fn solve_group(lower: &[[f64; GROUP]; GROUP], mut group: [f64; GROUP], divide: bool) -> [f64; GROUP] {
+    unroll::<GROUP>(
+        #[inline(always)]
+        |k| {
+            if divide {
+                group[k] /= lower[k][k];
+            }
+            group = unrolled(
+                #[inline(always)]
+                |i| if i > k { fma(-lower[i][k], group[k], group[i]) } else { group[i] },
+            );
+        },
+    );
+    group
 }
 
 /// `totals + weight * group`, with one `fma` for each element.

@@ -4,11 +4,11 @@
 //! shape keeps all threads busy and the error grows with the logarithm of the length.
 
 use super::groups::{add_multiple, read_group, total_of_group, write_group};
-use crate::arch::{fma, unrolled};
+use crate::arch::{fma, unroll, unrolled};
 use crate::declare::plan::Size;
 use crate::memory::{In, Mat, MatOut, Out, Scratch, Source, words};
 use crate::outcome::Outcome;
-use crate::team::{GROUP, Team};
+use crate::team::{GROUP, Lane, Team};
 
 /// The elements of a row that one round turns into one.
 const ALONG: usize = GROUP * GROUP;
@@ -98,6 +98,39 @@ pub fn column_sums(
 /// Each sum is a chain down consecutive rows.
 #[inline(never)]
 fn shorten_columns(team: &impl Team, sums: &mut MatOut, terms: Mat, weights: Option<In>) {
+    if team.on_gpu().is_some() {
+        // Neighbouring threads read neighbouring columns, and each starts all its loads before its chain.
+        return team.fill_matrix(
+            sums,
+            DOWN,
+            #[inline(always)]
+            move |lane, part, j| {
+                let (top, mut chain) = (part * DOWN, 0.0);
+                let column = terms.block(top, j, DOWN, 1);
+                if column.rows() < DOWN || column.columns() == 0 {
+                    return short_chain(lane, column, weights.map(|weights| weights.skip(top)));
+                }
+                let values: [_; DOWN] = unrolled(
+                    #[inline(always)]
+                    |i| column.at(lane, i, 0),
+                );
+                unroll::<{ DOWN / GROUP }>(
+                    #[inline(always)]
+                    |g| {
+                        let weights = match weights {
+                            Some(weights) => read_group(lane, weights.skip(top + g * GROUP)),
+                            None => [1.0; GROUP],
+                        };
+                        unroll::<GROUP>(
+                            #[inline(always)]
+                            |i| chain = fma(weights[i], values[g * GROUP + i], chain),
+                        );
+                    },
+                );
+                chain
+            },
+        );
+    }
     let across = sums.columns().div_ceil(GROUP).max(1);
     team.each(
         sums.tiles(1, GROUP),
@@ -114,4 +147,23 @@ fn shorten_columns(team: &impl Team, sums: &mut MatOut, terms: Mat, weights: Opt
             write_group(lane, tile.row(0), chains);
         },
     );
+}
+
+/// The chain down a column of fewer than `DOWN` elements.
+#[inline(always)]
+fn short_chain(lane: &Lane, column: Mat, weights: Option<In>) -> f64 {
+    let pairs: [_; DOWN] = unrolled(
+        #[inline(always)]
+        |i| match i < column.rows() {
+            true => (weights.map_or(1.0, |weights| weights.at(lane, i)), column.at(lane, i, 0)),
+            // This product leaves any sum as it is.
+            false => (-0.0, 0.0),
+        },
+    );
+    let mut chain = 0.0;
+    unroll::<DOWN>(
+        #[inline(always)]
+        |i| chain = fma(pairs[i].0, pairs[i].1, chain),
+    );
+    chain
 }

@@ -14,9 +14,15 @@ use core::f64::math as float;
 #[cfg(not(target_arch = "nvptx64"))]
 use core::primitive::f64 as float;
 #[cfg(target_arch = "nvptx64")]
-pub use nvptx::{Thread, Watch, atomic, prefetch, read_group, unroll_on_device, write_group};
+pub use nvptx::{
+    Thread, Watch, afresh, atomic, prefetch, read_group, read_pairs, unroll_on_device, write_group,
+    write_pairs,
+};
 #[cfg(not(target_arch = "nvptx64"))]
-pub use simulated::{Thread, Watch, atomic, prefetch, read_group, unroll_on_device, write_group};
+pub use simulated::{
+    Thread, Watch, afresh, atomic, prefetch, read_group, read_pairs, unroll_on_device, write_group,
+    write_pairs,
+};
 
 /// `a * b + c`, rounded once.
 #[inline(always)]

@@ -3,6 +3,7 @@
 use core::arch::{asm, global_asm};
 use core::mem::MaybeUninit;
 
+use crate::Complex;
 use crate::team::tuning::{EXCHANGE_BYTES, TILE_BYTES};
 
 // Two arrays, so that a kernel without tiles reserves next to no shared memory.
@@ -268,6 +269,71 @@ pub unsafe fn write_group<T: Copy>(to: *mut T, group: [T; 8]) {
             to.cast::<[T; 8]>().write(group);
         }
     }
+}
+
+/// Reads the numbers at the addresses that `next` gives, each with one load if their array is `aligned`
+/// to 16 bytes.
+///
+/// # Safety
+/// As for `ptr::read`, and `aligned` is true to fact.
+#[inline(always)]
+pub unsafe fn read_pairs<const N: usize>(
+    aligned: bool,
+    mut next: impl FnMut(usize) -> *const Complex,
+) -> [Complex; N] {
+    // SAFETY: the caller's duty.
+    unsafe {
+        if aligned {
+            asm!("", options(nostack));
+            let values = super::unrolled(
+                #[inline(always)]
+                |k| next(k).cast::<Aligned<Complex>>().read().0,
+            );
+            asm!("", options(nostack));
+            values
+        } else {
+            super::unrolled(
+                #[inline(always)]
+                |k| next(k).read(),
+            )
+        }
+    }
+}
+
+/// Writes numbers as [`read_pairs`] reads them.
+///
+/// # Safety
+/// As for `ptr::write`, and `aligned` is true to fact.
+#[inline(always)]
+pub unsafe fn write_pairs<const N: usize>(
+    aligned: bool,
+    mut next: impl FnMut() -> *mut Complex,
+    values: [Complex; N],
+) {
+    // SAFETY: the caller's duty.
+    unsafe {
+        if aligned {
+            asm!("", options(nostack));
+            super::unroll::<N>(
+                #[inline(always)]
+                |k| next().cast::<Aligned<Complex>>().write(Aligned(values[k])),
+            );
+            asm!("", options(nostack));
+        } else {
+            super::unroll::<N>(
+                #[inline(always)]
+                |k| next().write(values[k]),
+            );
+        }
+    }
+}
+
+/// `word`, as a new value each time. The compiler would else keep all its multiples through a loop, on the stack.
+#[inline(always)]
+pub fn afresh(mut word: usize) -> usize {
+    // SAFETY: does nothing.
+    unsafe { asm!("mov.b64 {0}, {0};", inout(reg64) word, options(nomem, nostack)) };
+    word
 }
 
 /// Asks for the memory at `address` in the second-level cache.

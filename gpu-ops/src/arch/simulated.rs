@@ -1,5 +1,6 @@
 //! A GPU thread on the host, so that the device's code paths run without a GPU.
 
+use crate::Complex;
 use crate::team::tuning::{EXCHANGE_BYTES, TILE_BYTES};
 
 /// How memory was touched.
@@ -216,6 +217,40 @@ pub unsafe fn read_group<T: Copy>(from: *const T) -> [T; 8] {
 pub unsafe fn write_group<T: Copy>(to: *mut T, group: [T; 8]) {
     // SAFETY: the caller's duty.
     unsafe { to.cast::<[T; 8]>().write(group) }
+}
+
+/// # Safety
+/// As for `ptr::read`.
+#[inline(always)]
+pub unsafe fn read_pairs<const N: usize>(
+    _: bool,
+    mut next: impl FnMut(usize) -> *const Complex,
+) -> [Complex; N] {
+    // SAFETY: the caller's duty.
+    super::unrolled(
+        #[inline(always)]
+        |k| unsafe { next(k).read() },
+    )
+}
+
+/// # Safety
+/// As for `ptr::write`.
+#[inline(always)]
+pub unsafe fn write_pairs<const N: usize>(
+    _: bool,
+    mut next: impl FnMut() -> *mut Complex,
+    values: [Complex; N],
+) {
+    // SAFETY: the caller's duty.
+    super::unroll::<N>(
+        #[inline(always)]
+        |k| unsafe { next().write(values[k]) },
+    );
+}
+
+#[inline(always)]
+pub fn afresh(word: usize) -> usize {
+    word
 }
 
 /// # Safety

@@ -11,6 +11,7 @@ mod matrix;
 mod pieces;
 mod scratch;
 mod source;
+mod spaced;
 mod view;
 
 pub use element::{Element, Shared};

@@ -51,6 +51,13 @@ impl<T: Element> In<'_, T> {
         }
     }
 
+    /// The first eight elements, if there are so many, with wide loads.
+    #[inline(always)]
+    pub fn first_group(self, lane: &Lane) -> Option<[T; GROUP]> {
+        // SAFETY: the group starts within the view.
+        if self.len >= GROUP { Some(unsafe { self.group(lane, 0) }) } else { None }
+    }
+
     /// The first `count` elements.
     #[inline(always)]
     pub fn take(self, count: usize) -> Self {

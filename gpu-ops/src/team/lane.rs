@@ -2,7 +2,7 @@
 
 use super::order::{CHUNK, LEAVES, Tree, leaf};
 use super::{Fill, GROUP, Product, Task, Team, put};
-use crate::arch::{Watch, fma};
+use crate::arch::{Watch, fma, unrolled};
 use crate::memory::{Element, In, Mat, MatOut, Out, Pieces, Scratch, Shared, Source};
 use crate::outcome::Outcome;
 
@@ -79,7 +79,18 @@ pub(super) fn product_chains(team: &impl Team, out: &mut MatOut, a: Mat, b: Mat,
         a.columns(),
         #[inline(always)]
         move |lane, i, j, mut total| {
-            for k in 0..a.columns() {
+            // A group's loads wait for the memory together.
+            let whole = a.columns() - a.columns() % GROUP;
+            for first in (0..whole).step_by(GROUP) {
+                let terms: [_; GROUP] = unrolled(
+                    #[inline(always)]
+                    |k| (a.at(lane, i, first + k), b.at(lane, first + k, j)),
+                );
+                for (a, b) in terms {
+                    total = fma(sign * a, b, total);
+                }
+            }
+            for k in whole..a.columns() {
                 total = fma(sign * a.at(lane, i, k), b.at(lane, k, j), total);
             }
             total

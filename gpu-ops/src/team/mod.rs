@@ -137,6 +137,19 @@ pub trait Team: Sized {
     /// Writes `a * b` to `out`. Each element is one chain of `fma` in ascending inner index.
     fn product(&self, out: &mut MatOut, a: Mat, b: Mat, mode: Product);
 
+    /// Runs a little work on one sub-team, whose barriers are cheap, and gives all threads its result.
+    #[inline(always)]
+    fn narrowed<R: Shared>(&self, section: impl FnOnce(&Self) -> R) -> R {
+        section(self)
+    }
+
+    /// This team, if its threads are a GPU's: many, each slow, and with costly barriers. An algorithm
+    /// may then share out the same arithmetic in another way.
+    #[inline(always)]
+    fn on_gpu(&self) -> Option<&device::DeviceTeam> {
+        None
+    }
+
     /// Sorts all of `data`, as [`sort_segments`](Self::sort_segments) does.
     #[inline(always)]
     fn sort<T: Element>(

@@ -1,7 +1,8 @@
 //! Matrices made from vectors, and parts of matrices.
 
 use super::linear_systems::copy;
-use crate::algorithms::groups::write_group;
+use crate::algorithms::axes::divide;
+use crate::algorithms::groups::{read_group, write_column, write_group};
 use crate::arch::unrolled;
 use crate::declare::prelude::*;
 use crate::memory::Mat;
@@ -147,6 +148,19 @@ fn strided(team: &impl Team, mut out: Out, x: In, stride: usize) -> Outcome<Done
 
 /// Each thread turns a small square, so that it reads and writes whole cache lines.
 fn transpose(team: &impl Team, mut out: Out, a: Mat) -> Outcome<Done> {
+    if team.on_gpu().is_some() {
+        // Neighbouring threads write neighbouring elements, and each reads whole sectors.
+        team.each(
+            out.matrix(a.columns(), a.rows()).tiles(GROUP, 1),
+            GROUP,
+            #[inline(always)]
+            move |lane, index, mut column| {
+                let (g, i) = divide(index, a.rows());
+                write_column(lane, &mut column, read_group(lane, a.row(i).skip(g * GROUP)));
+            },
+        );
+        return out.finite();
+    }
     let across = a.rows().div_ceil(GROUP).max(1);
     team.each(
         out.matrix(a.columns(), a.rows()).tiles(GROUP, GROUP),

@@ -4,12 +4,12 @@ use super::{DeviceTeam, WARP, WARPS};
 use crate::arch::{Thread, atomic};
 use crate::memory::Shared;
 use crate::team::Task;
-use crate::team::tuning::{MAX_BLOCKS, MAX_SHARED_WORDS};
+use crate::team::tuning::MAX_SHARED_WORDS;
 
 /// # Safety
 /// `place` has room for the value's words, and no other thread touches them meanwhile.
 #[inline(always)]
-unsafe fn write<A: Shared>(mut place: *mut u64, value: A) {
+pub(super) unsafe fn write<A: Shared>(mut place: *mut u64, value: A) {
     const { assert!(A::WORDS <= MAX_SHARED_WORDS) };
     value.map_words(&mut |word| {
         // SAFETY: the caller's duty.
@@ -22,7 +22,7 @@ unsafe fn write<A: Shared>(mut place: *mut u64, value: A) {
 /// # Safety
 /// A value was written at `place` before the last barrier.
 #[inline(always)]
-unsafe fn read<A: Shared>(mut place: *const u64) -> A {
+pub(super) unsafe fn read<A: Shared>(mut place: *const u64) -> A {
     A::ZERO.map_words(&mut |_| {
         // SAFETY: the caller's duty.
         let word = unsafe { place.read() };
@@ -73,7 +73,7 @@ impl DeviceTeam {
 
     /// The grid's next exchange buffer, with room for a value of each block.
     #[inline(always)]
-    fn grid_buffer(&self) -> *mut u64 {
+    pub(super) fn grid_buffer(&self) -> *mut u64 {
         let odd = self.odd_exchange.replace(!self.odd_exchange.get());
         self.workspace.wrapping_add((1 + usize::from(odd) * self.blocks) * MAX_SHARED_WORDS)
     }
@@ -149,9 +149,9 @@ impl DeviceTeam {
         }
         self.barrier();
         // Every block joins all blocks' values: each warp a quarter, in rounds of 32.
-        const SPAN: usize = MAX_BLOCKS / WARPS;
-        let (me, first) = (index % WARP, index / WARP * SPAN);
-        let count = SPAN.min(blocks.saturating_sub(first));
+        let span = (blocks.next_power_of_two() / WARPS).max(WARP);
+        let (me, first) = (index % WARP, index / WARP * span);
+        let count = span.min(blocks.saturating_sub(first));
         let mut mine = value;
         for round in 0..count.div_ceil(WARP) {
             let block = first + (round * WARP + me).min(count - 1);
@@ -162,6 +162,10 @@ impl DeviceTeam {
                 mine = total;
             }
         }
-        self.block_tree(self.warp_tree(mine, count.div_ceil(WARP), join), blocks.div_ceil(SPAN), join)
+        self.block_tree(
+            self.warp_tree(mine, count.div_ceil(WARP), join),
+            (blocks + span - 1) >> span.trailing_zeros(),
+            join,
+        )
     }
 }

@@ -1,7 +1,11 @@
 //! The GPU's team: one 128-thread block, or a grid of them that all run at once.
 
+mod butterflies;
+mod cholesky;
 mod exchange;
+mod pivoting;
 mod product;
+mod shallow;
 mod sort;
 
 use core::cell::Cell;
@@ -390,5 +394,17 @@ impl Team for DeviceTeam {
 
     fn product(&self, out: &mut MatOut, a: Mat, b: Mat, mode: Product) {
         product::product(self, out, a, b, mode);
+    }
+
+    #[inline(always)]
+    fn narrowed<R: Shared>(&self, section: impl FnOnce(&Self) -> R) -> R {
+        // SAFETY: a team of the calling block, all of whose threads come here.
+        let block = unsafe { Self::new(self.thread, core::ptr::null_mut()) };
+        self.broadcast(if self.block == 0 { section(&block) } else { R::ZERO })
+    }
+
+    #[inline(always)]
+    fn on_gpu(&self) -> Option<&DeviceTeam> {
+        Some(self)
     }
 }

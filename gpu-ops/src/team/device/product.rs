@@ -3,12 +3,13 @@
 //! The chains are laid out as the matrix unit wants them. Without one, and for the last inner
 //! indices that do not fill a panel, plain `fma` extends the same chains.
 
+use super::shallow::shallow_product;
 use super::{DeviceTeam, WARP};
-use crate::arch::{Thread, fma, unroll_on_device as unroll, unrolled};
+use crate::arch::{Thread, afresh, fma, unroll_on_device as unroll, unrolled};
 use crate::memory::{Mat, MatOut};
 use crate::team::lane::product_chains;
 use crate::team::tuning::{BLOCK_THREADS, TILE_BYTES};
-use crate::team::{Lane, Product};
+use crate::team::{GROUP, Lane, Product};
 
 const ROWS: usize = 128;
 const COLUMNS: usize = 64;
@@ -16,73 +17,87 @@ const COLUMNS: usize = 64;
 const DEPTH: usize = 8;
 /// Inner indices in one step of the matrix unit.
 const STEP: usize = 4;
-/// Padding that puts the elements of one step on different banks.
+/// The rows or columns of a panel that the block loads at once.
+const SWEEP: usize = BLOCK_THREADS / DEPTH;
+/// Padding that puts the elements of one step on different banks, and those of the next between them.
 const PAD: usize = 4;
 /// The rows and the columns of one thread's chains. A warp has 64 rows and 32 columns.
 const MINE: usize = 8;
+/// Up to this many products for each thread take less time than one tile does.
+const FEW: usize = 64;
+/// Rows of tiles that are taken column by column, so that the tiles in progress share their operands.
+const BAND: usize = 8;
 const _: () = assert!(DEPTH * (ROWS + COLUMNS + 2 * PAD) * 8 <= TILE_BYTES && DEPTH == 2 * STEP);
 
 /// `DEPTH` inner indices of an operand's `WIDTH` rows or columns, on their way through shared memory.
+/// A thread loads one inner index. Beyond an edge it repeats a load, which reaches no chain that is stored.
 struct Panel<const WIDTH: usize> {
     thread: Thread,
-    /// Where it starts in the tile.
+    /// Where it starts in the tile, and where this thread's first load goes.
     start: u32,
-    /// This thread's first element of the next panel, and the bytes to its next load and its next panel.
+    place: u32,
+    /// This thread's first element of the next panel, and the inner indices from there to the edge.
     address: *const f64,
-    strides: (usize, usize),
-    /// Where its first load goes in shared memory, and the stride to the next.
-    places: (u32, u32),
-    /// The inner indices from its first load to the matrix's edge, and between two of its loads.
-    depths: (i32, i32),
-    /// How many of its loads lie within the matrix's rows or columns.
-    inside: i32,
+    depth: i32,
+    /// The elements from one load to the next, and to the last that lies within the matrix.
+    sweep: u32,
+    last: u32,
+    /// The elements from one panel to the next.
+    stride: u32,
     loaded: [f64; MINE],
 }
 
 impl<const WIDTH: usize> Panel<WIDTH> {
-    const LOADS: usize = WIDTH * DEPTH / BLOCK_THREADS;
+    const LOADS: usize = WIDTH / SWEEP;
 
-    /// Inner indices run down the rows of `from`. Neighbouring threads load neighbouring addresses.
+    /// Inner indices run down the rows of `from`, which is not empty. Neighbouring threads load
+    /// neighbouring addresses.
     #[inline(always)]
     fn new(from: Mat, thread: Thread, start: u32) -> Self {
         let me = thread.index();
-        let (first, stride) = match from.is_row_major() {
-            true => ((me / WIDTH, me % WIDTH), (BLOCK_THREADS / WIDTH, 0)),
-            false => ((me % DEPTH, me / DEPTH), (0, BLOCK_THREADS / DEPTH)),
+        let (depth, across) =
+            if from.is_row_major() { (me / SWEEP, me % SWEEP) } else { (me % DEPTH, me / DEPTH) };
+        let first = (depth.min(from.rows() - 1), across.min(from.columns() - 1));
+        let last = (from.columns() - 1 - first.1) / SWEEP;
+        let offset = |depth, across| {
+            ((from.address(depth, across) as usize).wrapping_sub(from.address(0, 0) as usize) / 8) as u32
         };
-        let bytes = |(depth, across)| {
-            (from.address(depth, across) as usize).wrapping_sub(from.address(0, 0) as usize)
-        };
-        let place = |(depth, across): (usize, usize)| (depth * (WIDTH + PAD) + across) as u32;
         Self {
             thread,
             start,
+            place: start + Self::index(depth as u32, across as u32),
             address: from.address(first.0, first.1),
-            strides: (bytes(stride), bytes((DEPTH, 0))),
-            places: (place(first), place(stride)),
-            depths: (from.rows() as i32 - first.0 as i32, stride.0 as i32),
-            inside: (0..MINE).filter(|load| first.1 + load * stride.1 < from.columns()).count() as i32,
+            depth: (from.rows() - first.0) as i32,
+            sweep: if last > 0 { offset(0, SWEEP) } else { 0 },
+            last: offset(0, last * SWEEP),
+            stride: offset(DEPTH, 0),
             loaded: [0.0; MINE],
         }
     }
 
-    /// Starts loading the next panel; zeros stand beyond the edges.
+    #[inline(always)]
+    fn index(depth: u32, across: u32) -> u32 {
+        depth * (WIDTH + PAD) as u32 + depth / STEP as u32 * (PAD / 2) as u32 + across
+    }
+
+    /// Starts loading the next panel.
     #[inline(always)]
     fn fetch(&mut self, lane: &Lane) {
-        let mut address = self.address;
-        unroll::<MINE>(
-            #[inline(always)]
-            |load| {
-                if load < Self::LOADS {
-                    let inside = (load as i32) < self.inside && load as i32 * self.depths.1 < self.depths.0;
-                    // SAFETY: only an element of the view is loaded.
-                    self.loaded[load] = if inside { unsafe { lane.load(address) } } else { 0.0 };
-                    address = address.wrapping_byte_add(self.strides.0);
-                }
-            },
-        );
-        self.address = self.address.wrapping_byte_add(self.strides.1);
-        self.depths.0 -= DEPTH as i32;
+        let (sweep, mut offset) = (afresh(self.sweep as usize) as u32, 0);
+        // SAFETY: only elements of the view are named.
+        unsafe {
+            unroll::<MINE>(
+                #[inline(always)]
+                |load| {
+                    if load < Self::LOADS {
+                        self.loaded[load] = lane.load(self.address.add(offset as usize));
+                        offset = self.last.min(offset + sweep);
+                    }
+                },
+            );
+        }
+        self.depth -= DEPTH as i32;
+        self.address = self.address.wrapping_add(if self.depth > 0 { self.stride } else { 0 } as usize);
     }
 
     /// # Safety
@@ -95,10 +110,7 @@ impl<const WIDTH: usize> Panel<WIDTH> {
                 if load < Self::LOADS {
                     let value = f64::from_bits(self.loaded[load].to_bits() ^ sign);
                     // SAFETY: each place in the panel has one writer.
-                    unsafe {
-                        self.thread
-                            .tile_write(self.start + self.places.0 + load as u32 * self.places.1, value)
-                    };
+                    unsafe { self.thread.tile_write(self.place + (load * SWEEP) as u32, value) };
                 }
             },
         );
@@ -109,70 +121,91 @@ impl<const WIDTH: usize> Panel<WIDTH> {
     #[inline(always)]
     unsafe fn at(&self, depth: u32, across: u32) -> f64 {
         // SAFETY: the caller's duty.
-        unsafe { self.thread.tile_read(self.start + depth * (WIDTH + PAD) as u32 + across) }
+        unsafe { self.thread.tile_read(self.start + Self::index(depth, across)) }
     }
 }
 
 #[inline(never)]
 pub fn product(team: &DeviceTeam, out: &mut MatOut, a: Mat, b: Mat, mode: Product) {
-    if out.rows().min(out.columns()) < 24 {
+    let covered =
+        a.rows() >= out.rows() && b.columns() >= out.columns() && (1..=b.rows()).contains(&a.columns());
+    let few = out.rows() * out.columns() * a.columns() <= FEW * team.threads() && a.columns() != GROUP;
+    if out.rows().min(out.columns()) < 24 || few || !covered {
         return product_chains(team, out, a, b, mode);
     }
+    if a.columns() == GROUP && b.is_row_major() {
+        return shallow_product(team, out, a, b, mode);
+    }
+    tiled_product(team, out, a, b, mode);
+}
+
+/// `a` and `b` cover `out`, and have inner indices.
+#[inline(never)]
+fn tiled_product(team: &DeviceTeam, out: &mut MatOut, a: Mat, b: Mat, mode: Product) {
     let (lane, thread, me) = (&team.lane(), team.thread, team.thread.index() as u32);
     let (warp, g, t) = (me / WARP as u32, me % WARP as u32 / 4, me % 4);
     let (top_of_warp, left_of_warp) = (warp / 2 * 64, warp % 2 * 32);
     let row = |i: usize| top_of_warp + g + 8 * i as u32;
     let column = |j: usize| left_of_warp + 2 * t + (8 * (j / 2) + j % 2) as u32;
-    let (inner, across) = (a.columns(), out.columns().div_ceil(COLUMNS).max(1));
+    let (inner, down, across) = (a.columns(), out.rows().div_ceil(ROWS), out.columns().div_ceil(COLUMNS));
     let sign = u64::from(mode == Product::Subtract) << 63;
-    for index in team.my_tiles(out.rows().div_ceil(ROWS) * across) {
-        let (top, left) = (index / across * ROWS, index % across * COLUMNS);
+    for index in team.my_tiles(down * across) {
+        let band = index / (BAND * across).max(1) * BAND;
+        let (within, height) = (index - band * across, BAND.min(down - band).max(1));
+        let (top, left) = ((band + within % height) * ROWS, within / height * COLUMNS);
         let mut a = Panel::<ROWS>::new(a.block(top, 0, ROWS, inner).transpose(), thread, 0);
         let mut b =
             Panel::<COLUMNS>::new(b.block(0, left, inner, COLUMNS), thread, (DEPTH * (ROWS + PAD)) as u32);
         let tile = out.block(top, left, ROWS, COLUMNS);
-        let address = |i, j| {
-            let (i, j) = (row(i) as usize, column(j) as usize);
-            (i < tile.rows() && j < tile.columns()).then(|| tile.address(i, j))
-        };
+        let (rows, columns) = (tile.rows() as u32, tile.columns() as u32);
         let mut chains = [[0.0; MINE]; MINE];
         a.fetch(lane);
         b.fetch(lane);
-        // SAFETY: each chain within the tile belongs to one thread. Block barriers stand between the
-        // panels' writes and reads, which stay within them.
+        // SAFETY: each chain within the tile belongs to one thread, and a block barrier follows the loads
+        // of those that stand in beyond its edges. Block barriers also stand between the panels' writes
+        // and reads, which stay within them.
         unsafe {
             if mode != Product::Assign {
-                each_pair::<MINE, MINE>(
+                unroll::<MINE>(
                     #[inline(always)]
-                    |i, j| chains[i][j] = address(i, j).map_or(0.0, |address| lane.load(address)),
+                    |i| {
+                        let start = tile.address(row(i).min(rows - 1) as usize, 0);
+                        chains[i] = unrolled(
+                            #[inline(always)]
+                            |j| lane.load(start.add(column(j).min(columns - 1) as usize)),
+                        );
+                    },
                 );
             }
+            let factors = |a: &Panel<ROWS>, b: &Panel<COLUMNS>, depth| -> Factors {
+                (
+                    unrolled(|i| a.at(depth, row(i))),
+                    unrolled(|j| b.at(depth, left_of_warp + g + 8 * j as u32)),
+                )
+            };
+            advance(lane, &mut a, &mut b, sign, || {});
             // Two loops, not one with a branch, so that the chains keep their registers.
-            let mut left = inner as u32;
+            let (mut left, mut early) = (inner as u32, factors(&a, &b, t));
             while thread.has_matrix_unit() && left >= DEPTH as u32 {
-                advance(lane, &mut a, &mut b, sign);
-                for depth in [t, t + STEP as u32] {
-                    let a: [f64; MINE] = unrolled(|i| a.at(depth, row(i)));
-                    let b: [f64; MINE / 2] = unrolled(|j| b.at(depth, left_of_warp + g + 8 * j as u32));
-                    each_pair::<{ MINE / 2 }, { MINE / 2 }>(
-                        #[inline(always)]
-                        |i, j| {
-                            let (up, down, first, next) = (2 * i, 2 * i + 1, 2 * j, 2 * j + 1);
-                            let old = [
-                                chains[up][first],
-                                chains[up][next],
-                                chains[down][first],
-                                chains[down][next],
-                            ];
-                            [chains[up][first], chains[up][next], chains[down][first], chains[down][next]] =
-                                thread.multiply_tile([a[up], a[down]], b[j], old);
-                        },
-                    );
-                }
+                // The unit has work on both sides of each barrier, and while shared memory is read.
+                let late = factors(&a, &b, t + STEP as u32);
+                extend::<0>(thread, &mut chains, early);
+                advance(
+                    lane,
+                    &mut a,
+                    &mut b,
+                    sign,
+                    #[inline(always)]
+                    || {
+                        extend::<1>(thread, &mut chains, early);
+                        extend::<0>(thread, &mut chains, late);
+                    },
+                );
+                early = factors(&a, &b, t);
+                extend::<1>(thread, &mut chains, late);
                 left -= DEPTH as u32;
             }
             while left > 0 {
-                advance(lane, &mut a, &mut b, sign);
                 for depth in 0..left.min(DEPTH as u32) {
                     let a: [f64; MINE] = unrolled(|i| a.at(depth, row(i)));
                     let b: [f64; MINE] = unrolled(|j| b.at(depth, column(j)));
@@ -181,32 +214,71 @@ pub fn product(team: &DeviceTeam, out: &mut MatOut, a: Mat, b: Mat, mode: Produc
                         |i, j| chains[i][j] = fma(a[i], b[j], chains[i][j]),
                     );
                 }
+                advance(lane, &mut a, &mut b, sign, || {});
                 left = left.saturating_sub(DEPTH as u32);
             }
-            each_pair::<MINE, MINE>(
+            unroll::<MINE>(
                 #[inline(always)]
-                |i, j| address(i, j).into_iter().for_each(|address| lane.store(address, chains[i][j])),
+                |i| {
+                    let start = tile.address(row(i) as usize, column(0) as usize);
+                    let place = |j: usize| start.wrapping_add(8 * (j / 2) + j % 2);
+                    if row(i) < rows {
+                        unroll::<MINE>(
+                            #[inline(always)]
+                            |j| {
+                                if column(j) < columns {
+                                    lane.store(place(j), chains[i][j])
+                                }
+                            },
+                        );
+                    }
+                },
             );
         }
     }
     team.barrier();
 }
 
+/// A thread's elements of both operands in one step of the matrix unit.
+type Factors = ([f64; MINE], [f64; MINE / 2]);
+
+/// One step of the matrix unit on the upper or the lower half of the warp's chains.
+#[inline(always)]
+fn extend<const HALF: usize>(thread: Thread, chains: &mut [[f64; MINE]; MINE], (a, b): Factors) {
+    each_pair::<{ MINE / 4 }, { MINE / 2 }>(
+        #[inline(always)]
+        |i, j| {
+            let (up, first) = (HALF * MINE / 2 + 2 * i, 2 * j);
+            let (down, next) = (up + 1, first + 1);
+            let old = [chains[up][first], chains[up][next], chains[down][first], chains[down][next]];
+            [chains[up][first], chains[up][next], chains[down][first], chains[down][next]] =
+                thread.multiply_tile([a[up], a[down]], b[j], old);
+        },
+    );
+}
+
 /// Replaces the panels in shared memory with those that were fetched, and starts fetching the next.
 ///
 /// # Safety
-/// The whole block calls this.
+/// The whole block calls this, and `meanwhile` leaves shared memory alone.
 #[inline(always)]
-unsafe fn advance(lane: &Lane, a: &mut Panel<ROWS>, b: &mut Panel<COLUMNS>, sign: u64) {
+unsafe fn advance(
+    lane: &Lane,
+    a: &mut Panel<ROWS>,
+    b: &mut Panel<COLUMNS>,
+    sign: u64,
+    meanwhile: impl FnOnce(),
+) {
     a.thread.block_barrier();
     // SAFETY: between two block barriers.
     unsafe {
-        a.publish(sign);
-        b.publish(0);
+        a.publish(0);
+        b.publish(sign);
     }
-    a.thread.block_barrier();
     a.fetch(lane);
     b.fetch(lane);
+    meanwhile();
+    a.thread.block_barrier();
 }
 
 #[inline(always)]

@@ -28,7 +28,7 @@ pub fn transform(
     mut scratch: Scratch,
 ) -> Outcome<()> {
     let n = out.len();
-    match passes(n) {
+    match passes(team, n) {
         None => return bluestein(team, out, input, scratch),
         Some(0) => team.single(|lane| out.set(lane, 0, input.at(lane, 0))),
         Some(passes) => {
@@ -41,7 +41,7 @@ pub fn transform(
     Ok(())
 }
 
-#[inline(always)]
+#[inline(never)]
 fn bluestein(team: &impl Team, out: &mut Out<Complex>, input: Signal, mut scratch: Scratch) -> Outcome<()> {
     const ZERO: Complex = Complex::new(0.0, 0.0);
     let (n, len) = (out.len(), padded(out.len()));

@@ -70,16 +70,18 @@ fn forward(team: &impl Team, mut out: Out<Complex>, x: In, mut scratch: Scratch)
     let (n, exponent) = (x.len(), extreme_exponent(largest_of(team, x)));
     // The even and the odd elements ride as the two parts of one transform of half the length.
     let (half, paired) = (n / 2, n % 2 == 0);
-    let input = Signal { elements: Elements::Real { x, paired }, factor: power_of_two(-exponent) };
+    let elements =
+        if paired { Elements::Complex { z: x.paired(), reversed: false } } else { Elements::Real(x) };
+    let input = Signal { elements, factor: power_of_two(-exponent) };
     if paired {
         let (roots, mut packed) = (Roots::new(team, n, &mut scratch)?, scratch.take(half)?);
         transform(team, &mut packed, input, scratch)?;
-        let (packed, (mut lower, mut upper)) = (packed.view(), out.reborrow().split(half));
+        let packed = packed.view();
         team.each(
-            (lower.chunks(1), upper.chunks(1)),
+            out.matrix(2, half).tiles(2, 1),
             16,
             #[inline(always)]
-            move |lane, k, (mut lower, mut upper)| {
+            move |lane, k, mut column| {
                 let (z, mirror) = (packed.at(lane, k), packed.at(lane, if k == 0 { 0 } else { half - k }));
                 // Mirrored roots make X_(n-k) the conjugate of X_k in every bit.
                 let Complex { re, im } = roots.at(lane, k.min(half - k));
@@ -90,8 +92,7 @@ fn forward(team: &impl Team, mut out: Out<Complex>, x: In, mut scratch: Scratch)
                 };
                 let even = z.plus(mirror.conjugate());
                 let odd = z.minus(mirror.conjugate()).times_minus_i().times(root);
-                lower.set(lane, 0, even.plus(odd).scaled(0.5));
-                upper.set(lane, 0, even.minus(odd).scaled(0.5));
+                column.set_spaced(lane, (0, 0), 1, [even.plus(odd).scaled(0.5), even.minus(odd).scaled(0.5)]);
             },
         );
     } else {

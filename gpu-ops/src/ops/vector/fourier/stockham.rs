@@ -3,7 +3,7 @@
 //!
 //! Before a pass of radix r, the data holds r * stride interleaved transforms; the pass joins them r
 //! at a time into `stride` longer ones. Neighbouring butterflies write neighbouring elements. Two
-//! passes of radix 16 touch the data in closed sets of 256, so they can become one without changing a bit.
+//! passes of radix 16 touch the data in closed sets of 256, so a GPU joins them without changing a bit.
 
 use core::f64::consts::FRAC_1_SQRT_2;
 
@@ -13,6 +13,7 @@ use crate::Complex;
 use crate::arch::{fma, unroll, unrolled};
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
+use crate::team::device::DeviceTeam;
 
 /// The radix of the next pass, or 1 if `len` has no small factor. Sixteens come last, which keeps
 /// the strides before them whole cache lines.
@@ -26,11 +27,19 @@ fn radix(len: usize) -> usize {
     }
 }
 
-/// How many passes [`stockham`] makes, if it takes this length.
-pub fn passes(mut len: usize) -> Option<u32> {
+/// The GPU, if it joins the next pass over `len` with a sixteen. An eight joins only the odd one out.
+#[inline(always)]
+fn joiner(team: &impl Team, len: usize) -> Option<&DeviceTeam> {
+    let (radix, bits) = (radix(len), len.trailing_zeros());
+    team.on_gpu().filter(|_| (radix == 16 && bits >= 8) || (radix == 8 && bits % 8 == 7))
+}
+
+/// How many passes over memory [`stockham`] makes, if it takes this length.
+pub fn passes(team: &impl Team, mut len: usize) -> Option<u32> {
     let mut passes = 0;
     while len > 1 && radix(len) > 1 {
-        (len, passes) = (len / radix(len).max(1), passes + 1);
+        let joined = if joiner(team, len).is_some() { 16 } else { 1 };
+        (len, passes) = (len / radix(len).max(1) / joined, passes + 1);
     }
     (len == 1).then_some(passes)
 }
@@ -65,27 +74,42 @@ pub fn stockham<'a>(
     while stride > 1 && radix(stride) > 1 {
         let radix = radix(stride).max(1);
         let from = input.filter(|_| stride == data.len()).unwrap_or(Signal::stored(data.view()));
-        stride /= radix;
+        let gpu = joiner(team, stride);
+        stride /= if gpu.is_some() { 16 * radix } else { radix }.max(1);
         let step = (from, stride, roots);
-        match radix {
-            16 => pass(
+        match (radix, gpu) {
+            (16, Some(gpu)) => joined_pass(
+                gpu,
+                spare,
+                step,
+                #[inline(always)]
+                |z| sixteen(z),
+            ),
+            (_, Some(gpu)) => joined_pass(
+                gpu,
+                spare,
+                step,
+                #[inline(always)]
+                |z| eight(z),
+            ),
+            (16, _) => pass(
                 team,
                 spare,
                 step,
                 #[inline(always)]
                 |z| sixteen(z),
             ),
-            8 => pass(
+            (8, _) => pass(
                 team,
                 spare,
                 step,
                 #[inline(always)]
                 |z| eight(z),
             ),
-            4 => pass(team, spare, step, four),
-            2 => pass(team, spare, step, |[a, b]| [a.plus(b), a.minus(b)]),
-            3 => odd_pass::<3>(team, spare, step),
-            5 => odd_pass::<5>(team, spare, step),
+            (4, _) => pass(team, spare, step, four),
+            (2, _) => pass(team, spare, step, |[a, b]| [a.plus(b), a.minus(b)]),
+            (3, _) => odd_pass::<3>(team, spare, step),
+            (5, _) => odd_pass::<5>(team, spare, step),
             _ => odd_pass::<7>(team, spare, step),
         }
         core::mem::swap(data, spare);
@@ -127,36 +151,69 @@ fn pass<const RADIX: usize>(
         move |lane, j, mut column| {
             let within = (j as u32 % (stride as u32).max(1)) as usize;
             let power = j - within;
-            let mut values: [Complex; RADIX] = from.unscaled(lane, power * RADIX + within, stride);
-            if power == 0 {
-                values = unrolled(
-                    #[inline(always)]
-                    |r| values[r].scaled(from.factor),
-                );
-            } else {
-                // Powers of two come from the tables, and the others are products of those.
-                let mut twiddles = [Complex::new(1.0, 0.0); RADIX];
-                unroll::<RADIX>(
-                    #[inline(always)]
-                    |r| {
-                        if r > 0 {
-                            let rest = r & (r - 1);
-                            twiddles[r] = match rest {
-                                0 => roots.at(lane, power * r),
-                                _ => twiddles[rest].times(twiddles[r - rest]),
-                            };
-                            values[r] = values[r].times(twiddles[r]);
-                        }
-                    },
-                );
-            }
-            let values = butterfly(values);
-            unroll::<RADIX>(
-                #[inline(always)]
-                |k| column.set(lane, k, 0, values[k]),
-            );
+            let values = from.unscaled(lane, power * RADIX + within, stride);
+            let values = butterfly(twiddled(lane, values, power, from.factor, roots));
+            column.set_spaced(lane, (0, 0), 1, values);
         },
     );
+}
+
+/// A pass, and the pass of radix 16 after it. The stride is that of the second, a power of two.
+#[inline(never)]
+fn joined_pass<const RADIX: usize>(
+    gpu: &DeviceTeam,
+    to: &mut Out<Complex>,
+    (from, stride, roots): (Signal, usize, Roots),
+    butterfly: impl Fn([Complex; RADIX]) -> [Complex; RADIX] + Copy + Sync,
+) {
+    let sets = to.len() / (16 * RADIX);
+    gpu.two_passes(
+        &mut to.matrix(16 * RADIX, sets),
+        #[inline(always)]
+        move |lane, set, r| {
+            let within = set & (stride - 1);
+            let power = 16 * (set - within);
+            let values = from.unscaled(lane, power * RADIX + r * stride + within, 16 * stride);
+            butterfly(twiddled(lane, values, power, from.factor, roots))
+        },
+        #[inline(always)]
+        move |lane, set, k, values| {
+            sixteen(twiddled(lane, values, k * sets + (set & !(stride - 1)), 1.0, roots))
+        },
+    );
+}
+
+/// Value r times root r * `power`. Only the first pass has a factor, and all its powers are 0.
+#[inline(always)]
+fn twiddled<const RADIX: usize>(
+    lane: &Lane,
+    mut values: [Complex; RADIX],
+    power: usize,
+    factor: f64,
+    roots: Roots,
+) -> [Complex; RADIX] {
+    if power == 0 {
+        return unrolled(
+            #[inline(always)]
+            |r| values[r].scaled(factor),
+        );
+    }
+    // Powers of two come from the tables, and the others are products of those.
+    let mut twiddles = [Complex::new(1.0, 0.0); RADIX];
+    unroll::<RADIX>(
+        #[inline(always)]
+        |r| {
+            if r > 0 {
+                let rest = r & (r - 1);
+                twiddles[r] = match rest {
+                    0 => roots.at(lane, power * r),
+                    _ => twiddles[rest].times(twiddles[r - rest]),
+                };
+                values[r] = values[r].times(twiddles[r]);
+            }
+        },
+    );
+    values
 }
 
 #[inline(always)]

@@ -110,7 +110,16 @@ pub fn compile(crate_dir: &Path, package: &str, work_dir: &Path, flags: &[&str])
     write_shim(&crate_dir, package, &shim)?;
 
     let target_cpu = format!("-Ctarget-cpu={TARGET}");
-    let recipe = [&target_cpu, "-Ctarget-feature=+ptx70", "-Zunstable-options", "-Cpanic=immediate-abort"];
+    // LLVM is not told that a block's threads meet at a barrier, and would copy a small block that
+    // holds one into both arms of a branch. A warp that splits there can stay split, or hang.
+    let whole_blocks = "-Cllvm-args=-simplifycfg-max-small-block-size=0";
+    let recipe = [
+        &target_cpu,
+        "-Ctarget-feature=+ptx70",
+        "-Zunstable-options",
+        "-Cpanic=immediate-abort",
+        whole_blocks,
+    ];
     let ptx: PathBuf = shim.join("shim.ptx");
     let mut cargo = tool("CARGO", "cargo");
     // The outer build's profile and wrappers (clippy, coverage) are not meant for the GPU.

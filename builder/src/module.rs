@@ -84,6 +84,11 @@ impl<'a> Module<'a> {
         self.definitions.iter().filter(|definition| definition.is_kernel).map(|definition| definition.name)
     }
 
+    /// The text of a function or a variable.
+    pub fn definition(&self, name: &str) -> Option<&'a str> {
+        self.by_name.get(name).map(|&index| self.definitions[index].text)
+    }
+
     /// The definitions that the one at `index` mentions.
     pub(crate) fn references(&self, index: usize) -> impl Iterator<Item = usize> {
         let lines = self.definitions[index].text.lines().skip(1).map(code);

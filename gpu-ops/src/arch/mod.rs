@@ -4,6 +4,8 @@
 
 #[cfg(not(target_arch = "nvptx64"))]
 pub mod isa;
+#[cfg(mathblocks_entries)]
+pub mod linked;
 #[cfg(target_arch = "nvptx64")]
 mod nvptx;
 #[cfg(not(target_arch = "nvptx64"))]

@@ -2,7 +2,7 @@
 
 use super::{Launch, blank, check_operands, report};
 use crate::Slot;
-use crate::arch::Thread;
+use crate::arch::{Thread, atomic};
 use crate::declare::kinds::finite;
 use crate::outcome::{Outcome, Reason, Stop};
 use crate::team::device::DeviceTeam;
@@ -52,17 +52,34 @@ pub unsafe fn begin(launch: Launch, arrays: u64) -> usize {
     unsafe { result_slot(launch, arrays) }.map_or(0, |slot| slot.count as usize)
 }
 
-/// Writes the output slot. Each thread says whether all its results were finite.
+/// Writes the output slot. Each thread says whether all its results were finite. In a grid the
+/// last block to come does it, so that blocks never wait for each other and need not all be resident.
 ///
 /// # Safety
 /// As for [`begin`]. All threads of the block or grid call this.
 #[inline(always)]
-pub unsafe fn end(thread: Thread, launch: Launch, arrays: u64, all_finite: bool) {
-    // SAFETY: the caller's duty; the exchange is a barrier.
+pub unsafe fn end(thread: Thread, launch: Launch, arrays: u64, mut all_finite: bool) {
+    // SAFETY: the caller's duty. Only atomic accesses reach the tally, and it is zero between launches.
     unsafe {
-        let team = DeviceTeam::new(thread, launch.workspace);
-        let all_finite = team.everyone(all_finite);
-        if team.leads() {
+        let mut writes = thread.index() == 0;
+        if launch.workspace.is_null() {
+            all_finite = DeviceTeam::new(thread, launch.workspace).everyone(all_finite);
+        } else {
+            // It counts finished blocks in its low half, and threads that failed in its high half.
+            let tally = launch.workspace.add(1);
+            if !all_finite {
+                atomic::add(tally, 1 << 32);
+            }
+            thread.block_barrier();
+            if writes {
+                let total = atomic::add(tally, 1) + 1;
+                (writes, all_finite) = (total as u32 as usize == thread.blocks(), total >> 32 == 0);
+            }
+            if writes {
+                atomic::store(tally, 0);
+            }
+        }
+        if writes {
             report(
                 launch.output,
                 result_slot(launch, arrays).and_then(|slot| finite(all_finite).map(|()| slot)),

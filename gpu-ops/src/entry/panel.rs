@@ -6,7 +6,7 @@
 use super::repeat::Call;
 use super::{Launch, LaunchWith, MAX_OPERANDS, blank, check_operands, conclude};
 use crate::Slot;
-use crate::arch::Thread;
+use crate::arch::{Thread, unroll, unrolled};
 use crate::memory::{Out, element, from_fn};
 use crate::outcome::{Outcome, Reason, Stop};
 use crate::team::Team;
@@ -107,24 +107,28 @@ impl Pattern {
 pub struct Crew {
     /// The most frames.
     pub frames: usize,
-    /// The neighbouring lines that a frame copies together, so that columns use whole cache lines.
+    /// The neighbouring columns that a frame copies together, so that memory moves in whole units. A power of two.
     pub group: usize,
 }
 
 impl Crew {
-    /// A GPU's neighbouring blocks share their memory transactions anyway.
-    pub const DEVICE: Self = Self { frames: MAX_BLOCKS, group: 1 };
+    /// A GPU moves 32 bytes at a time.
+    pub const DEVICE: Self = Self { frames: MAX_BLOCKS, group: 4 };
     /// The words of a frame before its lines.
     pub const HEADER_WORDS: usize = Call::WORDS + 3;
 
     /// The crew for so many lines, of which the longest has this length. One frame gets the whole team.
     #[inline(always)]
-    pub fn fitted(self, lines: usize, longest: usize) -> Self {
+    pub fn fitted(self, pattern: Pattern, lines: usize, longest: usize) -> Self {
         if longest > 1 << 19 {
             return Self { frames: 1, group: 1 };
         }
-        let group = self.group.min(lines / self.frames.max(1)).max(1);
-        Self { frames: self.frames.min(lines).min((1 << 25) / (group * longest).max(1)).max(1), group }
+        let share = if pattern.by_columns() { lines.div_ceil(self.frames.max(1)) } else { 1 };
+        let group = share.min(self.group).next_power_of_two().max(1);
+        Self {
+            frames: self.frames.min(lines.div_ceil(group)).min((1 << 25) / (group * longest).max(1)).max(1),
+            group,
+        }
     }
 }
 
@@ -217,7 +221,24 @@ impl Panel {
     unsafe fn copy(&self, team: &impl Team, bundle: Bundle, (first, count): (usize, usize), inwards: bool) {
         let Bundle { part, matrix, length, .. } = bundle;
         let (along, across) = if self.pattern.by_columns() { (self.lines, 1) } else { (1, length) };
-        team.visit(length, count, move |lane, i| {
+        // Neighbouring threads take neighbouring lines, and load a few numbers before they store any.
+        let (quarter, shift) =
+            (if part == Part::Vector { length / 4 } else { 0 }, self.crew.group.trailing_zeros() % 8);
+        team.visit(quarter << shift, 4, move |lane, k| {
+            let (i, member) = (k >> shift, k & ((1 << shift) - 1));
+            if member < count {
+                let inner = (bundle.line(member) as *mut f64, 1);
+                let outer = ((matrix as *mut f64).wrapping_add((first + member) * across), along);
+                let (from, to) = if inwards { (outer, inner) } else { (inner, outer) };
+                // SAFETY: the caller's duty; each element goes to one thread.
+                unsafe {
+                    let numbers: [f64; 4] = unrolled(|k| lane.load(from.0.add((i + k * quarter) * from.1)));
+                    unroll::<4>(|k| lane.store(to.0.add((i + k * quarter) * to.1), numbers[k]));
+                }
+            }
+        });
+        team.visit(length - 4 * quarter, count, move |lane, i| {
+            let i = 4 * quarter + i;
             for member in 0..count {
                 let (line, cell) = (bundle.line(member), (first + member) * across + i * along);
                 // SAFETY: the caller's duty; each element goes to one thread.
@@ -406,7 +427,7 @@ unsafe fn run<T: Team>(
             longest = longest.max(length as usize);
         }
         let (slot, lines) = (blank(&*launch.output), lines.unwrap_or(0) as usize);
-        let (crew, capacity) = (crew.fitted(lines, longest), slot.capacity.max(0) as usize);
+        let (crew, capacity) = (crew.fitted(pattern, lines, longest), slot.capacity.max(0) as usize);
         let (frame_words, active) = (launch.scratch_words / crew.frames.max(1), crew.frames.min(width));
         if frame_words < Crew::HEADER_WORDS || capacity < lines {
             return Err(Stop::Outgrown(lines));

@@ -4,31 +4,23 @@
 
 #![allow(clippy::undocumented_unsafe_blocks)]
 
-use super::interpreter::{Carried, Formulas};
-use super::reduction::{Pair, Reduction};
+use super::interpreter::Formulas;
+use super::reduction::Reduction;
 use super::repeat::Repetitions;
 use super::screening::{Census, Choice, Gathering, Order};
 use super::{Job, Launch, LaunchWith};
 use crate::Slot;
-use crate::arch::Thread;
-
-/// Makes an array fit to cross a C call.
-#[repr(C)]
-struct Whole<T>(T);
+use crate::arch::{Thread, linked};
 
 unsafe extern "C" {
     fn mathblocks_link_task(launch: LaunchWith);
     fn mathblocks_link_line(launch: LaunchWith);
-    fn mathblocks_link_terms(inputs: usize, index: usize) -> Whole<Pair>;
-    fn mathblocks_link_elements(function: u64, operands: Whole<[Carried; 4]>) -> Whole<Carried>;
 }
 
 #[inline(always)]
 pub(crate) unsafe fn reduce<O: Reduction>(launch: LaunchWith) {
     let inputs = launch.0.inputs as usize;
-    unsafe {
-        super::reduction::on_device::<O>(Thread, launch, move |index| mathblocks_link_terms(inputs, index).0)
-    }
+    unsafe { super::reduction::on_device::<O>(Thread, launch, move |index| linked::terms(inputs, index)) }
 }
 
 #[unsafe(no_mangle)]
@@ -58,9 +50,7 @@ unsafe extern "C" fn mathblocks_chain_end(
 #[unsafe(no_mangle)]
 unsafe extern "ptx-kernel" fn mathblocks_interpret(job: Job<Formulas>) {
     unsafe {
-        super::interpreter::interpret(Thread, job, |function, operands| {
-            mathblocks_link_elements(function.into(), Whole(operands)).0
-        });
+        super::interpreter::interpret(Thread, job, |function, operands| linked::elements(function, operands))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Exact summaries of many samples. `docs/formats.md` describes how they are stored.
+//! Exact summaries of many samples. `docs/guide.md` describes how they are stored.
 
 use mathblocks_ops::math::{maximum, minimum};
 use mathblocks_ops::runtime::UNIT;

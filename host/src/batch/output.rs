@@ -66,6 +66,16 @@ impl BatchOutput {
         }
     }
 
+    /// A boolean output for all rows, with `None` for those for which it is invalid.
+    pub fn booleans(&self, output: &str) -> Option<impl Iterator<Item = Option<bool>>> {
+        match self.find(output)? {
+            (ty, Column::Words(words)) if ty.kind() == Kind::Boolean => {
+                Some(words.iter().map(|&word| (!word.is_nan()).then_some(word != 0.0)))
+            }
+            _ => None,
+        }
+    }
+
     /// An output for one row, equal to what the program gives for that sample alone.
     pub fn value(&self, output: &str, row: usize) -> Option<Value> {
         match self.find(output)? {

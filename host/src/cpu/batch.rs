@@ -44,6 +44,7 @@ impl CpuWorker {
         {
             return Err(ErrorKind::Unsupported("only a device worker has columns on a device".into()).into());
         }
+        super::check_arithmetic()?;
         let batch = &Batch::new(program, inputs, options, |program, inputs| self.run(program, inputs))?;
         let (chain, mut collector) = (scalar_chain(batch), Collector::new(batch, self.memory_limit)?);
         let in_place = options.keep == Keep::All;

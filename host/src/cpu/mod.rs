@@ -88,9 +88,22 @@ impl CpuOptions {
         let threads = (count > 1).then(start).transpose();
         let threads = threads
             .map_err(|error| ErrorKind::Unsupported(format!("cannot start {count} threads: {error}")))?;
+        check_arithmetic()?;
         let memory_limit = self.memory_limit.unwrap_or(Self::DEFAULT_MEMORY_LIMIT);
         Ok(CpuWorker { threads: threads.map(Threads), isa, memory_limit, buffers: Arc::default() })
     }
+}
+
+/// Refuses a thread whose floating-point mode would change bits. A worker's own threads inherit that of its builder.
+fn check_arithmetic() -> Result<()> {
+    let [tiny, one, part] = std::hint::black_box([f64::from_bits(1), 1.0, 0.75 * f64::EPSILON]);
+    if [(tiny + tiny).to_bits(), (one + part).to_bits(), (-one - part).to_bits()]
+        == [2, (1.0 + f64::EPSILON).to_bits(), (-1.0 - f64::EPSILON).to_bits()]
+    {
+        return Ok(());
+    }
+    let message = "this thread flushes subnormal numbers or does not round to nearest, as after loading a library built with -ffast-math";
+    Err(ErrorKind::Unsupported(message.into()).into())
 }
 
 #[derive(Debug)]
@@ -142,6 +155,7 @@ impl CpuWorker {
     /// # Errors
     /// If an input is missing, unknown or unfit, or a result is too large to represent or to hold.
     pub fn run(&self, program: &Program, inputs: &[(&str, Value)]) -> Result<Outputs> {
+        check_arithmetic()?;
         Ok(Outputs::new(program, self.run_bound(program, program.bind(inputs, &[])?)?))
     }
 
@@ -157,23 +171,19 @@ impl CpuWorker {
     /// The outputs for a fit value of each input, in order.
     fn run_bound(&self, program: &Program, inputs: Vec<Value>) -> Result<Vec<Value>> {
         let schedule = program.schedule();
-        let mut run = Run {
-            program,
-            inputs,
-            computed: vec![None; program.nodes().len()],
-            uses: schedule.uses.clone(),
-            bytes: 0,
-        };
-        let mut done = vec![false; schedule.steps.len()];
+        let computed = schedule.uses.iter().map(|&uses| (None, uses)).collect();
+        let mut run = Run { program, inputs, computed, bytes: 0 };
         for (position, step) in schedule.steps.iter().enumerate() {
-            if done[position] {
+            if run.is_done(step) {
                 continue;
             }
             let budget = self.memory_limit.saturating_sub(run.bytes);
             if let Some(Threads(pool)) = self.threads.as_ref().filter(|_| run.is_ready_and_heavy(step)) {
                 // Taking few steps at a time, in program order, keeps few intermediates alive.
                 let later = (position..schedule.steps.len()).take(LOOKAHEAD);
-                let ready = later.filter(|&k| !done[k] && run.is_ready_and_heavy(&schedule.steps[k]));
+                let ready = later.filter(|&k| {
+                    !run.is_done(&schedule.steps[k]) && run.is_ready_and_heavy(&schedule.steps[k])
+                });
                 let group: Vec<_> = ready.take(self.threads()).collect();
                 let execute = |&k: &usize| run.execute(self, &schedule.steps[k], budget / group.len());
                 let results: Vec<_> = pool.install(|| group.par_iter().map(execute).collect());
@@ -181,10 +191,9 @@ impl CpuWorker {
                 for (&k, value) in group.iter().zip(results).filter_map(|(k, result)| Some((k, result.ok()?)))
                 {
                     run.finish(&schedule.steps[k], value);
-                    done[k] = true;
                 }
             }
-            if !done[position] {
+            if !run.is_done(step) {
                 let value = run.execute(self, step, self.memory_limit.saturating_sub(run.bytes))?;
                 run.finish(step, value);
             }
@@ -197,8 +206,8 @@ impl CpuWorker {
 struct Run<'a> {
     program: &'a Program,
     inputs: Vec<Value>,
-    computed: Vec<Option<Value>>,
-    uses: Vec<u32>,
+    /// By node, with the uses that it has left.
+    computed: Vec<(Option<Value>, u32)>,
     /// The size of the computed ones.
     bytes: usize,
 }
@@ -208,7 +217,7 @@ impl Run<'_> {
         match &self.program.nodes()[node].role {
             &Role::Input(position) => Some(&self.inputs[position]),
             Role::Constant(value) => Some(value),
-            Role::Apply(..) => self.computed[node].as_ref(),
+            Role::Apply(..) => self.computed[node].0.as_ref(),
         }
     }
 
@@ -220,6 +229,10 @@ impl Run<'_> {
         worker.execute(self.program, step, step.operands.iter().map(|&node| self.operand(node)), budget)
     }
 
+    fn is_done(&self, step: &Step) -> bool {
+        !matches!(self.computed[step.node], (None, 1..))
+    }
+
     fn is_ready_and_heavy(&self, step: &Step) -> bool {
         step.operands.iter().map(|&node| self.value(node).map(Value::count)).sum::<Option<usize>>()
             >= Some(HEAVY)
@@ -228,11 +241,12 @@ impl Run<'_> {
     /// Keeps a step's result, and frees the operands that nothing else needs.
     fn finish(&mut self, step: &Step, value: Value) {
         self.bytes += value.payload().len();
-        self.computed[step.node] = Some(value);
+        self.computed[step.node].0 = Some(value);
         for &node in &step.operands {
-            self.uses[node] -= 1;
-            if self.uses[node] == 0 {
-                self.bytes -= self.computed[node].take().map_or(0, |dead| dead.payload().len());
+            let (value, uses) = &mut self.computed[node];
+            *uses -= 1;
+            if *uses == 0 {
+                self.bytes -= value.take().map_or(0, |dead| dead.payload().len());
             }
         }
     }

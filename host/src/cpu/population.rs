@@ -103,6 +103,7 @@ impl CpuWorker {
         population: &Population,
         inputs: &[(&str, Value)],
     ) -> Result<Vec<Result<Outputs>>> {
+        super::check_arithmetic()?;
         let Bound { inputs: bound, refusals } = population.bind(inputs)?;
         let (program, count) = (population.joined(), refusals.len());
         let (schedule, makers) = (program.schedule(), &program.schedule().makers());

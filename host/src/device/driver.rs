@@ -6,7 +6,7 @@ use std::sync::Arc;
 use mathblocks_ops::runtime::WORK_PER_BLOCK;
 
 use super::DeviceInfo;
-use crate::plan::Work;
+use crate::plan::{Chain, End, Work};
 use crate::{ErrorKind, Operation, Result};
 
 const LEAST_CAPABILITY: (u32, u32) = (7, 5);
@@ -49,6 +49,14 @@ pub enum Code {
     Choice,
     Gathering,
     Census,
+}
+
+impl Code {
+    /// Its chain, if it is a generated loop, whose blocks never wait for each other.
+    pub fn streamed_chain(&self) -> Option<&Chain> {
+        let Self::Step(Work::Chain(chain)) = self else { return None };
+        (!matches!(chain.end, End::Reduction(_))).then_some(chain)
+    }
 }
 
 impl Work {
@@ -94,11 +102,12 @@ impl Kernel {
     ) -> Self {
         let workspace = if blocks > 1 { workspace } else { 0 };
         let arguments = [table.0, table.1 as u64, output, scratch_words as u64, workspace, work.extra()];
+        let code = Code::Step(work.clone());
         Self {
-            code: Code::Step(work.clone()),
+            cooperative: workspace != 0 && code.streamed_chain().is_none(),
+            code,
             blocks,
             arguments,
-            cooperative: workspace != 0,
             after: Vec::new(),
         }
     }
@@ -136,9 +145,16 @@ pub trait Driver: Send + Sync {
     /// An arena with a queue of its own. The `results` may be downloaded without having been written.
     fn allocate(&self, bytes: usize, results: Range<usize>) -> Result<Box<dyn Queue>>;
 
-    /// The grid for so many elements.
+    /// The grid for so many elements, of a [generated loop](Code::streamed_chain).
+    fn streaming_blocks(&self, _: &Chain, elements: usize) -> usize {
+        elements.div_ceil(WORK_PER_BLOCK).clamp(1, self.info().multiprocessors)
+    }
+
+    /// Loads a kernel, and tells its grid for so many elements.
     fn blocks(&self, code: &Code, elements: usize) -> Result<usize> {
-        Ok(elements.div_ceil(WORK_PER_BLOCK).clamp(1, self.resident_blocks(code)?))
+        let resident = self.resident_blocks(code)?;
+        let cooperating = elements.div_ceil(WORK_PER_BLOCK).clamp(1, resident);
+        Ok(code.streamed_chain().map_or(cooperating, |chain| self.streaming_blocks(chain, elements)))
     }
 }
 

@@ -11,15 +11,16 @@
 use std::ops::Range;
 
 use mathblocks_ops::Slot;
-use mathblocks_ops::runtime::workspace_words;
+use mathblocks_ops::runtime::{MAX_BLOCKS, WORK_PER_BLOCK, workspace_words};
 
 use super::arena::{Cursor, Place, SLOT_BYTES, put};
 use super::driver::{Code, Driver, Kernel};
 use super::rooms::Need;
+use crate::plan::{Chain, End, Port, Step, Work};
 use crate::{Program, Result, Value};
 
-#[derive(Default)]
 struct StepPlace {
+    work: Work,
     table: usize,
     scratch: Range<usize>,
     blocks: usize,
@@ -52,21 +53,24 @@ impl Layout {
             }
         }
 
-        driver.prepare(&mut schedule.steps.iter().map(|step| Code::Step(step.work.clone())))?;
+        let works: Vec<_> =
+            schedule.steps.iter().zip(&needs).map(|(step, need)| work_of(program, step, need)).collect();
+        driver.prepare(&mut works.iter().cloned().map(Code::Step))?;
         let mut maker = vec![None; nodes.len()];
         let mut steps: Vec<StepPlace> = Vec::with_capacity(needs.len());
-        for (position, (step, need)) in schedule.steps.iter().zip(&needs).enumerate() {
+        for (position, ((step, need), work)) in schedule.steps.iter().zip(&needs).zip(works).enumerate() {
             let mut after: Vec<usize> = step.operands.iter().filter_map(|&node| maker[node]).collect();
             after.sort_unstable();
             after.dedup();
             let (table, blocks) = (
                 cursor.take(8 * step.operands.len()).start,
-                driver.blocks(&Code::Step(step.work.clone()), need.elements)?,
+                driver.blocks(&Code::Step(work.clone()), need.elements)?,
             );
-            steps.push(StepPlace { table, blocks, after, ..StepPlace::default() });
+            steps.push(StepPlace { work, table, blocks, after, scratch: 0..0, workspace: None });
             maker[step.node] = Some(position);
         }
-        let workspace_bytes = 8 * workspace_words(steps.iter().map(|step| step.blocks).max().unwrap_or(1));
+        let workspace_bytes =
+            8 * workspace_words(steps.iter().map(|step| step.blocks.min(MAX_BLOCKS)).max().unwrap_or(1));
         let mut workspaces = Heirlooms::new(steps.len());
         for (position, step) in steps.iter_mut().enumerate() {
             let mut free = workspaces.inherit(&step.after);
@@ -152,12 +156,30 @@ impl Layout {
                 let (table, output) =
                     ((address(place.table), step.operands.len()), address(self.places[step.node].slot));
                 let workspace = place.workspace.map_or(0, address);
-                let kernel =
-                    Kernel::step(&step.work, place.blocks, table, output, need.room.scratch_words, workspace);
+                let kernel = Kernel::step(
+                    &place.work,
+                    place.blocks,
+                    table,
+                    output,
+                    need.room.scratch_words,
+                    workspace,
+                );
                 Kernel { after: place.after.clone(), ..kernel }
             })
             .collect()
     }
+}
+
+/// A step's work. A large element-wise operation is a chain of one link, whose generated loop streams best.
+fn work_of(program: &Program, step: &Step, need: &Need) -> Work {
+    if step.elementwise().is_none() || need.elements <= 8 * WORK_PER_BLOCK {
+        return step.work.clone();
+    }
+    // Numbering the operands by position keeps the step's table, even where one is repeated.
+    let arity = step.operands.len();
+    let alone = Step { node: arity, work: step.work.clone(), operands: (0..arity).collect() };
+    let port = |position: usize| Port::of(program.kind(step.operands[position]));
+    Work::Chain(Chain::new(&[alone], &[arity], port, End::Array(program.kind(step.node))).0.into())
 }
 
 /// The inputs and constants that are in use, by node.

@@ -107,7 +107,7 @@ impl Panel {
         if length == none {
             return Err(Reason::Domain);
         }
-        let crew = crew.fitted(lines.get().unwrap_or(0), longest.get().unwrap_or(0));
+        let crew = crew.fitted(pattern, lines.get().unwrap_or(0), longest.get().unwrap_or(0));
         let frame = Crew::HEADER_WORDS as i64
             + (copied + length * part.words() as i64) * crew.group as i64
             + line.scratch;

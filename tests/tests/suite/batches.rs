@@ -194,6 +194,7 @@ fn columns_of_vectors_and_matrices_have_their_own_validity(device: &DeviceWorker
         let invalid = Value::invalid(mathblocks::Kind::Vector);
         let expected = [vector([1.0, 0.5]), invalid.clone(), invalid, vector([0.25, 0.5])];
         assert_eq!([0, 1, 2, 3].map(|row| all.value("x", row).unwrap()), expected);
+        assert!(all.booleans("big").unwrap().eq([Some(true), None, None, Some(false)]));
         let kept = worker.run_batch(&program, &given, &BatchOptions::new().keep(Keep::Where("big"))).unwrap();
         assert_eq!(
             (kept.samples(), kept.value("x", 0), kept.value("same", 0)),

@@ -315,10 +315,8 @@ impl Plan {
 
     pub fn blocks(&self, driver: &dyn Driver, batch: &Batch, pass: &Pass) -> Result<usize> {
         match pass {
-            Pass::Chain { work: Work::Chain(chain), .. } => {
-                driver.blocks(&pass.code(batch), self.piece * chain.links.len().clamp(1, 8))
-            }
-            _ => Ok(self.piece.min(driver.resident_blocks(&pass.code(batch))?)),
+            Pass::Chain { .. } => driver.blocks(&pass.code(batch), self.piece),
+            Pass::Repeat { .. } => Ok(self.piece.min(driver.resident_blocks(&pass.code(batch))?)),
         }
     }
 }

@@ -8,7 +8,7 @@ use std::mem::offset_of;
 use mathblocks_ops::Slot;
 use mathblocks_ops::runtime::{BLOCK_THREADS, Launch, MAX_ELEMENT_OPERANDS};
 
-use super::source::symbol;
+use super::source::{spliced, symbol};
 use crate::Operation;
 use crate::plan::{Chain, End, Port};
 
@@ -17,12 +17,13 @@ const ZERO: &str = "0d0000000000000000";
 const ONE: &str = "0d3FF0000000000000";
 const NAN: &str = "0d7FF8000000000000";
 
-/// PTX text, the functions that it calls, and its prototype if the module's own code calls it.
+/// PTX text, and the functions that it uses.
 #[derive(Default)]
 pub struct Glue {
     pub ptx: String,
     pub callees: BTreeSet<String>,
-    pub prototype: String,
+    /// Unless it is a kernel: the mark that it replaces, whose k-th register it names `#k#`.
+    pub mark: Option<&'static str>,
 }
 
 macro_rules! emit {
@@ -39,8 +40,17 @@ fn value(chain: &Chain, register: usize, element: usize) -> String {
 }
 
 impl Glue {
-    fn function(signature: &str) -> Self {
-        Self { ptx: format!("{signature}\n{{\n"), prototype: format!("{signature};\n"), ..Self::default() }
+    fn replacing(mark: &'static str) -> Self {
+        Self { mark: Some(mark), ..Self::default() }
+    }
+
+    /// As [`call`](Self::call), with the function's own text in place, so that neighbours can overlap.
+    fn splice(&mut self, result: &str, callee: String, arguments: &[String]) {
+        let Some(body) = spliced(&callee, result, arguments) else {
+            return self.call(Some(result), callee, arguments);
+        };
+        self.ptx += &body;
+        self.callees.insert(callee);
     }
 
     /// A call in which every argument and the result have 64 bits.
@@ -161,7 +171,7 @@ impl Glue {
                 value(chain, link.target, element),
                 link.operands.map(|register| value(chain, register, element)),
             );
-            self.call(Some(&target), symbol("fast", link.operation), &operands);
+            self.splice(&target, symbol("fast", link.operation), &operands);
             self.require_finite(&target);
         }
     }
@@ -275,46 +285,45 @@ fn prologue(glue: &mut Glue, chain: &Chain) {
     }
 }
 
-/// The function from which a reduction's kernel gets one element of each operand.
+/// The code from which a reduction's kernel gets one element of each operand.
 pub fn terms(chain: &Chain) -> Glue {
-    let mut glue = Glue::function(
-        ".func (.param .align 8 .b8 terms[16]) mathblocks_link_terms(.param .b64 inputs, .param .b64 index)",
-    );
-    emit!(glue, ".reg .b64 %inputs; .reg .f64 %term; ld.param.u64 %inputs, [inputs];");
-    glue.load_shared(chain);
-    emit!(glue, "ld.param.u64 %index, [index]; setp.eq.u64 %ok, %index, %index;");
-    glue.load(chain, &[0]);
-    if chain.links.iter().any(|link| link.function().has_slow) {
-        glue.careful_links(chain);
-    } else {
+    /// The kernel has about fifteen copies, so longer code keeps its calls.
+    const MAX_SPLICED_BYTES: usize = 10_000;
+    let with = |links: &dyn Fn(&mut Glue)| {
+        let mut glue = Glue::replacing("//link_terms");
+        emit!(glue, ".reg .b64 %inputs; mov.b64 %inputs, #2#;");
+        glue.load_shared(chain);
+        emit!(glue, "mov.b64 %index, #3#; setp.eq.u64 %ok, %index, %index;");
+        glue.load(chain, &[0]);
+        links(&mut glue);
+        let term = |k: usize| chain.outputs.get(k).map_or(ZERO.into(), |&register| value(chain, register, 0));
+        emit!(glue, "selp.f64 #0#, {}, {NAN}, %ok; mov.f64 #1#, {};", term(0), term(1));
+        glue
+    };
+    let quick = with(&|glue| {
         glue.fast_links(chain, 1);
-    }
-    for k in 0..2 {
-        let term = chain.outputs.get(k).map_or(ZERO.into(), |&register| value(chain, register, 0));
-        emit!(
-            glue,
-            "selp.f64 %term, {term}, {}, %ok; st.param.f64 [terms+{}], %term;",
-            if k == 0 { NAN } else { ZERO },
-            8 * k
-        );
-    }
-    emit!(glue, "ret;\n}}");
-    glue
+        if chain.links.iter().any(|link| link.function().has_slow) {
+            emit!(glue, "@%ok bra DECIDED; not.pred %ok, %ok;");
+            glue.careful_links(chain);
+            emit!(glue, "DECIDED:");
+        }
+    });
+    if quick.ptx.len() <= MAX_SPLICED_BYTES { quick } else { with(&|glue| glue.careful_links(chain)) }
 }
 
-/// The function through which the interpreter calls these element functions, which are sorted by their numbers.
+/// The code through which the interpreter runs these element functions, which are sorted by their numbers.
 pub fn elements(operations: &[Operation]) -> Glue {
-    let (results, operands) = (8 * CARRIED, 8 * CARRIED * MAX_ELEMENT_OPERANDS);
-    let mut glue = Glue::function(&format!(
-        ".func (.param .align 8 .b8 results[{results}]) mathblocks_link_elements(.param .b64 number, .param .align 8 .b8 operands[{operands}])"
-    ));
-    emit!(glue, ".reg .pred %p; .reg .b32 %number; .reg .f64 %a<{}>, %r<{CARRIED}>;", operands / 8);
-    emit!(glue, "ld.param.u32 %number, [number];");
-    (0..operands / 8).for_each(|k| emit!(glue, "ld.param.f64 %a{k}, [operands+{}];", 8 * k));
+    let mut glue = Glue::replacing("//link_elements");
+    emit!(
+        glue,
+        ".reg .pred %p; .reg .b32 %number; .reg .f64 %a<{}>, %b<{CARRIED}>;",
+        CARRIED * MAX_ELEMENT_OPERANDS
+    );
+    emit!(glue, "mov.b32 %number, #{CARRIED}#;");
+    (0..CARRIED * MAX_ELEMENT_OPERANDS).for_each(|k| emit!(glue, "mov.b64 %a{k}, #{}#;", CARRIED + 1 + k));
     choose(&mut glue, operations);
     emit!(glue, "DONE:");
-    (0..CARRIED).for_each(|k| emit!(glue, "st.param.f64 [results+{}], %r{k};", 8 * k));
-    emit!(glue, "ret;\n}}");
+    (0..CARRIED).for_each(|k| emit!(glue, "mov.b64 #{k}#, %b{k};"));
     glue
 }
 
@@ -331,11 +340,11 @@ fn choose(glue: &mut Glue, operations: &[Operation]) {
     let operands = |element: usize| {
         Vec::from_iter((0..MAX_ELEMENT_OPERANDS).map(|k| format!("%a{}", k * CARRIED + element)))
     };
-    (0..CARRIED).for_each(|k| glue.call(Some(&format!("%r{k}")), symbol("fast", operation), &operands(k)));
+    (0..CARRIED).for_each(|k| glue.splice(&format!("%b{k}"), symbol("fast", operation), &operands(k)));
     for k in (0..CARRIED).filter(|_| operation.element_function().is_some_and(|function| function.has_slow)) {
         let decided = format!("DECIDED{}_{k}", operation.number());
-        emit!(glue, "testp.finite.f64 %p, %r{k}; @%p bra {decided};");
-        glue.call(Some(&format!("%r{k}")), symbol("slow", operation), &operands(k));
+        emit!(glue, "testp.finite.f64 %p, %b{k}; @%p bra {decided};");
+        glue.call(Some(&format!("%b{k}")), symbol("slow", operation), &operands(k));
         emit!(glue, "{decided}:");
     }
     emit!(glue, "bra DONE;");

@@ -17,7 +17,7 @@ pub use sys::devices;
 use super::DeviceInfo;
 use super::driver::{Code, Driver, Queue};
 use crate::Result;
-use crate::plan::Work;
+use crate::plan::{Chain, Work};
 use queue::{CudaQueue, Spares};
 use sys::{Context, Function};
 
@@ -58,7 +58,7 @@ impl Device {
                 let (name, ptx) = source::of(code)?;
                 Arc::new(Function::load(
                     &self.context,
-                    &source::specialize(&ptx, self.info.compute_capability),
+                    &source::specialize(&ptx, code, self.info.compute_capability),
                     &name,
                 )?)
             }
@@ -94,6 +94,14 @@ impl Driver for Cuda {
     fn resident_blocks(&self, code: &Code) -> Result<usize> {
         Ok((self.0.kernel(code)?.blocks_per_multiprocessor() * self.0.info.multiprocessors)
             .clamp(1, MAX_BLOCKS))
+    }
+
+    fn streaming_blocks(&self, chain: &Chain, elements: usize) -> usize {
+        // Short-lived blocks keep the memory's accesses close together, and leave no long tail.
+        // Where there is much to compute, a block's start costs more than that gains.
+        let is_light = chain.links.len() <= 8 && !chain.links.iter().any(|link| link.function().has_slow);
+        let share = (elements / (64 * self.0.info.multiprocessors).max(1)).next_power_of_two();
+        elements.div_ceil(share.clamp(1024, if is_light { 1024 } else { 4096 })).max(1)
     }
 
     fn allocate(&self, bytes: usize, results: Range<usize>) -> Result<Box<dyn Queue>> {

@@ -44,23 +44,52 @@ pub fn of(code: &Code) -> Result<(String, String)> {
     let kernels = if name == glue::KERNEL { vec![] } else { vec![&*name] };
     let private: Vec<_> =
         links.iter().map(|(_, target)| target).chain(&glue.callees).map(String::as_str).collect();
-    let ptx = OPERATIONS.extract_with(&kernels, &private, &glue.ptx);
+    let ptx = OPERATIONS.extract_with(&kernels, &private, if glue.mark.is_some() { "" } else { &glue.ptx });
     let mut ptx = ptx.map_err(|error| ErrorKind::Internal(error.to_string()))?;
     for (link, target) in links {
         ptx = ptx.replace(&format!("mathblocks_link_{link}"), &target);
     }
-    const LAST_OF_HEADER: &str = ".address_size 64\n";
-    Ok((name, ptx.replacen(LAST_OF_HEADER, &format!("{LAST_OF_HEADER}{}", glue.prototype), 1)))
+    let Some(mark) = glue.mark else { return Ok((name, ptx)) };
+    let bound = ptx.split_inclusive('\n').map(|line| match line.trim().strip_prefix(mark) {
+        Some(registers) => {
+            let fill = |text: String, (k, register)| text.replace(&format!("#{k}#"), register);
+            format!(" {{\n{} }}\n", registers.split_whitespace().enumerate().fold(glue.ptx.clone(), fill))
+        }
+        None => line.into(),
+    });
+    Ok((name, bound.collect()))
+}
+
+/// A function's body as a block that reads these registers and writes that one, unless it needs a
+/// frame or parts of its arguments. The body's own registers and labels are local to the block.
+pub fn spliced(function: &str, result: &str, arguments: &[String]) -> Option<String> {
+    let (_, body) = OPERATIONS.definition(function)?.trim_end().strip_suffix('}')?.split_once("\n{")?;
+    let (mut block, parameter) = (String::from(" {\n"), format!("[{function}_param_"));
+    for line in body.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        if let Some((load, number)) = line.split_once(&parameter) {
+            let argument = arguments.get(number.strip_suffix("];")?.parse::<usize>().ok()?)?;
+            block += &format!("mov.b64{}{argument};\n", load.strip_prefix("ld.param.b64")?);
+        } else if let Some((store, word)) = line.split_once("[func_retval0]") {
+            block += &format!("mov.b64{}{result}{word}\n", store.strip_prefix("st.param.b64")?);
+        } else if [".local", "func_retval0", "_param_"].iter().any(|word| line.contains(word)) {
+            return None;
+        } else {
+            block += &format!(" {}\n", line.replace("ret;", "bra RETURNED;"));
+        }
+    }
+    Some(block + "RETURNED:\n }\n")
 }
 
 /// Fits a module's one kernel to the device.
-pub fn specialize(ptx: &str, compute_capability: (u32, u32)) -> String {
+pub fn specialize(ptx: &str, code: &Code, compute_capability: (u32, u32)) -> String {
     /// Marks the lines for the matrix unit, whose bits have been checked on this architecture only.
     const MATRIX_UNIT: &str = "//sm_90 ";
     if !ptx.contains(MATRIX_UNIT) {
         // Four blocks on a multiprocessor hide more latency than the spills cost. A product's tile needs every register.
         let body = ptx.find(".entry").and_then(|entry| Some(entry + ptx[entry..].find("\n{")?)).unwrap_or(0);
-        format!("{}\n.maxnreg 128{}", &ptx[..body], &ptx[body..])
+        // A generated loop needs more only where it takes the slow forms.
+        let registers = if code.streamed_chain().is_some() { 64 } else { 128 };
+        format!("{}\n.maxnreg {registers}{}", &ptx[..body], &ptx[body..])
     } else if compute_capability == (9, 0) {
         ptx.replacen(".version 7.0", ".version 7.8", 1)
             .replacen(".target sm_75", ".target sm_90", 1)
@@ -79,11 +108,14 @@ mod tests {
     fn assemble(name: &str, code: Code) {
         let ptx = of(&code).unwrap().1;
         assert_eq!(mathblocks_builder::audit(&ptx), [], "{name}");
+        let calls =
+            ptx.lines().filter(|line| line.contains("call") && line.contains("mathblocks_task_10_23,"));
+        assert!(calls.count() <= 1, "the compiler has copied a call that all threads must make together");
         let directory = tempfile::tempdir().unwrap();
         let directory =
             std::env::var_os("MATHBLOCKS_KEEP_PTX").map_or(directory.path().into(), std::path::PathBuf::from);
         let file = directory.join(name).with_extension("ptx");
-        std::fs::write(&file, specialize(&ptx, (7, 5))).unwrap();
+        std::fs::write(&file, specialize(&ptx, &code, (7, 5))).unwrap();
         let status = std::process::Command::new("ptxas").current_dir(&directory).arg(&file).status();
         assert!(status.expect("ptxas on the PATH").success(), "{name}");
     }
@@ -120,12 +152,10 @@ mod tests {
         }
         assemble("panels", Code::Repeat(last("sums")));
         assemble("means", Code::Repeat(Work::Operation(Operation::find("vector.mean@1").unwrap())));
-        let functions = ["add", "divide", "multiply", "natural-logarithm", "select", "sine"];
-        assemble(
-            "interpreter",
-            Code::Interpreter(
-                functions.map(|name| Operation::find(&format!("vector.{name}@1")).unwrap()).into(),
-            ),
-        );
+        let mut functions =
+            Vec::from_iter(Operation::all().filter(|operation| operation.element_function().is_some()));
+        functions.retain(|operation| operation.0.result.kind.rank() == 1);
+        functions.sort_by_key(|operation| operation.number());
+        assemble("interpreter", Code::Interpreter(functions.into()));
     }
 }

@@ -3,7 +3,9 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, CString, c_void};
+mod function;
+
+use std::ffi::{CStr, c_void};
 use std::ops::Range;
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
@@ -11,6 +13,8 @@ use std::sync::Arc;
 use cust::device::{Device, DeviceAttribute};
 use cust::sys::{self, CUresult};
 use mathblocks_ops::runtime::BLOCK_THREADS;
+
+pub use function::Function;
 
 use crate::device::DeviceInfo;
 use crate::device::driver::Kernel;
@@ -124,62 +128,6 @@ impl Context {
     }
 }
 
-/// A loaded kernel.
-pub struct Function {
-    context: Context,
-    module: Handle<sys::CUmod_st>,
-    function: Handle<sys::CUfunc_st>,
-    blocks_per_multiprocessor: i32,
-}
-
-impl Function {
-    pub fn load(context: &Context, ptx: &str, name: &str) -> Result<Self> {
-        use sys::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-        let text = |text: &str| CString::new(text).map_err(|error| failure("load a kernel", error));
-        let (ptx, name, mut log, mut module) = (text(ptx)?, text(name)?, [0_u8; 2048], null_mut());
-        let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
-        let mut values = [log.as_mut_ptr().cast::<c_void>(), (log.len() - 1) as *mut c_void];
-        // SAFETY: the text ends in a zero, and the log is as long as its option says.
-        let loaded = context.call("load a kernel", || unsafe {
-            sys::cuModuleLoadDataEx(
-                &raw mut module,
-                ptx.as_ptr().cast(),
-                2,
-                options.as_mut_ptr(),
-                values.as_mut_ptr(),
-            )
-        });
-        let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
-        loaded.map_err(|error| ErrorKind::Device(format!("{error} {log}")))?;
-        let mut loaded = Self {
-            context: context.clone(),
-            module: Handle(module),
-            function: Handle(null_mut()),
-            blocks_per_multiprocessor: 0,
-        };
-        let (function, blocks) = (&raw mut loaded.function.0, &raw mut loaded.blocks_per_multiprocessor);
-        // SAFETY: a loaded module, and places for the results.
-        unsafe {
-            context.call("find a kernel", || sys::cuModuleGetFunction(function, module, name.as_ptr()))?;
-            context.call("size a grid", || {
-                sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, *function, BLOCK_THREADS as i32, 0)
-            })?;
-        }
-        Ok(loaded)
-    }
-
-    pub fn blocks_per_multiprocessor(&self) -> usize {
-        self.blocks_per_multiprocessor as usize
-    }
-}
-
-impl Drop for Function {
-    fn drop(&mut self) {
-        // SAFETY: each graph holds its functions, and outlives its launches.
-        self.context.release(|| unsafe { sys::cuModuleUnload(self.module.0) });
-    }
-}
-
 /// Device memory.
 pub struct Memory(Context, sys::CUdeviceptr, usize);
 
@@ -269,7 +217,7 @@ impl Graph {
             let after: Vec<sys::CUgraphNode> = kernel.after.iter().map(|&earlier| nodes[earlier]).collect();
             let mut arguments = [(&raw const kernel.arguments).cast_mut().cast::<c_void>()];
             let parameters = sys::CUDA_KERNEL_NODE_PARAMS {
-                func: function.function.0,
+                func: function.handle(),
                 gridDimX: kernel.blocks as u32,
                 gridDimY: 1,
                 gridDimZ: 1,

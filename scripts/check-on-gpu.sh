@@ -24,6 +24,6 @@ if [ "${1:-}" = --sanitize ]; then
   for tool in memcheck racecheck initcheck synccheck; do
     # The skipped tests make the driver refuse a call on purpose, or are too large for these tools.
     MATHBLOCKS_ROUNDS=1 gpu_tests --config "target.'cfg(all())'.runner = 'compute-sanitizer --error-exitcode 1 --tool $tool'" \
-      -- --ignored --skip refus --skip large_grids --skip million --skip driver:: --skip math_kernels
+      -- --ignored --skip refus --skip large_grids --skip million --skip thousand --skip driver:: --skip math_kernels
   done
 fi

@@ -5,7 +5,7 @@ pub mod programs;
 pub mod reference;
 
 use mathblocks::{BatchInput, BatchOptions, BatchOutput, CpuOptions, CpuWorker, DeviceWorker};
-use mathblocks::{Outputs, Population, Program, Result, Value};
+use mathblocks::{Outputs, Population, Program, Result, Type, Value};
 use mathblocks_ops::runtime::{Declaration, Isa, declarations};
 
 /// The operations to test: all, or those that start with one of the comma-separated prefixes in `MATHBLOCKS_ONLY`.
@@ -140,6 +140,26 @@ impl Worker {
             Self::Cpu(worker) => worker.run_population(population, inputs),
             Self::Device(worker) => worker.run_population(population, inputs),
         }
+    }
+
+    /// Runs one operation on each set of operands, as one batch.
+    pub fn apply_to_each(&self, id: &str, samples: &[Vec<Value>]) -> Vec<Value> {
+        let run = || {
+            let mut builder = Program::builder();
+            let open = |(name, value): &(&str, Value)| {
+                builder.input(name, Type::new(value.kind()).with_unit(value.unit())?)
+            };
+            let inputs = named(&samples[0]).iter().map(open).collect::<Result<Vec<_>>>()?;
+            let result = builder.apply(id, &inputs)?;
+            let program = builder.output("result", result)?.build()?;
+            let columns: Vec<Vec<_>> =
+                (0..inputs.len()).map(|k| samples.iter().map(|sample| sample[k].clone()).collect()).collect();
+            let given =
+                program.inputs().zip(&columns).map(|((name, _), column)| (name, BatchInput::Values(column)));
+            self.run_batch(&program, &given.collect::<Vec<_>>(), &BatchOptions::new())
+        };
+        let batch = run().unwrap_or_else(|error| panic!("{id} on {}: {error}", self.name()));
+        (0..samples.len()).map(|row| batch.value("result", row).expect("a row for each sample")).collect()
     }
 
     /// Runs one operation.

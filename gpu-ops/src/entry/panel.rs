@@ -114,6 +114,8 @@ pub struct Crew {
 impl Crew {
     /// A GPU moves 32 bytes at a time.
     pub const DEVICE: Self = Self { frames: MAX_BLOCKS, group: 4 };
+    /// The words after each operand and result of a line, so that long lines fall into different sets of a cache.
+    pub const GAP_WORDS: usize = 8;
     /// The words of a frame before its lines.
     pub const HEADER_WORDS: usize = Call::WORDS + 3;
 
@@ -208,7 +210,7 @@ struct Bundle {
 impl Bundle {
     #[inline(always)]
     fn line(self, member: usize) -> usize {
-        self.frame + 8 * member * self.room * self.part.words()
+        self.frame + 8 * member * (self.room * self.part.words() + Crew::GAP_WORDS)
     }
 }
 

@@ -12,8 +12,8 @@ use crate::plan::{Chain, End, Room, Step, Work, broken_plan, invalid_reason};
 use crate::value::buffer::Buffer;
 use crate::{Error, Kind, Program, Reason, Result, Type, Value};
 
-/// The columns of a panel that are copied together: one cache line of them.
-const PANEL_GROUP: usize = 8;
+/// The columns of a panel that are copied together. Each row that is visited costs a miss in the page table.
+const PANEL_GROUP: usize = 32;
 
 impl CpuWorker {
     /// The value of a step, within `budget` bytes.

@@ -115,13 +115,8 @@ impl Kernel {
     /// A job with the order at this address.
     pub fn job(code: Code, blocks: usize, order: u64, workspace: u64) -> Self {
         let workspace = if blocks > 1 { workspace } else { 0 };
-        Self {
-            code,
-            blocks,
-            arguments: [order, workspace, 0, 0, 0, 0],
-            cooperative: workspace != 0,
-            after: Vec::new(),
-        }
+        let cooperative = workspace != 0 && !matches!(code, Code::Interpreter(_));
+        Self { code, blocks, arguments: [order, workspace, 0, 0, 0, 0], cooperative, after: Vec::new() }
     }
 
     /// Makes each wait for the one before it, so that all can share their working memory.

@@ -108,9 +108,8 @@ impl Panel {
             return Err(Reason::Domain);
         }
         let crew = crew.fitted(pattern, lines.get().unwrap_or(0), longest.get().unwrap_or(0));
-        let frame = Crew::HEADER_WORDS as i64
-            + (copied + length * part.words() as i64) * crew.group as i64
-            + line.scratch;
+        let words = copied + length * part.words() as i64 + (Crew::GAP_WORDS * (operands.len() + 1)) as i64;
+        let frame = Crew::HEADER_WORDS as i64 + words * crew.group as i64 + line.scratch;
         let sizes = if part.is_line() { pattern.turned([lines, length]) } else { [lines, none] };
         Ok(Plan {
             result: Sketch { sizes, value: None },

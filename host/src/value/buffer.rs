@@ -44,8 +44,28 @@ pub fn copy(from: &[u8], to: &mut [u8]) {
 
 /// Zeroed words, or an error where the system has no room for them.
 pub fn zeroed(words: usize) -> Result<Vec<f64>> {
-    bytemuck::try_zeroed_vec(words).map_err(|()| Error::out_of_memory(words.saturating_mul(8), 0))
+    let mut zeros =
+        bytemuck::try_zeroed_vec(words).map_err(|()| Error::out_of_memory(words.saturating_mul(8), 0))?;
+    prefer_huge_pages(&mut zeros);
+    Ok(zeros)
 }
+
+/// Faulting in small pages takes longer than most operations on them.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn prefer_huge_pages(words: &mut [f64]) {
+    #[repr(align(2097152))]
+    struct HugePage([u8; 1 << 21]);
+    // SAFETY: any bytes are a page, and the advice changes no content. If it is refused, nothing is lost.
+    unsafe {
+        if let (_, pages @ [first, _, ..], _) = words.align_to::<HugePage>() {
+            libc::madvise(first.0.as_ptr().cast_mut().cast(), size_of_val(pages), libc::MADV_HUGEPAGE);
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn prefer_huge_pages(_: &mut [f64]) {}
 
 /// Dead buffers. Reusing one saves clearing it and faulting its pages in, which costs more than an addition.
 #[derive(Debug, Default)]

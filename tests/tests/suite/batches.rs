@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use fastrand::Rng;
 use mathblocks::{Aggregate, BatchInput, BatchOptions, DeviceWorker, ErrorKind, Keep, Program, Value};
 use mathblocks_tests::operands::{Data, bearable, operands};
-use mathblocks_tests::{Worker, for_selected, named, scalar, vector};
+use mathblocks_tests::{Worker, for_selected, scalar, vector};
 
 crate::workers::on_both_devices!(
     every_operation_runs_in_a_batch,
@@ -34,31 +34,16 @@ fn every_operation_runs_in_a_batch(device: &DeviceWorker) {
     for_selected(|operation| {
         let sample = |k: usize| operands(operation, bearable(operation, 3 + k), true, Data::Random, k as u64);
         let samples: Vec<_> = (0..4).map(sample).collect();
-        let mut builder = Program::builder();
-        let open =
-            |(name, value): &(&str, Value)| builder.input(name, mathblocks::Type::new(value.kind())).unwrap();
-        let inputs: Vec<_> = named(&samples[0]).iter().map(open).collect();
-        let result = builder.apply(operation.id, &inputs).unwrap();
-        let program = builder.output("result", result).unwrap().build().unwrap();
-        let columns: Vec<Vec<_>> =
-            (0..inputs.len()).map(|k| samples.iter().map(|sample| sample[k].clone()).collect()).collect();
-        let given: Vec<_> = program
-            .inputs()
-            .zip(&columns)
-            .map(|((name, _), column)| (name, BatchInput::Values(column)))
-            .collect();
+        let alone: Vec<_> =
+            samples.iter().map(|sample| reference.apply(operation.id, sample).unwrap()).collect();
         for worker in [&reference, &Worker::Device(device.clone())] {
-            let batch = worker.run_batch(&program, &given, &BatchOptions::new()).unwrap();
-            for (k, sample) in samples.iter().enumerate() {
-                let alone = &reference.run(&program, &named(sample)).unwrap()["result"];
-                assert_eq!(
-                    batch.value("result", k).as_ref(),
-                    Some(alone),
-                    "{} on {}",
-                    operation.id,
-                    worker.name()
-                );
-            }
+            assert_eq!(
+                worker.apply_to_each(operation.id, &samples),
+                alone,
+                "{} on {}",
+                operation.id,
+                worker.name()
+            );
         }
     });
 }

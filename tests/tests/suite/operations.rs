@@ -142,38 +142,46 @@ fn large_grids_of_a_gpu_give_the_same_bits() {
     check_parity(&[Worker::gpu()], &GRID_THRESHOLDS, 1);
 }
 
-/// A million cases for 400 operations, most for one block and one in 64 for a grid. The operations
-/// whose cost grows fastest stay small.
+/// A million cases for 400 operations. Most are the samples of a batch, with a block each. The others
+/// have the operation's own kernel, a quarter of them on a grid. Operations whose cost grows fast stay small.
 #[test]
 #[ignore = "needs a GPU"]
 fn a_million_cases_give_the_same_bits_on_a_gpu() {
-    const CASES: u64 = 2700;
+    const CASES: (usize, usize) = (2500, 40);
     let (gpu, reference) = (Worker::gpu(), Worker::reference());
     let counts = for_selected(|operation| {
         let mut rng = fastrand::Rng::with_seed((operation.family * 1000 + operation.opcode) as u64);
         let has_matrix =
             operation.operands.iter().chain([&operation.result]).any(|parameter| parameter.kind.rank() == 2);
         let is_light = !has_matrix && operation.sequential.is_none() && operation.largest == usize::MAX;
-        let check = |case: u64| {
-            let size = match (case % 64, is_light) {
-                (0, true) => rng.usize(WORK_PER_BLOCK..8 * WORK_PER_BLOCK),
-                (0, false) if case.is_multiple_of(256) => rng.usize(46..64),
-                (1..16, true) => rng.usize(..600),
-                _ => rng.usize(..14),
-            };
-            let (data, seed) = (Data::ALL[rng.usize(..Data::ALL.len())], rng.u64(..));
-            let operands = operands(operation, bearable(operation, size), rng.bool(), data, seed);
-            let expected = reference.apply(operation.id, &operands);
+        let mut draw = |sizes: std::ops::Range<usize>| {
+            let (size, data) =
+                (bearable(operation, rng.usize(sizes)), Data::ALL[rng.usize(..Data::ALL.len())]);
+            operands(operation, size, rng.bool(), data, rng.u64(..))
+        };
+        let large = if is_light { WORK_PER_BLOCK + 1..16 * WORK_PER_BLOCK } else { 46..64 };
+        for case in 0..CASES.1 {
+            let operands = draw(if case % 4 == 0 { large.clone() } else { 0..46 });
             assert_eq!(
                 gpu.apply(operation.id, &operands),
-                expected,
-                "{} at size {size} with seed {seed}",
+                reference.apply(operation.id, &operands),
+                "{} on {operands:?}",
                 operation.id
             );
-            expected.is_ok_and(|value| value.is_valid())
-        };
-        (0..CASES).map(check).filter(|&valid| valid).count()
+        }
+        let samples: Vec<_> =
+            (0..CASES.0).map(|case| draw(0..if is_light && case % 8 == 0 { 600 } else { 14 })).collect();
+        let (results, expected) =
+            (gpu.apply_to_each(operation.id, &samples), reference.apply_to_each(operation.id, &samples));
+        for ((result, expected), operands) in results.iter().zip(&expected).zip(&samples) {
+            assert_eq!(result, expected, "{} on {operands:?}", operation.id);
+        }
+        expected.iter().filter(|value| value.is_valid()).count()
     });
-    println!("{} cases, {} valid", CASES as usize * counts.len(), counts.iter().sum::<usize>());
+    println!(
+        "{} cases, {} of those in batches valid",
+        (CASES.0 + CASES.1) * counts.len(),
+        counts.iter().sum::<usize>()
+    );
     assert!(!counts.contains(&0));
 }

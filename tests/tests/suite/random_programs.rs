@@ -136,3 +136,32 @@ fn a_formula_equals_its_own_run(device: &DeviceWorker) {
         tally(expected.iter().flatten())
     });
 }
+
+/// All run in populations, as compiling ten thousand chains would take long. Every 40th also runs alone.
+#[test]
+#[ignore = "needs a GPU"]
+fn ten_thousand_programs_give_the_same_bits_on_a_gpu() {
+    let gpu = &DeviceWorker::cuda(0).unwrap();
+    let check = |seed: u64| {
+        let rng = &mut Rng::with_seed(seed);
+        // The long ones are few enough for some steps to get a grid.
+        for (length, count) in
+            [(5 + seed as usize, 300), (rng.usize(100..600), 300), (rng.usize(2049..5000), 20), (20_000, 5)]
+        {
+            let inputs = inputs(rng, length);
+            let mix = |k| if k % 2 == 0 { Mix::Everything } else { Mix::Chains };
+            let (formulas, expected): (Vec<_>, Vec<_>) =
+                (0..count).map(|k| program(rng, &inputs, mix(k))).unzip();
+            let together = gpu.run_population(&Population::new(&formulas).unwrap(), &inputs).unwrap();
+            let alone = (seed as usize % 2..count).step_by(40).map(|k| (k, gpu.run(&formulas[k], &inputs)));
+            for (k, outputs) in together.into_iter().enumerate().chain(alone) {
+                assert!(
+                    outputs.unwrap().iter().map(|(_, value)| value).eq(&expected[k]),
+                    "{}",
+                    formulas[k].to_text()
+                );
+            }
+        }
+    };
+    std::thread::scope(|scope| (0..16).for_each(|seed| drop(scope.spawn(move || check(seed)))));
+}

@@ -5,7 +5,7 @@ mod queue;
 mod source;
 mod sys;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -16,8 +16,8 @@ pub use sys::devices;
 
 use super::DeviceInfo;
 use super::driver::{Code, Driver, Queue};
-use crate::Result;
 use crate::plan::{Chain, Work};
+use crate::{Operation, Result};
 use queue::{CudaQueue, Spares};
 use sys::{Context, Function};
 
@@ -31,6 +31,8 @@ struct Device {
     info: DeviceInfo,
     context: Context,
     loaded: Mutex<HashMap<Code, Arc<Function>>>,
+    /// The element functions that populations have used, by their numbers.
+    interpreted: Mutex<BTreeMap<u32, Operation>>,
     spares: Spares,
 }
 
@@ -39,42 +41,41 @@ impl Device {
         self.loaded.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A loaded kernel that does this work. An interpreter may have more functions than it asks for.
-    fn cached(&self, code: &Code) -> Option<Arc<Function>> {
-        let loaded = self.loaded();
-        let larger = || {
-            let Code::Interpreter(wanted) = code else { return None };
-            let covers = |other: &Code| matches!(other, Code::Interpreter(all) if wanted.iter().all(|one| all.contains(one)));
-            loaded.iter().find(|(other, _)| covers(other)).map(|(_, function)| function)
-        };
-        loaded.get(code).or_else(larger).cloned()
+    /// The code itself; or an interpreter that also has all functions so far, so that populations soon need no new one.
+    fn widened(&self, code: &Code) -> Code {
+        let Code::Interpreter(wanted) = code else { return code.clone() };
+        let mut functions = self.interpreted.lock().unwrap_or_else(PoisonError::into_inner);
+        functions.extend(wanted.iter().map(|&operation| (operation.number(), operation)));
+        Code::Interpreter(functions.values().copied().collect())
     }
 
     fn kernel(&self, code: &Code) -> Result<Arc<Function>> {
-        let function = match self.cached(code) {
-            Some(function) => function,
-            // Compiling takes a while, so other threads may use the cache meanwhile.
-            None => {
-                let (name, ptx) = source::of(code)?;
-                Arc::new(Function::load(
-                    &self.context,
-                    &source::specialize(&ptx, code, self.info.compute_capability),
-                    &name,
-                )?)
-            }
-        };
+        let code = self.widened(code);
+        if let Some(function) = self.loaded().get(&code) {
+            return Ok(function.clone());
+        }
+        // Compiling takes a while, so other threads may use the cache meanwhile.
+        let (name, ptx) = source::of(&code)?;
+        let ptx = source::specialize(&ptx, &code, self.info.compute_capability);
+        let function = Arc::new(Function::load(&self.context, &ptx, &name)?);
         let mut loaded = self.loaded();
         if loaded.len() >= MAX_CACHED_KERNELS {
             loaded.retain(|code, _| !matches!(code, Code::Step(Work::Chain(_)) | Code::Interpreter(_)));
         }
-        Ok(loaded.entry(code.clone()).or_insert(function).clone())
+        Ok(loaded.entry(code).or_insert(function).clone())
     }
 }
 
 impl Cuda {
     pub fn open(info: DeviceInfo) -> Result<Self> {
         let (context, spares) = (Context::open(info.ordinal)?, Spares::default());
-        Ok(Self(Arc::new(Device { info, context, loaded: Mutex::default(), spares })))
+        Ok(Self(Arc::new(Device {
+            info,
+            context,
+            loaded: Mutex::default(),
+            interpreted: Mutex::default(),
+            spares,
+        })))
     }
 }
 
@@ -84,7 +85,10 @@ impl Driver for Cuda {
     }
 
     fn prepare(&self, codes: &mut dyn Iterator<Item = Code>) -> Result<()> {
-        let missing: HashSet<Code> = codes.filter(|code| self.0.cached(code).is_none()).collect();
+        let missing: HashSet<Code> = codes
+            .map(|code| self.0.widened(&code))
+            .filter(|code| !self.0.loaded().contains_key(code))
+            .collect();
         if missing.len() < 2 {
             return Ok(());
         }

@@ -13,8 +13,15 @@ pub const TOTAL_TOLERANCE: f64 = 1e-10;
 /// Makes the result invalid unless `p` has no negative entry and a total within the tolerance of 1.
 #[inline(never)]
 pub fn require_distribution(team: &impl Team, p: In) -> Outcome<()> {
-    require(team.all(p, |p| p >= 0.0))?;
-    require((sum_of(team, p) - 1.0).abs() <= TOTAL_TOLERANCE)
+    let total = team.reduce(p.map(|p| if p >= 0.0 { p } else { f64::INFINITY }), 0.0, |a, b| a + b);
+    require(is_surely_one(total) || total < 2.0 && (sum_of(team, p) - 1.0).abs() <= TOTAL_TOLERANCE)
+}
+
+/// Whether terms that are not negative, and that `reduce` adds up to `total`, have an exact sum
+/// within the tolerance of 1. No term passes through more than 40 roundings.
+#[inline(always)]
+pub fn is_surely_one(total: f64) -> bool {
+    (total - 1.0).abs() <= TOTAL_TOLERANCE - power_of_two(-46)
 }
 
 /// As [`require_distribution`], for two.

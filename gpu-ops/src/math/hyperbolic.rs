@@ -2,14 +2,17 @@
 //!
 //! |x| is reduced as for `exp`, to a + r. Its table gives e^a and e^-a, and so sinh a and cosh a, with
 //! an absolute error near 2^-105 where they cancel. The addition formula does the rest.
+//! The first stage of tanh needs only one power: it is m / (m + 2), where m = e^2x - 1.
 
 use super::addition::Tangent;
 use super::bits::power_of_two;
-use super::double::{Double, ordered_two_sum};
+use super::double::{Double, ordered_two_sum, two_product, two_sum};
 use super::estimate::Estimate;
 use super::exp::{self, Reduced, Scaled};
+use super::table::polynomial;
 use super::tables::exp::POWERS;
 use super::wide::Wide;
+use crate::arch::fma;
 
 /// Below this, the odd functions round to x and cosh to 1.
 const TINY: f64 = power_of_two(-27);
@@ -120,7 +123,23 @@ pub mod tanh {
 
     #[inline(always)]
     pub(in crate::math) fn first(x: f64) -> Estimate {
-        sinh::first(x).over(cosh::first(x))
+        // The cubic term is below 2^-19.6 of r, and T r hardly exceeds m. A dozen roundings at that
+        // size cost 2^-69 of m, the terms left out 2^-73, and the quotient inherits no more.
+        const ERROR: f64 = power_of_two(-68);
+        let Reduced { steps, rest: Double { high: r, low: r_low } } = Reduced::of(2.0 * x);
+        let (half_square, square_error) = two_product(r, 0.5 * r);
+        let series = polynomial(r, [1.0 / 3.0, 1.0 / 12.0, 1.0 / 60.0, 1.0 / 360.0, 1.0 / 2520.0]);
+        let (growth, rounding) = ordered_two_sum(r, half_square);
+        let tail = fma(r * half_square, series, rounding + square_error + fma(r_low, growth, r_low));
+
+        let power = POWERS.at(steps).times_exactly(exp::scaled(1.0, steps));
+        let (product, product_error) = two_product(power.high, growth);
+        // T - 1 rounds only beyond 2^53, where that moves the quotient by 2^-104.
+        let (high, rounding) = ordered_two_sum(power.high - 1.0, product);
+        let low = fma(power.high, tail, rounding + product_error + fma(power.low, growth, power.low));
+        let m = Double { high, low }.normalized();
+        let (high, rounding) = two_sum(m.high, 2.0);
+        Estimate::within(m.over(Double { high, low: rounding + m.low }), ERROR)
     }
 
     pub(in crate::math) fn second(x: f64) -> Estimate {

@@ -1,7 +1,7 @@
 //! One thread inside a primitive, which is also a team of one.
 
 use super::order::{CHUNK, LEAVES, Tree, leaf};
-use super::{Fill, GROUP, Product, Task, Team, put};
+use super::{Counters, Fill, GROUP, Product, Tally, Task, Team, put, tally};
 use crate::arch::{Watch, fma, unrolled};
 use crate::memory::{Element, In, Mat, MatOut, Out, Pieces, Scratch, Shared, Source};
 use crate::outcome::Outcome;
@@ -207,6 +207,17 @@ impl Team for Lane {
     #[inline(always)]
     fn segments<P: Pieces>(&self, pieces: P, cost: usize, f: impl Fn(&Self, usize, P::Piece) + Task) {
         self.each(pieces, cost, f);
+    }
+
+    #[inline(always)]
+    fn tally_each(
+        &self,
+        counters: &mut Out<u64>,
+        how: Tally,
+        (items, _): (usize, usize),
+        f: impl Fn(&Lane, usize, &Counters) + Task,
+    ) {
+        tally::alone(self, counters, how, items, f);
     }
 
     fn sort_segments<T: Element>(

@@ -14,9 +14,11 @@ pub mod cpu;
 pub mod device;
 mod lane;
 mod order;
+mod tally;
 pub mod tuning;
 
 pub use lane::Lane;
+pub use tally::{Counters, Tally};
 
 use crate::arch::atomic;
 use crate::memory::{Element, In, Mat, MatOut, Out, Pieces, Repeat, Scratch, Shared, Source, words};
@@ -44,14 +46,6 @@ pub enum Product {
     Assign,
     /// Each chain starts from the old value, and the products are subtracted.
     Subtract,
-}
-
-/// How [`Team::tally`] joins an amount to a counter.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Tally {
-    /// A wrapping sum.
-    Add,
-    Min,
 }
 
 /// The scratch of [`Team::sort`] for `n` elements.
@@ -248,26 +242,52 @@ pub trait Team: Sized {
         source: impl Source<Item = Option<(usize, T)>>,
     ) {
         const { assert!(matches!(size_of::<T>(), 4 | 8) && align_of::<T>() == size_of::<T>()) };
-        route(self, out, source, |lane, address, value| {
-            lane.watch().write(address);
-            // SAFETY: within the view, which nobody reads meanwhile; even a clash is no data race.
-            unsafe { atomic::store(address, value) }
-        });
+        let (start, len) = (Address(out.address()), out.len());
+        self.visit(
+            source.len(),
+            source.cost(),
+            #[inline(always)]
+            // SAFETY: `visit` stays below the length.
+            move |lane, i| match unsafe { source.get(lane, i) } {
+                Some((index, value)) if index < len => {
+                    lane.watch().write(start.at(index));
+                    // SAFETY: within the view, which nobody reads meanwhile; even a clash is no data race.
+                    unsafe { atomic::store(start.at(index), value) }
+                }
+                Some((index, _)) => lane.watch().out_of_bounds(index, len),
+                None => {}
+            },
+        );
     }
 
     /// For each `Some((index, amount))` of `source`, joins the amount to `counters[index]`.
     #[inline(always)]
     fn tally(&self, counters: &mut Out<u64>, how: Tally, source: impl Source<Item = Option<(usize, u64)>>) {
-        route(self, counters, source.costing(source.cost() + 8), move |lane, address, amount| {
-            lane.watch().atomic(address);
-            // SAFETY: within the view, which only atomic accesses reach meanwhile.
-            unsafe {
-                match how {
-                    Tally::Add => atomic::add(address, amount),
-                    Tally::Min => atomic::min(address, amount),
-                };
-            }
-        });
+        self.tally_each(
+            counters,
+            how,
+            (source.len(), source.cost()),
+            #[inline(always)]
+            move |lane, i, counters| {
+                // SAFETY: `tally_each` stays below the length.
+                if let Some((index, amount)) = unsafe { source.get(lane, i) } {
+                    counters.join(index, amount);
+                }
+            },
+        );
+    }
+
+    /// Calls `f` for each of `work.0` items, which cost about `work.1` additions each and may join
+    /// any number of amounts to the counters.
+    #[inline(always)]
+    fn tally_each(
+        &self,
+        counters: &mut Out<u64>,
+        how: Tally,
+        work: (usize, usize),
+        f: impl Fn(&Lane, usize, &Counters) + Task,
+    ) {
+        tally::together(self, counters, how, work, f);
     }
 
     /// Sets every element of `out` to `value`.
@@ -281,28 +301,6 @@ pub trait Team: Sized {
     fn all<S: Source>(&self, source: S, test: impl Fn(S::Item) -> bool + Task) -> bool {
         self.fold(source, true, move |all, item| all & test(item), |a, b| a & b)
     }
-}
-
-/// Calls `put` with the address in `out` and the value of each item that names a place within it.
-#[inline(always)]
-fn route<T: Element>(
-    team: &impl Team,
-    out: &mut Out<T>,
-    source: impl Source<Item = Option<(usize, T)>>,
-    put: impl Fn(&Lane, *mut T, T) + Task,
-) {
-    let (start, len) = (Address(out.address()), out.len());
-    team.visit(
-        source.len(),
-        source.cost(),
-        #[inline(always)]
-        // SAFETY: `visit` stays below the length.
-        move |lane, i| match unsafe { source.get(lane, i) } {
-            Some((index, value)) if index < len => put(lane, start.at(index), value),
-            Some((index, _)) => lane.watch().out_of_bounds(index, len),
-            None => {}
-        },
-    );
 }
 
 /// The start of an array whose elements a primitive shares out among threads.

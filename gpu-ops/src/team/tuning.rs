@@ -14,6 +14,8 @@ pub const EXCHANGE_BYTES: usize = BLOCK_THREADS / 32 * MAX_SHARED_WORDS * 8;
 pub const TILE_BYTES: usize = 20 * 1024;
 /// Work, in loads and additions, below which the CPU does not fork.
 pub const CPU_GRAIN: usize = 1 << 16;
+/// What an item of a tally costs more, in the same unit, once CPU threads share the counters.
+pub const CPU_ATOMIC_COST: usize = 40;
 
 /// The zeroed words that a launch of `blocks` blocks needs for its barrier and its exchanges.
 pub const fn workspace_words(blocks: usize) -> usize {

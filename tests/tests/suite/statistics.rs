@@ -216,8 +216,9 @@ fn extensions_find_the_best_cone() {
 #[test]
 fn histograms_count_with_few_bins_and_with_many() {
     let x = Data::Random.numbers(&mut Rng::with_seed(9), 30_000);
-    for count in [1, 20, 511, 512] {
-        let edges = Vec::from_iter((0..count).map(|k| f64::from(k) * 16.0 / f64::from(count) - 8.0));
+    for (count, power) in [(1, 1), (20, 1), (20, 3), (1023, 1), (1024, 1), (1024, 3)] {
+        let edge = |k| 8.0 * (f64::from(2 * k) / f64::from(count) - 1.0).powi(power);
+        let edges = Vec::from_iter((0..count).map(edge));
         let mut expected = vec![0.0; edges.len() + 1];
         x.iter().for_each(|x| expected[edges.partition_point(|edge| edge < x)] += 1.0);
         assert_eq!(curve("statistics.histogram", &[&x, &edges]), expected);

@@ -4,11 +4,16 @@
 //! below that exponent and adds them, which is exact and so commutes. The limbs hold at least 62 bits,
 //! so a lone term is kept whole, and k terms lose less than k 2^-61 of the largest before the one
 //! rounding. With up to a million edges that is k 2^-83.
+//!
+//! If the limbs below the largest weight of all hold every weight whole, sums by vertex leave out the
+//! first pass. Each sum is exact either way.
 
 use crate::Edge;
+use crate::algorithms::moments::widen;
+use crate::arch::fma;
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
-use crate::math::bits::{round_bits, significand_and_exponent};
+use crate::math::bits::{ROUNDER, power_of_two, round_bits, significand_and_exponent};
 use crate::team::Tally;
 
 /// What is added up.
@@ -33,29 +38,23 @@ impl Totals {
         words::<u64>(2 * sums)
     }
 
-    /// The base-2 logarithm of the number of terms that one edge makes.
-    fn fan(self) -> u32 {
-        match self {
-            Self::Leaving | Self::Directed => 0,
-            Self::Ends | Self::Undirected => 1,
-            Self::Laplacian => 2,
-        }
-    }
-
-    /// Term `k` of all the edges: its target and its amount, unless that is zero.
+    /// Calls `term` with each target of an edge, and whether the weight is subtracted there.
     #[inline(always)]
-    fn term(self, lane: &Lane, n: usize, edges: In<Edge>, k: usize) -> Option<(usize, f64)> {
-        let (Edge { from, to, weight }, part) =
-            (edges.at(lane, k >> self.fan()), k & ((1 << self.fan()) - 1));
-        let (u, v) = if part % 2 == 0 { (from as usize, to as usize) } else { (to as usize, from as usize) };
-        let term = match self {
-            Self::Leaving | Self::Ends => (u, weight),
-            Self::Directed | Self::Undirected => (u * n + v, weight),
-            Self::Laplacian if u == v => return None,
-            Self::Laplacian if part < 2 => (u * n + v, -weight),
-            Self::Laplacian => (u * n + u, weight),
-        };
-        (weight != 0.0).then_some(term)
+    fn terms(self, n: usize, edge: Edge, term: impl Fn(usize, bool)) {
+        let (u, v) = (edge.from as usize, edge.to as usize);
+        if edge.weight == 0.0 || self == Self::Laplacian && u == v {
+            return;
+        }
+        let row = if matches!(self, Self::Leaving | Self::Ends) { None } else { Some(n) };
+        let target = |u, v| row.map_or(u, |n| u * n + v);
+        term(target(u, v), self == Self::Laplacian);
+        if !matches!(self, Self::Leaving | Self::Directed) {
+            term(target(v, u), self == Self::Laplacian);
+        }
+        if self == Self::Laplacian {
+            term(target(u, u), false);
+            term(target(v, v), false);
+        }
     }
 
     /// Writes the sums for a graph of `n` vertices; they are infinite where they overflow.
@@ -68,31 +67,58 @@ impl Totals {
         edges: In<Edge>,
         mut scratch: Scratch,
     ) -> Outcome<()> {
-        let (count, mut limbs) = (edges.len() << self.fan(), scratch.take::<u64>(2 * out.len())?);
+        let (work, mut limbs) = ((edges.len(), 4), scratch.take::<u64>(2 * out.len())?);
         // No target has more than two terms from an edge, so no limb overflows.
         let width = (edges.len() as u64).leading_zeros().min(52) as i32 - 2;
         // Until the last pass, `out` holds how far each target's terms stay below 2^1024, as an exponent.
         let mut headrooms = out.cast::<u64>();
-        team.clear(&mut headrooms, 4096);
-        team.clear(&mut limbs, 0);
-        let headroom = |(target, amount)| (target, (971 - significand_and_exponent(amount).1) as u64);
-        team.tally(
-            &mut headrooms,
-            Tally::Min,
-            from_fn(count, move |lane, k| self.term(lane, n, edges, k).map(headroom)),
-        );
-
+        let headroom = |weight| (971 - significand_and_exponent(weight).1) as u64;
         let unit = move |headroom: u64| 1024 - headroom as i32 - 2 * width;
-        let known = headrooms.view();
-        let parts = from_fn(2 * count, move |lane, k| {
-            let (target, amount) = self.term(lane, n, edges, k / 2)?;
-            let (significand, exponent) = significand_and_exponent(amount);
-            let shift = exponent - unit(known.at(lane, target));
-            let fixed = u128::from(significand) << shift.clamp(0, 127) >> (-shift).clamp(0, 127);
-            let limb = (if k % 2 == 0 { fixed } else { fixed >> width } & ((1 << width) - 1)) as u64;
-            (limb != 0).then_some((2 * target + k % 2, if amount < 0.0 { limb.wrapping_neg() } else { limb }))
-        });
-        team.tally(&mut limbs, Tally::Add, parts);
+        let sizes = edges
+            .map(|edge| (if edge.weight == 0.0 { f64::MAX } else { edge.weight.abs() }, edge.weight.abs()));
+        let (least, greatest) = team.fold(sizes, (f64::MAX, 0.0), widen, widen);
+        let common = unit(headroom(greatest));
+        let alike = common >= -1000 && significand_and_exponent(least).1 >= common;
+        team.clear(&mut limbs, 0);
+        if alike && matches!(self, Self::Leaving | Self::Ends) {
+            team.clear(&mut headrooms, headroom(greatest));
+            let (to_high, to_low) = (power_of_two(-common - width), power_of_two(width));
+            team.tally_each(
+                &mut limbs,
+                Tally::Add,
+                work,
+                #[inline(always)]
+                move |lane, k, limbs| {
+                    let Edge { from, to, weight } = edges.at(lane, k);
+                    let high = fma(weight, to_high, ROUNDER);
+                    let low = fma(fma(weight, to_high, ROUNDER - high), to_low, ROUNDER);
+                    let add = |vertex: u32| {
+                        limbs.join(2 * vertex as usize, low.to_bits().wrapping_sub(ROUNDER.to_bits()));
+                        limbs.join(2 * vertex as usize + 1, high.to_bits().wrapping_sub(ROUNDER.to_bits()));
+                    };
+                    add(from);
+                    if self == Self::Ends {
+                        add(to);
+                    }
+                },
+            );
+        } else {
+            team.clear(&mut headrooms, 4096);
+            team.tally_each(&mut headrooms, Tally::Min, work, move |lane, k, headrooms| {
+                let edge = edges.at(lane, k);
+                self.terms(n, edge, |target, _| headrooms.join(target, headroom(edge.weight)));
+            });
+            let known = headrooms.view();
+            team.tally_each(&mut limbs, Tally::Add, work, move |lane, k, limbs| {
+                let edge = edges.at(lane, k);
+                self.terms(n, edge, |target, subtract| {
+                    let amount = if subtract { -edge.weight } else { edge.weight };
+                    let (low, high) = cut(amount, unit(known.at(lane, target)), width);
+                    limbs.join(2 * target, low as u64);
+                    limbs.join(2 * target + 1, high as u64);
+                });
+            });
+        }
 
         let limbs = limbs.view();
         team.update(&mut headrooms, 4, move |lane, target, headroom| {
@@ -103,4 +129,16 @@ impl Totals {
         });
         Ok(())
     }
+}
+
+/// The low and the high limb of `weight` in units of 2^`unit`, rounded towards zero. Both have its sign.
+#[inline(always)]
+fn cut(weight: f64, unit: i32, width: i32) -> (i64, i64) {
+    let (significand, exponent) = significand_and_exponent(weight);
+    let limb = |shift: i32| {
+        let bits = significand << shift.clamp(0, 63) >> (-shift).clamp(0, 63);
+        let size = (bits & ((1 << width) - 1)) as i64;
+        if weight < 0.0 { -size } else { size }
+    };
+    (limb(exponent - unit), limb(exponent - unit - width))
 }

@@ -2,12 +2,13 @@
 //!
 //! Each column is centred on its own scale, and the result is the product of that matrix with itself.
 
-use crate::algorithms::axes::{Axis, axis_scratch, divide, reduce_axis};
+use crate::algorithms::axes::{Axis, axis_scratch, reduce_axis};
 use crate::algorithms::long_product::{long_product, long_product_scratch};
 use crate::algorithms::moments::{Centre, widen};
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
-use crate::math::bits::scale;
+use crate::math::bits::{exponent, power_of_two, scale};
+use crate::math::double::two_sum;
 
 operations! {
     /// Element [i,j] is the population covariance of columns i and j; each row is one observation.
@@ -42,20 +43,34 @@ fn covariances(
     let (mut ranges, mut totals) = (scratch.take::<(f64, f64)>(m)?, scratch.take(m)?);
     let range = move |lane: &Lane, i, _| (x.at(lane, i), x.at(lane, i));
     reduce_axis(team, &mut ranges, columns, range, widen, scratch.lend())?;
-    let ranges = ranges.into_view();
-    let guess = move |lane: &Lane, column| Centre::guess(ranges.at(lane, column));
-    let deviation = move |lane: &Lane, i, column| guess(lane, column).deviation(x.at(lane, i));
-    reduce_axis(team, &mut totals, columns, deviation, |a, b| a + b, scratch.lend())?;
-    let (totals, mut centred) = (totals.into_view(), scratch.take(n * m)?);
-    team.fill(&mut centred, 8, move |lane, i| {
-        let column = divide(i, m).1;
-        guess(lane, column).moved(totals.at(lane, column) / n as f64).deviation(x.at(lane, i))
+    // From here on, a column's pair is its scale and its scaled centre.
+    team.update(&mut ranges, 8, |_, _, range| {
+        let guess = Centre::guess(range);
+        (power_of_two(-guess.exponent), guess.mean().high)
     });
+    let frames = ranges.into_view();
+    let deviation = move |lane: &Lane, i, column| {
+        let (factor, origin) = frames.at(lane, column);
+        x.at(lane, i) * factor - origin
+    };
+    reduce_axis(team, &mut totals, columns, deviation, |a, b| a + b, scratch.lend())?;
+    team.update(&mut totals, 4, move |_, _, total| 0.0 + total / n as f64);
+    let (means, mut centred) = (totals.into_view(), scratch.take(n * m)?);
+    team.fill_matrix(
+        &mut centred.matrix(n, m),
+        4,
+        #[inline(always)]
+        move |lane, row, column| {
+            let (factor, origin) = frames.at(lane, column);
+            let (high, low) = two_sum(origin, means.at(lane, column));
+            (x.at(lane, row * m + column) * factor - high) - low
+        },
+    );
 
     let centred = centred.view().matrix(n, m);
     long_product(team, &mut out, centred.transpose(), centred, scratch)?;
     team.update_matrix(&mut out.matrix(m, m), move |lane, i, j, total| {
-        scale(total / n as f64, guess(lane, i).exponent + guess(lane, j).exponent)
+        scale(total / n as f64, -exponent(frames.at(lane, i).0) - exponent(frames.at(lane, j).0))
     });
     out.checked(team)
 }

@@ -1,7 +1,7 @@
 //! How far apart two distributions are, and the projective distance of two positive vectors.
 
 use super::quick::{ln, ln_ratio};
-use crate::algorithms::distribution::{distance_of_roots, require_distributions};
+use crate::algorithms::distribution::{distance_of_roots, is_surely_one, require_distributions};
 use crate::algorithms::unbounded::Unbounded;
 use crate::arch::{fma, sqrt};
 use crate::declare::prelude::*;
@@ -29,10 +29,7 @@ operations! {
     )]
     #[samples(p = Distribution, q = Distribution)]
     fn kullback_leibler(p: Vector[n], q: Vector[n]) -> Scalar {
-        |team, _, _| {
-            require_support(team, p, q)?;
-            Ok(sum(team, (p, q).map(#[inline(always)] |(p, q)| p * ln_ratio(p, q)).costing(16)))
-        }
+        |team, _, _| kullback_leibler(team, p, q)
     }
 
     /// The mean of the Kullback-Leibler divergences of p and of q from their average, in nats. It
@@ -106,6 +103,23 @@ fn sum(team: &impl Team, terms: impl Source<Item = f64>) -> f64 {
 fn require_support(team: &impl Team, p: In, q: In) -> Outcome<()> {
     require_distributions(team, p, q)?;
     require(team.all((p, q), |(p, q)| (p == 0.0) | (q > 0.0)))
+}
+
+/// The pass that adds the terms also settles, for nearly all operands, that they are valid.
+fn kullback_leibler(team: &impl Team, p: In, q: In) -> Outcome<f64> {
+    let terms = (p, q).map(
+        #[inline(always)]
+        |(p, q)| {
+            let allowed = (p > 0.0) & (q > 0.0) | (p == 0.0) & (q >= 0.0);
+            (p * ln_ratio(p, q), if allowed { p } else { f64::INFINITY }, q)
+        },
+    );
+    let (divergence, p_total, q_total) =
+        team.reduce(terms.costing(16), (0.0, 0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1, a.2 + b.2));
+    if !(is_surely_one(p_total) && is_surely_one(q_total)) {
+        require_support(team, p, q)?;
+    }
+    Ok(divergence + 0.0)
 }
 
 /// The sum of -p_i ln q_i, where q_i is zero only if p_i is.

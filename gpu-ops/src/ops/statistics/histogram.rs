@@ -1,7 +1,7 @@
 //! Counting values into bins.
 
-use crate::algorithms::axes::{Axis, axis_scratch, sum_axis};
-use crate::bisection::partition_point;
+use crate::algorithms::axes::{Axis, axis_scratch, reduce_axis};
+use crate::arch::{ceil, unroll, unrolled};
 use crate::declare::prelude::*;
 use crate::team::Tally;
 
@@ -14,45 +14,92 @@ operations! {
     #[samples(edges = Ascending)]
     fn histogram(x: Vector[n](U), edges: Vector[m](U)) -> Vector[m + 1] {
         scratch {
-            let counters = n.div_ceil(VALUES_PER_COUNTER as u32) + FEW_BINS as i64;
+            let counters = 2 * n.div_ceil(VALUES_PER_COUNTER as u32);
             counters + axis_scratch::<f64>(counters)
         };
         |team, out, scratch| count(team, out, x, edges, scratch)
     }
 }
 
-/// Up to this many bins, threads would queue at shared counters, so each keeps its own.
-const FEW_BINS: usize = 512;
-const VALUES_PER_COUNTER: usize = 8;
+/// Up to this many bins, threads would queue at shared counters, so each share of the values has its own.
+const FEW_BINS: usize = 1024;
+const VALUES_PER_COUNTER: usize = 16;
+const LEAST_SHARE: usize = 4096;
+/// The values that a thread loads before it counts any.
+const AHEAD: usize = 4;
+
+/// The edges, and the bins to a unit of length that they would make if they were evenly spaced.
+#[derive(Clone, Copy)]
+struct Bins<'a> {
+    edges: In<'a>,
+    origin: f64,
+    density: f64,
+}
+
+impl Bins<'_> {
+    #[inline(always)]
+    fn of(self, lane: &Lane, value: f64) -> usize {
+        let Self { edges, origin, density } = self;
+        let is_above = |edge| edges.nearest(lane, edge).is_some_and(|edge| edge < value);
+        let guess = (ceil((value - origin) * density) as u32 as usize).min(edges.len());
+        if ((guess == 0) | is_above(guess.saturating_sub(1))) & ((guess == edges.len()) | !is_above(guess)) {
+            return guess;
+        }
+        // Every value takes the same steps, so there is no branch to mispredict.
+        let (mut first, mut len) = (0, edges.len());
+        while len > 1 {
+            first += core::hint::select_unpredictable(is_above(first + len / 2), len / 2, 0);
+            len -= len / 2;
+        }
+        first + usize::from(is_above(first))
+    }
+
+    /// Sets the counters to the histogram of `x`.
+    #[inline(always)]
+    fn count(self, team: &impl Team, counters: &mut Out<u64>, x: In) {
+        team.clear(counters, 0);
+        let stride = x.len().div_ceil(AHEAD);
+        team.tally_each(
+            counters,
+            Tally::Add,
+            (stride, 4 * AHEAD),
+            #[inline(always)]
+            move |lane, i, counters| {
+                let values: [f64; AHEAD] = unrolled(|k| x.nearest(lane, i + k * stride).unwrap_or(0.0));
+                unroll::<AHEAD>(
+                    #[inline(always)]
+                    |k| {
+                        if i + k * stride < x.len() {
+                            counters.join(self.of(lane, values[k]), 1);
+                        }
+                    },
+                );
+            },
+        );
+    }
+}
 
 fn count(team: &impl Team, mut out: Out, x: In, edges: In, mut scratch: Scratch) -> Outcome<Done> {
     require(team.all((edges, edges.skip(1)), |(lower, upper)| lower < upper))?;
-    let bins = out.len();
-    let bin = move |lane: &Lane, i| {
-        let value = x.at(lane, i);
-        partition_point(0..edges.len(), |edge| edges.at(lane, edge) < value)
-    };
-    if bins > FEW_BINS {
+    let (len, last) = (out.len(), edges.len().saturating_sub(1));
+    let (origin, end) = if last > 0 { (team.read(edges, 0), team.read(edges, last)) } else { (0.0, 1.0) };
+    let bins = Bins { edges, origin, density: last as f64 / (end - origin) };
+    let share = (VALUES_PER_COUNTER * len).max(LEAST_SHARE);
+    if len > FEW_BINS || x.len() <= share {
         let mut counters = out.cast::<u64>();
-        team.clear(&mut counters, 0);
-        team.tally(
-            &mut counters,
-            Tally::Add,
-            from_fn(x.len(), move |lane, i| Some((bin(lane, i), 1))).costing(32),
-        );
+        bins.count(team, &mut counters, x);
         team.update(&mut counters, 1, |_, _, count| (count as f64).to_bits());
         return out.finite();
     }
-    let share = (VALUES_PER_COUNTER * bins).max(64);
-    let shares = x.len().div_ceil(share).max(1);
-    let mut counters = scratch.take(shares * bins)?;
-    team.each(counters.chunks(bins), 16 * share, move |lane, piece, mut own| {
-        lane.clear(&mut own, 0.0);
-        for i in piece * share..x.len().min((piece + 1) * share) {
-            let bin = bin(lane, i);
-            own.set(lane, bin, own.at(lane, bin) + 1.0);
-        }
-    });
-    sum_axis(team, &mut out, Axis { outer: 1, len: shares, inner: bins }, counters.view(), scratch)?;
+    let shares = x.len().div_ceil(share);
+    let mut counters = scratch.take::<u64>(shares * len)?;
+    team.segments(
+        counters.chunks(len),
+        4 * share,
+        #[inline(always)]
+        move |team, piece, mut own| bins.count(team, &mut own, x.skip(piece * share).take(share)),
+    );
+    let (counters, axis) = (counters.view(), Axis { outer: 1, len: shares, inner: len });
+    reduce_axis(team, &mut out, axis, move |lane, i, _| counters.at(lane, i) as f64, |a, b| a + b, scratch)?;
     out.finite()
 }

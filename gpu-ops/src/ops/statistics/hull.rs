@@ -80,17 +80,24 @@ impl Tree<'_> {
     #[inline(always)]
     fn slope(self, lane: &Lane, from: usize, to: usize) -> Double {
         let Path { data, factor, holds_steps } = self.path;
-        let mut rise = Double::from(0.0);
-        if holds_steps {
-            let mut first = from;
+        let rise = if holds_steps {
+            if to - from == 1 {
+                return (0.0 + factor * data.at(lane, from)).into();
+            }
+            let widest =
+                |first: usize| first.trailing_zeros().min(usize::BITS - 1 - (to - first).leading_zeros());
+            let level = widest(from);
+            let (mut rise, mut first) =
+                (self.bridge(lane, Node { first: from, level }).total, from + (1 << level));
             while first < to {
-                let level = first.trailing_zeros().min(usize::BITS - 1 - (to - first).leading_zeros());
+                let level = widest(first);
                 rise = rise + self.bridge(lane, Node { first, level }).total;
                 first += 1 << level;
             }
+            rise
         } else {
-            rise = two_sum(factor * data.at(lane, to), -factor * data.at(lane, from)).into();
-        }
+            two_sum(factor * data.at(lane, to), -factor * data.at(lane, from)).into()
+        };
         let run = (to - from) as f64;
         let high = rise.high / run;
         ordered_two_sum(high, (fma(-high, run, rise.high) + rise.low) / run).into()

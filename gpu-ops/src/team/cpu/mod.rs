@@ -9,9 +9,9 @@ use core::mem::MaybeUninit;
 use core::ops::Range;
 use core::slice;
 
-use super::order::{CHUNK, LEAVES, Tree, leaf, whole_leaf};
-use super::tuning::{CPU_GRAIN, MAX_SHARED_WORDS};
-use super::{Address, Fill, GROUP, Lane, Product, Task, Team, put};
+use super::order::{CHUNK, LEAVES, Tree, whole_leaf};
+use super::tuning::{CPU_ATOMIC_COST, CPU_GRAIN, MAX_SHARED_WORDS};
+use super::{Address, Counters, Fill, GROUP, Lane, Product, Tally, Task, Team, put, tally};
 use crate::arch::Watch;
 use crate::arch::isa::Isa;
 use crate::memory::{Element, In, Mat, MatOut, Out, Pieces, Scratch, Shared, Source, Stage};
@@ -287,6 +287,8 @@ impl Team for CpuTeam<'_> {
         join: impl Fn(S::Item, S::Item) -> S::Item + Task,
     ) -> S::Item {
         const MAX_CHUNKS: usize = CPU_GRAIN / CHUNK;
+        // A leaf of such items is too long to unroll, so only a loop along the rows vectorises.
+        const COSTLY: usize = 16;
         let (isa, len) = (self.isa, source.len());
         let part = |chunks: Range<usize>| {
             isa.run(
@@ -300,13 +302,18 @@ impl Team for CpuTeam<'_> {
                         // SAFETY: the chunk starts within the source, and `count` leaves are set before they join.
                         let total = unsafe {
                             let source = source.staged(first..len.min(first + CHUNK), &mut stage);
-                            if first + CHUNK <= len {
+                            if first + CHUNK <= len && source.cost() < COSTLY {
                                 for l in 0..LEAVES {
                                     leaves.set(l, whole_leaf(LANE, &source, first + l, &join));
                                 }
                             } else {
                                 for l in 0..count {
-                                    leaves.set(l, leaf(LANE, &source, first + l, &join));
+                                    leaves.set(l, source.get(LANE, first + l));
+                                }
+                                for row in (first + LEAVES..len.min(first + CHUNK)).step_by(LEAVES) {
+                                    for l in 0..LEAVES.min(len - row) {
+                                        leaves.set(l, join(leaves.get(l), source.get(LANE, row + l)));
+                                    }
                                 }
                             }
                             leaves.total(count, &join)
@@ -370,6 +377,29 @@ impl Team for CpuTeam<'_> {
             range.for_each(|k| f(&Self::new(forks.0, isa), k, unsafe { pieces.piece(LANE, k) }));
             true
         });
+    }
+
+    #[inline(always)]
+    fn tally_each(
+        &self,
+        counters: &mut Out<u64>,
+        how: Tally,
+        (items, cost): (usize, usize),
+        f: impl Fn(&Lane, usize, &Counters) + Task,
+    ) {
+        let threads = self.forks.0.map_or(1, Pool::threads);
+        if items.saturating_mul(cost) > CPU_GRAIN && threads * cost > cost + CPU_ATOMIC_COST {
+            return tally::together(self, counters, how, (items, cost), f);
+        }
+        // The choice is made out here, where it is a constant.
+        match how {
+            Tally::Add => self.isa.run(
+                counters,
+                #[inline(always)]
+                move |counters| tally::alone(LANE, counters, Tally::Add, items, f),
+            ),
+            Tally::Min => tally::alone(LANE, counters, Tally::Min, items, f),
+        }
     }
 
     fn sort_segments<T: Element>(

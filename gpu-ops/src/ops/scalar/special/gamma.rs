@@ -6,8 +6,10 @@
 use core::f64::consts::PI;
 
 use super::tables::{HALF_LN_TAU, STIRLING, TAYLOR};
+use crate::arch::{fma, unroll};
 use crate::math::double::two_sum;
 use crate::math::{self, round_ties_even};
+use crate::ops::statistics::ln;
 
 /// From here on, Stirling's series is good to 2^-58.
 pub const LARGE: f64 = 10.0;
@@ -65,23 +67,55 @@ fn has_logarithm(x: f64) -> bool {
     x > 0.0 || between_poles(x, 0.0).1
 }
 
+/// A polynomial as two chains of `fma` in x^2, which overlap.
+#[inline(always)]
+fn fused_polynomial(coefficients: &[u64], x: f64) -> f64 {
+    let (square, mut chains) = (x * x, [0.0; 2]);
+    unroll::<16>(
+        #[inline(always)]
+        |k| {
+            for (parity, chain) in chains.iter_mut().enumerate() {
+                if let Some(&coefficient) = coefficients.get(2 * (15 - k) + parity) {
+                    *chain = fma(*chain, square, f64::from_bits(coefficient));
+                }
+            }
+        },
+    );
+    fma(chains[1], x, chains[0])
+}
+
+/// ln Gamma(x), and whether x is positive, as it must be. Both series share one logarithm, with no branch.
+#[inline(always)]
+pub fn positive_log_gamma(x: f64) -> (f64, bool) {
+    let nearest = round_ties_even(x);
+    let t = x - nearest;
+    // The steps between x and 2 + t.
+    let mut product = if nearest < 2.0 { x } else { 1.0 } * if nearest < 1.0 { x + 1.0 } else { 1.0 };
+    unroll::<{ LARGE as usize - 2 }>(
+        #[inline(always)]
+        |k| product *= if (k + 2) as f64 + 0.5 < nearest { t + (k + 2) as f64 } else { 1.0 },
+    );
+    let (logarithm, inverse) = (ln(if x < LARGE { product } else { x }), 1.0 / x);
+    let small = fma(t, fused_polynomial(&TAYLOR, t), if nearest < 2.0 { 0.0 - logarithm } else { logarithm });
+    let rest =
+        fma(inverse, fused_polynomial(&STIRLING, inverse * inverse), f64::from_bits(HALF_LN_TAU) - 0.5);
+    let large = fma(x - 0.5, logarithm - 1.0, rest);
+    (if x < LARGE { small } else { large }, x > 0.0)
+}
+
 /// NaN unless Gamma(x) is positive.
 #[inline(never)]
 pub fn log_gamma(x: f64) -> f64 {
-    let large = |x: f64| (x - 0.5) * (log(x) - 1.0) + (f64::from_bits(HALF_LN_TAU) - 0.5 + stirling_rest(x));
     let nearest = round_ties_even(x);
     let t = x - nearest;
     if !has_logarithm(x) {
         f64::NAN
-    } else if x >= LARGE {
-        large(x)
-    } else if nearest >= 2.0 {
-        near_two(t) + log((2..nearest as i32).fold(1.0, |product, k| product * (t + f64::from(k))))
-    } else if x > -2.0 * LARGE {
+    } else if -2.0 * LARGE < x && x < 0.0 {
         // Up to here the result has zeros, near which the terms of the reflection would cancel.
         near_two(t) - log((nearest as i32..2).fold(1.0, |product, k| product * (t + f64::from(k))))
     } else {
-        log(PI / (-x * sine(t))) - large(-x)
+        let mirrored = positive_log_gamma(x.abs()).0;
+        if x > 0.0 { mirrored } else { log(PI / (-x * sine(t))) - mirrored }
     }
 }
 

@@ -20,7 +20,7 @@ operations! {
         "-2 => invalid",
     )]
     #[samples(x = Positive)]
-    fn log_gamma(x: Scalar) -> Scalar { each gamma::log_gamma(x) }
+    fn log_gamma(x: Scalar) -> Scalar { each gamma::positive_log_gamma(x) => gamma::log_gamma(x) }
 
     /// Gamma(a) Gamma(b) / Gamma(a + b), which is 0 where the exact a + b is a pole. The relative error
     /// is below 1e-13 + 2e-15 (|ln B| + c), where c is the condition number.
@@ -56,7 +56,7 @@ operations! {
     #[invalid("some x_i is a pole, or Gamma(x_i) < 0")]
     #[cases("[0.5, 1, -1.5] => ~[0.5723649429247001, 0, 0.860047015376481]", "[1, -2] => invalid")]
     #[samples(x = Positive)]
-    fn log_gamma_vector(x: Vector[n]) -> Vector[n] { each gamma::log_gamma(x) }
+    fn log_gamma_vector(x: Vector[n]) -> Vector[n] { each gamma::positive_log_gamma(x) => gamma::log_gamma(x) }
 
     /// `special.beta` of each a_i and b_i.
     #[operation("vector.beta@1", family = 14, opcode = 28, Stable, "O(n)")]

@@ -1,10 +1,12 @@
 //! Counting and keeping the items that pass a test, in order.
 
 use super::scan::{scan, scan_scratch};
+use super::window::load_group;
+use crate::arch::{unroll, unrolled};
 use crate::declare::plan::Size;
 use crate::memory::{Element, In, Out, Scratch, Source, element, from_fn, words};
 use crate::outcome::{Outcome, Stop};
-use crate::team::{Fill, Lane, Task, Team};
+use crate::team::{Fill, GROUP, Lane, Task, Team};
 
 element! {
     /// 32 bits of a sequence, and how many are set up to the last of them.
@@ -39,8 +41,13 @@ impl RankedBits<'_> {
             32 * source.cost(),
             #[inline(always)]
             move |lane, word| {
-                let bit = |k| u32::from(source.nearest(lane, 32 * word + k) == Some(true)) << k;
-                (0..32.min(source.len() - 32 * word)).fold(0, |bits, k| bits | bit(k))
+                let count = 32.min(source.len() - 32 * word);
+                let mut bits = 0;
+                for first in (0..count).step_by(GROUP) {
+                    let group = load_group(lane, source, 32 * word + first);
+                    unroll::<GROUP>(|k| bits |= u32::from(group[k]) << (first + k));
+                }
+                bits & ((1_u64 << count) - 1) as u32
             },
         );
         let packed = packed.view();
@@ -88,12 +95,20 @@ pub fn compact<'a, T: Element>(
         return Err(Stop::Outgrown(count));
     }
     let mut out = out.take(count);
-    let bounds = from_fn(len + 1, move |lane, i| marks.ones_before(lane, i));
+    let bounds = from_fn(len.div_ceil(GROUP) + 1, move |lane, g| marks.ones_before(lane, len.min(g * GROUP)));
     let places = out.between(team, bounds);
-    team.each(places, 4, move |lane, i, mut place| {
-        if place.len() == 1 {
-            place.set(lane, 0, value(lane, i));
-        }
+    team.each(places, 2 * GROUP, move |lane, g, mut place| {
+        let first = g * GROUP;
+        let (bits, mut next) = (marks.0.at(lane, first / 32).bits >> (first % 32), 0);
+        // All loads come first, so that they overlap.
+        let values: [T; GROUP] =
+            unrolled(|k| if bits >> k & 1 == 1 { value(lane, first + k) } else { T::ZERO });
+        unroll::<GROUP>(|k| {
+            if bits >> k & 1 == 1 {
+                place.set(lane, next, values[k]);
+                next += 1;
+            }
+        });
     });
     Ok(out)
 }

@@ -1,25 +1,9 @@
-//! Prefix scans. **The order of arithmetic decides released bits.**
-//!
-//! Items form groups of 8, groups form groups of 16, and so on upwards. Within a group, prefixes
-//! run from left to right. An output is its prefix within its own group, joined on the left with
-//! the prefix of the earlier members at each level, from the lowest up. So:
-//!
-//! - an output depends on no later item, and on nothing but its index and the items up to it;
-//! - the last output of a group is exactly the total that later outputs start from, so a monotone
-//!   `join` gives monotone bits: a cumulative sum of non-negative values never decreases;
-//! - an item passes through at most `8 + 16 * levels` joins, where a plain loop has `n`.
+//! Prefix scans, in the order of arithmetic that `team/scan.rs` defines.
 
-use super::window::load_group;
-use crate::arch::{unroll, unrolled};
 use crate::declare::plan::Size;
-use crate::memory::Out;
-use crate::memory::{Element, Scratch, Source, from_fn, words};
+use crate::memory::{Element, Out, Scratch, Source, words};
 use crate::outcome::Outcome;
-use crate::team::{Fill, GROUP, Lane, Task, Team};
-
-const RADIX: usize = 1 << 4;
-/// Enough for 2^31 items.
-const LEVELS: usize = 7;
+use crate::team::{Fill, Lane, Task, Team};
 
 /// The scratch of a scan over `n` items of type `A`.
 #[inline(always)]
@@ -27,24 +11,7 @@ pub fn scan_scratch<A: Element>(n: Size) -> Size {
     words::<A>(n.div_ceil(7))
 }
 
-/// The prefixes of group `g`. Past the end they repeat the last item, and are never stored.
-#[inline(always)]
-fn prefixes<A: Element>(
-    lane: &Lane,
-    source: impl Source<Item = A>,
-    g: usize,
-    join: impl Fn(A, A) -> A,
-) -> [A; GROUP] {
-    let mut group = load_group(lane, source, g * GROUP);
-    unroll::<{ GROUP - 1 }>(
-        #[inline(always)]
-        |k| group[k + 1] = join(group[k], group[k + 1]),
-    );
-    group
-}
-
-/// Writes `finish(lane, i, source[0] join ... join source[i])` to `out[i]`, as `mode` says, and
-/// returns the answer of [`Team::fill_groups`]. `join` must be associative up to rounding.
+/// See [`Team::scan`].
 #[inline(always)]
 pub fn scan<A: Element, T: Element>(
     team: &impl Team,
@@ -53,76 +20,7 @@ pub fn scan<A: Element, T: Element>(
     source: impl Source<Item = A>,
     join: impl Fn(A, A) -> A + Task,
     finish: impl Fn(&Lane, usize, A) -> T + Task,
-    mut scratch: Scratch,
+    scratch: Scratch,
 ) -> Outcome<bool> {
-    let len = out.len().min(source.len());
-    // Only groups that have a successor are ever needed.
-    let groups = len.saturating_sub(1) / GROUP;
-    let mut levels = scratch.take::<A>(len.div_ceil(7))?;
-    if groups > 0 {
-        team.fill(
-            &mut levels.slice(0, groups),
-            GROUP * source.cost(),
-            #[inline(always)]
-            move |lane, g| prefixes(lane, source, g, join)[GROUP - 1],
-        );
-    }
-    let (mut below, mut start, mut count) = (0, 0, groups);
-    while count > 0 {
-        let (lower, level) = levels.reborrow().split(start);
-        let (lower, mut level) = (lower.into_view().skip(below), level.take(count));
-        team.each(level.chunks(RADIX), RADIX, move |lane, h, mut piece| {
-            // Loading eight totals before storing any lets the loads overlap.
-            let mut prefix = A::ZERO;
-            for first in (0..piece.len()).step_by(GROUP) {
-                let (own, len) = (piece.view(), piece.len());
-                let below = from_fn(len, move |lane, j| lower.at(lane, (h * RADIX + j + 1) * RADIX - 1));
-                let totals =
-                    if start == 0 { load_group(lane, own, first) } else { load_group(lane, below, first) };
-                unroll::<GROUP>(
-                    #[inline(always)]
-                    |k| {
-                        if first + k < len {
-                            prefix = if first + k == 0 { totals[k] } else { join(prefix, totals[k]) };
-                            piece.set(lane, first + k, prefix);
-                        }
-                    },
-                );
-            }
-        });
-        (below, start, count) = (start, start + count, count / RADIX);
-    }
-    let levels = levels.view();
-    Ok(team.fill_groups(
-        &mut out.slice(0, len),
-        mode,
-        #[inline(always)]
-        move |lane, g| {
-            // All loads come first, so that they overlap.
-            let mut start = 0;
-            let mut earlier: [A; LEVELS] = unrolled(
-                #[inline(always)]
-                |level| {
-                    let (member, first) = (g >> (4 * level), start);
-                    start += groups >> (4 * level);
-                    if member % RADIX == 0 { A::ZERO } else { levels.at(lane, first + member - 1) }
-                },
-            );
-            let (mut group, mut member) = (prefixes(lane, source, g, join), g);
-            while member > 0 {
-                if member % RADIX != 0 {
-                    unroll::<GROUP>(
-                        #[inline(always)]
-                        |k| group[k] = join(earlier[0], group[k]),
-                    );
-                }
-                earlier = unrolled(|level| earlier[(level + 1) % LEVELS]);
-                member /= RADIX;
-            }
-            unrolled(
-                #[inline(always)]
-                |k| finish(lane, (g * GROUP + k).min(len - 1), group[k]),
-            )
-        },
-    ))
+    team.scan(out, mode, source, join, finish, scratch)
 }

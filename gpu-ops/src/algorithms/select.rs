@@ -7,12 +7,12 @@
 
 use super::order::{Quantile, from_key, key};
 use super::scan::{scan, scan_scratch};
-use super::sorting::{sort_keys, sort_pairs};
+use super::sorting::sort_pairs;
 use crate::arch::sqrt;
 use crate::declare::plan::Size;
 use crate::memory::{In, Out, Scratch, Source, from_fn, indices, words};
 use crate::outcome::{Outcome, require};
-use crate::team::{Fill, Lane, Team, sort_scratch};
+use crate::team::{Fill, Lane, Team, sample_place, sort_scratch};
 
 /// This many values are simply sorted.
 const FEW: usize = 1024;
@@ -96,13 +96,8 @@ fn pivots(team: &impl Team, values: In, span: (usize, usize), mut scratch: Scrat
     let count = values.len().max(1);
     let size = if count <= FEW { count } else { (count / 32).clamp(FEW / 2, LARGEST_SAMPLE) };
     let mut sample = scratch.take::<u64>(size)?;
-    team.fill(&mut sample, 8, move |lane, k| {
-        // One place in each of `size` equal stretches, scrambled so that no period can line up with it.
-        let scrambled = (k as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let jitter = ((scrambled ^ scrambled >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32) as usize;
-        key(values.at(lane, (k * count + ((jitter * count) >> 32)) / size.max(1)))
-    });
-    sort_keys(team, &mut sample, scratch)?;
+    team.fill(&mut sample, 8, move |lane, k| key(values.at(lane, sample_place(k, size, count))));
+    team.sort(&mut sample, |_, a, b| a < b, scratch)?;
     let margin = if count <= FEW { 0 } else { 3 * sqrt(size as f64) as usize };
     let (first, last) = ((span.0 * size / count).checked_sub(margin), span.1 * size / count + margin);
     let sample = sample.view();

@@ -8,13 +8,13 @@ use crate::team::Team;
 /// Sorts integers in place. Takes `sort_scratch::<u64>`.
 #[inline(never)]
 pub fn sort_keys(team: &impl Team, keys: &mut Out<u64>, scratch: Scratch) -> Outcome<()> {
-    team.sort(keys, |_, a, b| a < b, scratch)
+    team.sort_long(keys, |_, a, b| a < b, scratch)
 }
 
 /// Sorts pairs of integers in place. Takes `sort_scratch::<(u64, u64)>`.
 #[inline(never)]
 pub fn sort_pairs(team: &impl Team, pairs: &mut Out<(u64, u64)>, scratch: Scratch) -> Outcome<()> {
-    team.sort(pairs, |_, a, b| keyed_less(a, b), scratch)
+    team.sort_long(pairs, |_, a, b| keyed_less(a, b), scratch)
 }
 
 /// Writes the numbers in ascending order, with -0 before +0. Takes `sort_scratch::<u64>`.
@@ -28,7 +28,7 @@ pub fn sort_numbers(
     let mut keys = out.cast::<u64>();
     team.map(&mut keys, numbers, key);
     sort_keys(team, &mut keys, scratch)?;
-    team.update(&mut keys, 1, |_, _, key| from_key(key).to_bits());
+    team.transform(&mut keys, |key| from_key(key).to_bits());
     Ok(())
 }
 

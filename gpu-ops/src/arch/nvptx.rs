@@ -104,6 +104,20 @@ impl Thread {
         });
     }
 
+    /// Adds one to the tile's 4-byte element `index`, and returns its old value.
+    ///
+    /// # Safety
+    /// The element lies within the tile, and only such calls touch it between the barriers around this.
+    #[inline(always)]
+    pub unsafe fn tile_increment(self, index: u32) -> u32 {
+        let mut old = 0;
+        // SAFETY: the caller's duty.
+        tile_words::<u32>(index, |address, _, _| unsafe {
+            asm!("atom.shared.add.u32 {}, [{}], 1;", out(reg32) old, in(reg32) address, options(nostack));
+        });
+        old
+    }
+
     #[inline(always)]
     pub fn block_barrier(self) {
         // SAFETY: only waits. Unlike `bar.sync`, this form survives being copied into both arms of a branch.
@@ -210,6 +224,18 @@ pub mod atomic {
     }
 
     read_modify_write!(add "add.u64" min "min.u64");
+
+    /// As [`add`], for an address in global memory. The thread waits only when it needs the result.
+    #[inline(always)]
+    pub unsafe fn add_global(address: *mut u64, operand: u64) -> u64 {
+        let old;
+        // SAFETY: the caller's duty.
+        unsafe {
+            asm!("cvta.to.global.u64 {1}, {1};", "atom.relaxed.gpu.global.add.u64 {0}, [{1}], {2};",
+                out(reg64) old, inout(reg64) address => _, in(reg64) operand, options(nostack));
+        }
+        old
+    }
 
     #[inline(always)]
     pub unsafe fn load(address: *mut u64) -> u64 {

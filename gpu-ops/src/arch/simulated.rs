@@ -83,6 +83,13 @@ impl Thread {
         unsafe { self.tile_address::<T>(index).write(value) }
     }
 
+    /// # Safety
+    /// None here; the real one has duties.
+    pub(crate) unsafe fn tile_increment(self, index: u32) -> u32 {
+        // SAFETY: within the simulator's memory, and its threads take turns.
+        unsafe { self.tile_address::<u32>(index).replace(self.tile_read::<u32>(index).wrapping_add(1)) }
+    }
+
     pub(crate) fn block_barrier(self) {
         self.0.block_barrier();
     }
@@ -170,6 +177,8 @@ impl Watch {
 pub mod atomic {
     use core::sync::atomic::Ordering::Relaxed;
     use core::sync::atomic::{AtomicU32, AtomicU64};
+
+    pub use add as add_global;
 
     #[inline(always)]
     pub unsafe fn add(address: *mut u64, operand: u64) -> u64 {

@@ -14,6 +14,7 @@ pub mod cpu;
 pub mod device;
 mod lane;
 mod order;
+mod scan;
 mod tally;
 pub mod tuning;
 
@@ -51,7 +52,18 @@ pub enum Product {
 /// The scratch of [`Team::sort`] for `n` elements.
 #[inline(always)]
 pub fn sort_scratch<T: Element>(n: Size) -> Size {
-    words::<T>(n) + words::<u32>(n.div_ceil(512))
+    // A grid has at least two blocks, and its buckets take a word for every 48 elements at most.
+    let buckets = n.map(|n| Some(if n < 2 * tuning::LONG_SORT as i64 { 0 } else { n / 48 }));
+    words::<T>(n) + words::<u32>(n.div_ceil(512)).max(buckets)
+}
+
+/// Where sample `k` of `size` lies among `len` items: one place in each of `size` equal stretches,
+/// scrambled so that no period can line up with it.
+#[inline(always)]
+pub fn sample_place(k: usize, size: usize, len: usize) -> usize {
+    let scrambled = (k as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let jitter = ((scrambled ^ scrambled >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32) as usize;
+    (k * len + ((jitter * len) >> 32)) / size.max(1)
 }
 
 /// A closure that all threads of a team may call.
@@ -144,6 +156,22 @@ pub trait Team: Sized {
         None
     }
 
+    /// Writes `finish(lane, i, source[0] join ... join source[i])` to `out[i]`, in the one order that
+    /// [`scan`] defines. `mode` and the answer are those of [`fill_groups`](Self::fill_groups).
+    /// `join` must be associative up to rounding. Takes an `A` of scratch for every seven items.
+    #[inline(always)]
+    fn scan<A: Element, T: Element>(
+        &self,
+        out: &mut Out<T>,
+        mode: Fill,
+        source: impl Source<Item = A>,
+        join: impl Fn(A, A) -> A + Task,
+        finish: impl Fn(&Lane, usize, A) -> T + Task,
+        scratch: Scratch,
+    ) -> Outcome<bool> {
+        scan::by_levels(self, out, mode, source, join, finish, scratch)
+    }
+
     /// Sorts all of `data`, as [`sort_segments`](Self::sort_segments) does.
     #[inline(always)]
     fn sort<T: Element>(
@@ -153,6 +181,17 @@ pub trait Team: Sized {
         scratch: Scratch,
     ) -> Outcome<()> {
         self.sort_segments(data, data.len().next_power_of_two(), less, scratch)
+    }
+
+    /// As [`sort`](Self::sort). On a GPU it is faster for millions of elements, and slower to compile.
+    #[inline(always)]
+    fn sort_long<T: Element>(
+        &self,
+        data: &mut Out<T>,
+        less: impl Fn(&Lane, T, T) -> bool + Task,
+        scratch: Scratch,
+    ) -> Outcome<()> {
+        self.sort(data, less, scratch)
     }
 
     /// Sets `out[i] = f(source[i])`. The fastest way to write an array.
@@ -196,6 +235,12 @@ pub trait Team: Sized {
             // SAFETY: each index within the view is visited once.
             move |lane, i| unsafe { lane.store(start.at(i), f(lane, i, lane.load(start.at(i)))) },
         );
+    }
+
+    /// Sets `out[i] = f(out[i])`, for a short `f`.
+    #[inline(always)]
+    fn transform<T: Element>(&self, out: &mut Out<T>, f: impl Fn(T) -> T + Task) {
+        self.update(out, 1, move |_, _, old| f(old));
     }
 
     /// Sets each element of a matrix to `f(lane, row, column)`.

@@ -12,6 +12,8 @@ pub const MAX_SHARED_WORDS: usize = 16;
 pub const EXCHANGE_BYTES: usize = BLOCK_THREADS / 32 * MAX_SHARED_WORDS * 8;
 /// Shared memory for the tiles of sorts, matrix products and grouped stores.
 pub const TILE_BYTES: usize = 20 * 1024;
+/// Elements for each block of a grid from which a sort deals them into buckets first.
+pub const LONG_SORT: usize = 4096;
 /// Work, in loads and additions, below which the CPU does not fork.
 pub const CPU_GRAIN: usize = 1 << 16;
 /// What an item of a tally costs more, in the same unit, once CPU threads share the counters.

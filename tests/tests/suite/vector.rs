@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use mathblocks::{Complex, Value};
+use mathblocks::{Complex, DeviceWorker, Value};
 use mathblocks_tests::{Worker, scalar, vector};
 
 /// Seeded whole numbers from `-bound` to `bound`, whose sums and products are exact.
@@ -49,15 +49,39 @@ fn selection_agrees_with_sorting() {
     }
 }
 
+/// Noise with an outlier at each place that a sample of `size` takes.
+fn misleading(n: u64, size: u64) -> Vec<f64> {
+    let mut x = integers(n as usize, 1 << 30, 9);
+    for k in 0..size {
+        let scrambled = k.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let jitter = (scrambled ^ scrambled >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32;
+        x[((k * n + ((jitter * n) >> 32)) / size) as usize] += 1e12;
+    }
+    x
+}
+
+#[test]
+fn a_grid_sorts_long_vectors_whatever_its_sample_shows() {
+    let (worker, n) = (Worker::Device(DeviceWorker::simulated_with_blocks(5)), 21_001);
+    for mut x in orderings(n).into_iter().chain([vec![1.0; n], misleading(n as u64, 14 * 32)]) {
+        let operands = [vector(x.clone())];
+        x.sort_by(f64::total_cmp);
+        assert!(worker.apply("vector.sort@1", &operands).unwrap() == vector(x));
+        let ranks = |worker: &Worker| worker.apply("vector.rank@1", &operands).unwrap();
+        assert!(ranks(&worker) == ranks(&Worker::reference()));
+    }
+}
+
+#[test]
+fn a_device_scans_across_two_levels_of_tiles_in_the_same_order() {
+    let operands = [vector(integers(257 * 2048 + 9, 1 << 30, 4).iter().map(|x| x / 7.0))];
+    let sums = |worker: Worker| worker.apply("vector.cumulative-sum@1", &operands).unwrap();
+    assert!(sums(Worker::device()) == sums(Worker::reference()));
+}
+
 #[test]
 fn selection_survives_a_sample_of_nothing_but_outliers() {
-    // The places that `algorithms/select.rs` samples in 4096 values.
-    let mut x = integers(4096, 1 << 30, 9);
-    for k in 0..512_u64 {
-        let scrambled = k.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let jitter = (scrambled ^ scrambled >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 61;
-        x[(8 * k + jitter) as usize] += 1e12;
-    }
+    let x = misleading(4096, 512);
     for worker in [Worker::reference(), Worker::device()] {
         let median = worker.apply("vector.median@1", &[vector(x.clone())]).unwrap();
         assert_eq!(median, scalar(quantile_by_sorting(&x, 0.5)));

@@ -1,10 +1,13 @@
 //! The GPU's team: one 128-thread block, or a grid of them that all run at once.
 
+mod buckets;
 mod butterflies;
 mod cholesky;
 mod exchange;
+mod groups;
 mod pivoting;
 mod product;
+mod scan;
 mod shallow;
 mod sort;
 
@@ -12,9 +15,9 @@ use core::cell::Cell;
 use core::ops::Range;
 
 use super::order::{CHUNK, LEAVES, leaf, whole_leaf};
-use super::tuning::{BLOCK_THREADS, MAX_BLOCKS, TILE_BYTES};
+use super::tuning::{BLOCK_THREADS, MAX_BLOCKS};
 use super::{Fill, GROUP, Lane, Product, Task, Team, put};
-use crate::arch::{Thread, unroll_on_device, write_group};
+use crate::arch::{Thread, unroll_on_device};
 use crate::memory::{Element, In, Mat, MatOut, Out, Pieces, Scratch, Shared, Source};
 use crate::outcome::Outcome;
 
@@ -137,6 +140,13 @@ impl DeviceTeam {
         }
     }
 
+    /// Says that the block will soon read a tile from item `first` on, with `each` items for a thread.
+    #[inline(always)]
+    fn read_tile_ahead(&self, source: impl Source, first: usize, each: usize) {
+        source.read_ahead(first + self.thread.index() * each / 2);
+        source.read_ahead(first + (BLOCK_THREADS + self.thread.index()) * each / 2);
+    }
+
     /// Ends a primitive that writes, and tells whether `ok` holds for all threads if `check`.
     #[inline(always)]
     fn finish(&self, check: bool, ok: bool) -> bool {
@@ -247,52 +257,13 @@ impl Team for DeviceTeam {
         mode: Fill,
         group: impl Fn(&Lane, usize) -> [T; GROUP] + Task,
     ) -> bool {
-        // A warp turns its groups in shared memory, so that neighbouring threads store neighbouring
-        // elements. One element of padding keeps the groups on different banks.
-        const PITCH: usize = GROUP + 1;
-        let turned = const { BLOCK_THREADS * PITCH * size_of::<T>() <= TILE_BYTES };
-        let (lane, thread, me) = (&self.lane(), self.thread, self.thread.index() % WARP);
-        let tile = (thread.index() - me) * PITCH;
+        let (lane, me) = (&self.lane(), self.thread.index() % WARP);
         let (mut first, mut finite) = ((self.rank() - me) * GROUP, true);
         while first < out.len() {
             let mine = first + me * GROUP;
             let values = if mine < out.len() { group(lane, mine / GROUP) } else { [T::ZERO; GROUP] };
-            // SAFETY: the warp's part of the tile fits, and barriers stand between its writes and
-            // reads. Each element of the view goes to one thread.
-            unsafe {
-                let whole = first + WARP * GROUP <= out.len() && mode != Fill::Mend;
-                if whole && turned {
-                    unroll_on_device::<GROUP>(
-                        #[inline(always)]
-                        |k| thread.tile_write((tile + me * PITCH) as u32 + k as u32, values[k]),
-                    );
-                    thread.warp_barrier();
-                    let (from, to) = ((tile + me + me / GROUP) as u32, out.address().add(first + me));
-                    unroll_on_device::<GROUP>(
-                        #[inline(always)]
-                        |k| {
-                            lane.store(
-                                to.add(k * WARP),
-                                thread.tile_read(from + (k * WARP / GROUP * PITCH) as u32),
-                            )
-                        },
-                    );
-                    thread.warp_barrier();
-                    finite &= values.is_finite();
-                } else if whole {
-                    lane.watch().write(out.address().add(mine).cast::<[T; GROUP]>());
-                    write_group(out.address().add(mine), values);
-                    finite &= values.is_finite();
-                } else {
-                    unroll_on_device::<GROUP>(
-                        #[inline(always)]
-                        |k| {
-                            finite &= mine + k >= out.len()
-                                || put(lane, out.address().add(mine + k), values[k], mode)
-                        },
-                    );
-                }
-            }
+            // SAFETY: each warp has its own groups.
+            finite &= unsafe { self.store_group(out, mode, mine, values) };
             first += self.threads() * GROUP;
         }
         self.finish(mode != Fill::Unchecked, finite)
@@ -376,6 +347,26 @@ impl Team for DeviceTeam {
         self.barrier();
     }
 
+    #[inline(always)]
+    fn scan<A: Element, T: Element>(
+        &self,
+        out: &mut Out<T>,
+        mode: Fill,
+        source: impl Source<Item = A>,
+        join: impl Fn(A, A) -> A + Task,
+        finish: impl Fn(&Lane, usize, A) -> T + Task,
+        scratch: Scratch,
+    ) -> Outcome<bool> {
+        scan::in_one_pass(self, out, mode, source, join, finish, scratch)
+    }
+
+    #[inline(always)]
+    fn transform<T: Element>(&self, out: &mut Out<T>, f: impl Fn(T) -> T + Task) {
+        // SAFETY: a map reads each element once, on the thread that then writes it.
+        let old = unsafe { In::from_raw(out.address(), out.len()) };
+        self.map(out, old, f);
+    }
+
     fn sort_segments<T: Element>(
         &self,
         data: &mut Out<T>,
@@ -389,6 +380,21 @@ impl Team for DeviceTeam {
             sort::sort::<T, 8>(self, data, segment, less, scratch)
         } else {
             sort::sort::<T, 4>(self, data, segment, less, scratch)
+        }
+    }
+
+    fn sort_long<T: Element>(
+        &self,
+        data: &mut Out<T>,
+        less: impl Fn(&Lane, T, T) -> bool + Task,
+        scratch: Scratch,
+    ) -> Outcome<()> {
+        if const { size_of::<T>() <= 8 } {
+            buckets::sort::<T, 16>(self, data, less, scratch)
+        } else if const { size_of::<T>() <= 16 } {
+            buckets::sort::<T, 8>(self, data, less, scratch)
+        } else {
+            buckets::sort::<T, 4>(self, data, less, scratch)
         }
     }
 

@@ -6,7 +6,7 @@
 use core::marker::PhantomData;
 
 use super::DeviceTeam;
-use crate::arch::{Thread, unroll, unrolled};
+use crate::arch::{Thread, unroll, unroll_on_device, unrolled};
 use crate::bisection::merge_split;
 use crate::memory::{Element, In, Out, Scratch};
 use crate::outcome::Outcome;
@@ -59,12 +59,13 @@ impl<T: Element, const ITEMS: usize> Tile<T, ITEMS> {
     /// Copies the first `len` elements to `to`, from `first` on.
     #[inline(always)]
     fn store(&self, lane: &Lane, to: &mut Out<T>, first: usize, len: usize) {
+        let (me, mut to) = (self.thread.index(), to.slice(first, len));
+        let values: [T; ITEMS] = unrolled(|k| self.get(k * BLOCK_THREADS + me));
         unroll::<ITEMS>(
             #[inline(always)]
             |k| {
-                let place = k * BLOCK_THREADS + self.thread.index();
-                if place < len {
-                    to.set(lane, first + place, self.get(place));
+                if k * BLOCK_THREADS + me < to.len() {
+                    to.set(lane, k * BLOCK_THREADS + me, values[k]);
                 }
             },
         );
@@ -106,14 +107,28 @@ impl<T: Element, const ITEMS: usize> Tile<T, ITEMS> {
     #[inline(always)]
     fn sort(&self, len: usize, segment: usize, less: impl Fn(T, T) -> bool + Copy) {
         let mine = self.thread.index() * ITEMS;
-        let within = segment.min(ITEMS) - 1;
-        for next in mine..len.min(mine + ITEMS) {
-            let (mut place, value) = (next, self.get(next));
-            while place & within != 0 && less(value, self.get(place - 1)) {
-                self.set(place, self.get(place - 1));
-                place -= 1;
+        if mine < len {
+            // Odd-even transposition in registers. Bit k says whether items k and k + 1 may swap.
+            let (count, within) = (ITEMS.min(len - mine), segment.min(ITEMS) - 1);
+            let mut joined = (1_u32 << (count - 1)) - 1;
+            if within + 1 < ITEMS {
+                (0..ITEMS).filter(|k| k & within == within).for_each(|last| joined &= !(1 << last));
             }
-            self.set(place, value);
+            let mut values: [T; ITEMS] = unrolled(|k| self.get(mine + k));
+            for _ in 0..count.min(segment).div_ceil(2) {
+                unroll_on_device::<ITEMS>(
+                    #[inline(always)]
+                    |step| {
+                        let k = 2 * step % ITEMS + 2 * step / ITEMS;
+                        if k + 1 < ITEMS {
+                            let (a, b) = (values[k], values[k + 1]);
+                            let swap = (joined >> k & 1 == 1) & less(b, a);
+                            (values[k], values[k + 1]) = if swap { (b, a) } else { (a, b) };
+                        }
+                    },
+                );
+            }
+            unroll::<ITEMS>(|k| self.set(mine + k, values[k]));
         }
         self.thread.block_barrier();
         let mut run = ITEMS;
@@ -132,14 +147,28 @@ pub fn sort<T: Element, const ITEMS: usize>(
     less: impl Fn(&Lane, T, T) -> bool + Task,
     mut scratch: Scratch,
 ) -> Outcome<()> {
+    let spare = scratch.take(data.len())?;
+    let splits = scratch.take(data.len().div_ceil(Tile::<T, ITEMS>::LEN))?;
+    merge_sort::<T, ITEMS>(team, data.reborrow(), segment, less, spare, splits);
+    Ok(())
+}
+
+/// Sorts each `segment` of `data`. `spare` is as long, and `splits` has a place for each tile.
+#[inline(never)]
+pub fn merge_sort<T: Element, const ITEMS: usize>(
+    team: &DeviceTeam,
+    mut data: Out<T>,
+    segment: usize,
+    less: impl Fn(&Lane, T, T) -> bool + Task,
+    mut spare: Out<T>,
+    splits: Out<u32>,
+) {
     const { assert!(size_of::<T>() <= 32 && BLOCK_THREADS * 5 * 32 <= TILE_BYTES) };
     let (lane, len, tile_len) = (&team.lane(), data.len(), Tile::<T, ITEMS>::LEN);
     let tile = Tile::<T, ITEMS> { thread: team.thread, elements: PhantomData };
     let (tiles, segment) = (len.div_ceil(tile_len), segment.min(len.next_power_of_two()).max(1));
-    let home = data.address();
-    let mut spare = scratch.take::<T>(len)?;
+    let (home, mut splits) = (data.address(), splits.take(tiles));
     let (mut from, mut to) = (data.reborrow(), spare.reborrow());
-    let mut splits = scratch.take::<u32>(tiles)?;
     // The last pass must end in `data`.
     if (segment / tile_len).max(1).ilog2() % 2 == 1 {
         (from, to) = (to, from);
@@ -180,5 +209,4 @@ pub fn sort<T: Element, const ITEMS: usize>(
         team.barrier();
         (from, to, run) = (to, from, 2 * run);
     }
-    Ok(())
 }

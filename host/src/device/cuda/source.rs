@@ -87,8 +87,13 @@ pub fn specialize(ptx: &str, code: &Code, compute_capability: (u32, u32)) -> Str
     if !ptx.contains(MATRIX_UNIT) {
         // Four blocks on a multiprocessor hide more latency than the spills cost. A product's tile needs every register.
         let body = ptx.find(".entry").and_then(|entry| Some(entry + ptx[entry..].find("\n{")?)).unwrap_or(0);
-        // A generated loop needs more only where it takes the slow forms.
-        let registers = if code.streamed_chain().is_some() { 64 } else { 128 };
+        let registers = match code.streamed_chain() {
+            // A generated loop needs more only where it takes the slow forms.
+            Some(_) => 64,
+            // A Fourier pass holds sixteen complex numbers in each thread.
+            None if ptx.contains("joined_pass") => 168,
+            None => 128,
+        };
         format!("{}\n.maxnreg {registers}{}", &ptx[..body], &ptx[body..])
     } else if compute_capability == (9, 0) {
         ptx.replacen(".version 7.0", ".version 7.8", 1)

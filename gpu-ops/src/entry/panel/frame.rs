@@ -1,153 +1,28 @@
-//! Panels: one operation on each row or each column of matrices, which here are their *lines*.
-//!
-//! A sub-team copies a line into its frame, calls the operation's own entry point, and copies the
-//! result out. So a line gets the bits that it would get alone.
+//! One sub-team's frame: lines are copied into it, run, and copied out.
 
-use super::repeat::Call;
-use super::{Launch, LaunchWith, MAX_OPERANDS, blank, check_operands, conclude};
+use super::{Crew, Part, Pattern};
 use crate::Slot;
-use crate::arch::{Thread, unroll, unrolled};
-use crate::memory::{Out, element, from_fn};
-use crate::outcome::{Outcome, Reason, Stop};
+use crate::arch::{unroll, unrolled};
+use crate::entry::repeat::Call;
+use crate::entry::{Launch, MAX_OPERANDS};
+use crate::memory::{Out, element};
+use crate::outcome::Stop;
 use crate::team::Team;
-#[cfg(not(target_arch = "nvptx64"))]
-use crate::team::cpu::CpuTeam;
-use crate::team::device::DeviceTeam;
-use crate::team::tuning::MAX_BLOCKS;
-
-/// What the operation takes or gives for one line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Part {
-    /// The same value for all lines.
-    Shared = 1,
-    /// A scalar, from a vector with one for each line.
-    Scalar,
-    /// A boolean, from a boolean vector.
-    Boolean,
-    /// A complex number, from a complex vector.
-    Complex,
-    /// A vector, from a matrix.
-    Vector,
-    /// A boolean vector, from a matrix in which all but zero is true.
-    Flags,
-    /// A complex vector, from a complex matrix.
-    Complexes,
-}
-
-impl Part {
-    /// Whether it is a line of a matrix.
-    #[inline(always)]
-    pub fn is_line(self) -> bool {
-        matches!(self, Self::Vector | Self::Flags | Self::Complexes)
-    }
-
-    /// The words of one element in a frame or a matrix.
-    #[inline(always)]
-    pub fn words(self) -> usize {
-        1 + usize::from(matches!(self, Self::Complex | Self::Complexes))
-    }
-}
-
-/// A panel's direction and parts, in one word: a byte for the direction, the result, and each operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Pattern(pub u64);
-
-impl Pattern {
-    /// For at most [`MAX_OPERANDS`] operands.
-    pub fn new(by_columns: bool, result: Part, operands: &[Part]) -> Self {
-        let parts = operands.iter().rev().chain([&result]);
-        Self(parts.fold(0, |word, &part| word << 8 | part as u64) << 8 | u64::from(by_columns))
-    }
-
-    /// Whether the lines are columns.
-    #[inline(always)]
-    pub fn by_columns(self) -> bool {
-        self.0 & 1 == 1
-    }
-
-    /// The result's part.
-    #[inline(always)]
-    pub fn result(self) -> Part {
-        self.part(1)
-    }
-
-    /// The part of operand `k`.
-    #[inline(always)]
-    pub fn operand(self, k: usize) -> Part {
-        self.part(2 + k % MAX_OPERANDS)
-    }
-
-    #[inline(always)]
-    fn arity(self) -> usize {
-        (0..MAX_OPERANDS).take_while(|k| self.0 >> (16 + 8 * k) != 0).count()
-    }
-
-    #[inline(always)]
-    fn part(self, byte: usize) -> Part {
-        match (self.0 >> (8 * byte)) as u8 {
-            2 => Part::Scalar,
-            3 => Part::Boolean,
-            4 => Part::Complex,
-            5 => Part::Vector,
-            6 => Part::Flags,
-            7 => Part::Complexes,
-            _ => Part::Shared,
-        }
-    }
-
-    /// The number of lines and their length, from rows and columns, or the other way round.
-    #[inline(always)]
-    pub fn turned<T>(self, [rows, columns]: [T; 2]) -> [T; 2] {
-        if self.by_columns() { [columns, rows] } else { [rows, columns] }
-    }
-}
-
-/// How the lines are shared out. It changes no bit.
-#[derive(Clone, Copy, Debug)]
-pub struct Crew {
-    /// The most frames.
-    pub frames: usize,
-    /// The neighbouring columns that a frame copies together, so that memory moves in whole units. A power of two.
-    pub group: usize,
-}
-
-impl Crew {
-    /// A GPU moves 32 bytes at a time.
-    pub const DEVICE: Self = Self { frames: MAX_BLOCKS, group: 4 };
-    /// The words after each operand and result of a line, so that long lines fall into different sets of a cache.
-    pub const GAP_WORDS: usize = 8;
-    /// The words of a frame before its lines.
-    pub const HEADER_WORDS: usize = Call::WORDS + 3;
-
-    /// The crew for so many lines, of which the longest has this length. One frame gets the whole team.
-    #[inline(always)]
-    pub fn fitted(self, pattern: Pattern, lines: usize, longest: usize) -> Self {
-        if longest > 1 << 19 {
-            return Self { frames: 1, group: 1 };
-        }
-        let share = if pattern.by_columns() { lines.div_ceil(self.frames.max(1)) } else { 1 };
-        let group = share.min(self.group).next_power_of_two().max(1);
-        Self {
-            frames: self.frames.min(lines.div_ceil(group)).min((1 << 25) / (group * longest).max(1)).max(1),
-            group,
-        }
-    }
-}
 
 /// The mildest stop: results were shorter than planned. A [`Reason`] is counted from here.
-const MISPLACED: u64 = 1;
+pub const MISPLACED: u64 = 1;
 
 element! {
     /// How some lines ended: the gravest stop, and the extremes of their results' counts.
-    struct Verdict {
-        stop: u64,
-        fewest: u64,
-        most: u64,
+    pub struct Verdict {
+        pub stop: u64,
+        pub fewest: u64,
+        pub most: u64,
     }
 }
 
 impl Verdict {
-    const NONE: Self = Self { stop: 0, fewest: u64::MAX, most: 0 };
+    pub const NONE: Self = Self { stop: 0, fewest: u64::MAX, most: 0 };
     const OUTGROWN: u64 = 1 << 62;
 
     #[inline(always)]
@@ -166,7 +41,7 @@ impl Verdict {
     }
 
     #[inline(always)]
-    fn and(self, other: Self) -> Self {
+    pub fn and(self, other: Self) -> Self {
         Self {
             stop: self.stop.max(other.stop),
             fewest: self.fewest.min(other.fewest),
@@ -176,24 +51,24 @@ impl Verdict {
 
     /// The count that a line's result wanted room for.
     #[inline(always)]
-    fn wanted(self) -> Option<usize> {
+    pub fn wanted(self) -> Option<usize> {
         (Self::OUTGROWN..u64::MAX).contains(&self.stop).then(|| (self.stop - Self::OUTGROWN) as usize)
     }
 }
 
 /// What all frames know. Addresses are numbers, so that closures may hold them.
 #[derive(Clone, Copy)]
-struct Panel {
-    pattern: Pattern,
-    inputs: usize,
-    lines: usize,
-    crew: Crew,
+pub struct Panel {
+    pub pattern: Pattern,
+    pub inputs: usize,
+    pub lines: usize,
+    pub crew: Crew,
     /// The frames that are in use.
-    active: usize,
-    payload: usize,
-    capacity: usize,
+    pub active: usize,
+    pub payload: usize,
+    pub capacity: usize,
     /// The length of a line of the result, once a pass has shown it to be below the planned one.
-    length: Option<usize>,
+    pub length: Option<usize>,
 }
 
 /// Neighbouring lines, which lie one after another in a frame.
@@ -320,7 +195,7 @@ impl Panel {
     /// # Safety
     /// The panel's launch is as [`Launch`] describes, and the frame is this team's.
     #[inline(never)]
-    unsafe fn run_frame<T: Team>(
+    pub unsafe fn run_frame<T: Team>(
         &self,
         team: &T,
         number: usize,
@@ -399,112 +274,5 @@ impl Panel {
             }
         }
         verdict
-    }
-}
-
-/// Runs a panel on at most `width` frames at once, and returns what its output slot should hold.
-///
-/// # Safety
-/// See [`Launch`]; the operands have the kinds that the pattern says, and at least one is a matrix.
-#[inline(always)]
-unsafe fn run<T: Team>(
-    team: &T,
-    LaunchWith(launch, pattern): LaunchWith,
-    (crew, width): (Crew, usize),
-    task: impl Fn(&T, Launch) + Copy + Sync,
-) -> Outcome<Slot> {
-    let pattern = Pattern(pattern);
-    // SAFETY: the caller's duty; each frame goes to one sub-team.
-    unsafe {
-        let inputs = core::slice::from_raw_parts(launch.inputs, pattern.arity());
-        check_operands(inputs)?;
-        let (mut lines, mut longest) = (None, 0);
-        for (k, &slot) in inputs.iter().enumerate().filter(|&(k, _)| pattern.operand(k) != Part::Shared) {
-            let Slot { rows, columns, count, .. } = *slot;
-            let [count, length] =
-                if pattern.operand(k).is_line() { pattern.turned([rows, columns]) } else { [count, 0] };
-            if *lines.get_or_insert(count) != count {
-                return Err(Reason::SizeMismatch.into());
-            }
-            longest = longest.max(length as usize);
-        }
-        let (slot, lines) = (blank(&*launch.output), lines.unwrap_or(0) as usize);
-        let (crew, capacity) = (crew.fitted(pattern, lines, longest), slot.capacity.max(0) as usize);
-        let (frame_words, active) = (launch.scratch_words / crew.frames.max(1), crew.frames.min(width));
-        if frame_words < Crew::HEADER_WORDS || capacity < lines {
-            return Err(Stop::Outgrown(lines));
-        }
-        let (inputs, payload) = (launch.inputs as usize, slot.data_pointer as usize);
-        let mut panel = Panel { pattern, inputs, lines, crew, active, payload, capacity, length: None };
-        let mut frames = Out::from_raw(slot.scratch_pointer as *mut u64, active * frame_words);
-        let start = slot.scratch_pointer as usize;
-        let place = move |number: usize| (start + 8 * (number * frame_words + Call::WORDS)) as *mut Verdict;
-        let work = move |team: &T, panel: &Panel, number, frame: Out<u64>| {
-            let verdict = panel.run_frame(team, number, &frame, &task);
-            team.visit(1, 1, move |lane, _| lane.store(place(number), verdict));
-        };
-        loop {
-            if crew.frames == 1 {
-                work(team, &panel, 0, frames.reborrow());
-            } else {
-                let cost = (longest + 64).saturating_mul(4 * lines / active.max(1));
-                team.segments(frames.chunks(frame_words), cost, move |team, number, frame| {
-                    work(team, &panel, number, frame)
-                });
-            }
-            let verdicts = from_fn(active, move |lane, number| lane.load(place(number)));
-            let verdict = team.fold(verdicts, Verdict::NONE, Verdict::and, Verdict::and);
-            let length = if pattern.result().is_line() { verdict.most as usize } else { 1 };
-            match verdict.stop {
-                _ if let Some(wanted) = verdict.wanted() => {
-                    return Err(Stop::Outgrown(wanted.max(1).saturating_mul(lines)));
-                }
-                0 | MISPLACED if verdict.fewest != verdict.most => return Err(Reason::SizeMismatch.into()),
-                0 | MISPLACED if length == 0 => return Err(Reason::Domain.into()),
-                0 => {
-                    let is_matrix = pattern.result().is_line();
-                    let [rows, columns] =
-                        if is_matrix { pattern.turned([lines, length]) } else { [lines, 0] };
-                    return Ok(Slot {
-                        rows: rows as i32,
-                        columns: columns as i32,
-                        count: (lines * length) as i32,
-                        ..slot
-                    });
-                }
-                MISPLACED if panel.length.is_none() => panel.length = Some(length),
-                stop => {
-                    return Err(
-                        Reason::from_code((stop - MISPLACED) as i32).map_or(Stop::Fault, Stop::Invalid)
-                    );
-                }
-            }
-        }
-    }
-}
-
-/// A panel on the CPU, where `task` is the operation's entry point.
-///
-/// # Safety
-/// See [`Launch`]; the operands have the kinds that the pattern in the launch's word says.
-#[cfg(not(target_arch = "nvptx64"))]
-pub unsafe fn on_cpu(team: &CpuTeam, launch: LaunchWith, crew: Crew, task: unsafe fn(&CpuTeam, Launch)) {
-    // SAFETY: the caller's duty.
-    unsafe {
-        super::report(launch.0.output, run(team, launch, (crew, usize::MAX), |team, line| task(team, line)))
-    }
-}
-
-/// The kernel, where `task` is the operation's.
-///
-/// # Safety
-/// As on the CPU. All threads of the block or grid call this.
-#[inline(always)]
-pub unsafe fn on_device(thread: Thread, launch: LaunchWith, task: impl Fn(Launch) + Copy + Sync) {
-    // SAFETY: the caller's duty; a barrier stands on either side of each line's own exchanges.
-    unsafe {
-        let team = DeviceTeam::new(thread, launch.0.workspace);
-        let task = move |team: &DeviceTeam, line| task(Launch { workspace: team.workspace(), ..line });
-        conclude(thread, &team, launch.0.output, run(&team, launch, (Crew::DEVICE, team.position().1), task));
     }
 }

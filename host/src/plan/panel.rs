@@ -85,7 +85,7 @@ impl Panel {
         self.operation.0.operands.iter().enumerate().all(fits)
     }
 
-    /// What the panel needs for such operands with this crew, or why they have no result.
+    /// What the panel needs for such operands with this crew, unless their numbers of lines differ.
     pub fn plan(&self, operands: &[Sketch], crew: Crew) -> Result<Plan, Reason> {
         let (none, pattern) = (Size::Known(0), self.pattern);
         let (mut seen, mut lines, mut longest, mut copied) =
@@ -102,11 +102,11 @@ impl Panel {
             (longest, copied) = (longest.max(length), copied + length * part.words() as i64);
             seen[k].sizes = [length, none];
         }
-        let (line, part) = ((self.operation.0.plan)(&seen)?, pattern.result());
-        let length = if part.is_line() { line.capacity } else { Size::Known(1) };
-        if length == none {
-            return Err(Reason::Domain);
-        }
+        // Only the operation itself can tell the kernel that a line has no result, so it gets room to run even then.
+        let nothing =
+            Plan { result: Sketch::UNKNOWN, capacity: none, bounded: true, scratch: none, work: none };
+        let (line, part) = ((self.operation.0.plan)(&seen).unwrap_or(nothing), pattern.result());
+        let length = if part.is_line() { line.capacity.max(1) } else { Size::Known(1) };
         let crew = crew.fitted(pattern, lines.get().unwrap_or(0), longest.get().unwrap_or(0));
         let words = copied + length * part.words() as i64 + (Crew::GAP_WORDS * (operands.len() + 1)) as i64;
         let frame = Crew::HEADER_WORDS as i64 + words * crew.group as i64 + line.scratch;

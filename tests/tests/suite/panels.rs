@@ -10,6 +10,7 @@ crate::workers::on_both_devices!(
     a_formula_rolls_along_time_and_ranks_across_assets,
     the_data_may_decide_the_length_of_all_lines,
     a_few_long_lines_get_the_whole_team,
+    a_line_without_a_result_spoils_the_panel,
 );
 
 fn is_line(kind: Kind) -> bool {
@@ -127,6 +128,29 @@ fn the_data_may_decide_the_length_of_all_lines(device: &DeviceWorker) {
         assert_eq!(
             unique(&worker, [1.0, 1.0, 2.0, 5.0, 4.0, 3.0]).invalid_reason(),
             Some(mathblocks::Reason::SizeMismatch)
+        );
+    }
+}
+
+fn a_line_without_a_result_spoils_the_panel(device: &DeviceWorker) {
+    let table = Value::matrix(3, 2, vec![1.0, 2.0, 3.0, 4.0, 5.0, -6.0]).unwrap();
+    let formulas = [
+        "each-column:sequence.rolling-mean(m, 4)",
+        "each-column:sequence.rolling-mean(m, 1.5)",
+        "each-column:sequence.lag(m, 3)",
+        "each-row:vector.geometric-mean(m)",
+        "each-row:vector.dot(m, matrix.transpose(m))",
+        "each-row:vector.dot(m, [1, 2, 3])",
+    ];
+    for (formula, worker) in formulas
+        .iter()
+        .flat_map(|formula| Worker::cpus_and(device).into_iter().map(move |worker| (formula, worker)))
+    {
+        let program = Program::from_text(&format!("input m: matrix; output y = {formula}")).unwrap();
+        assert!(
+            !worker.run(&program, &[("m", table.clone())]).unwrap()["y"].is_valid(),
+            "{formula} on {}",
+            worker.name()
         );
     }
 }

@@ -46,7 +46,9 @@ impl Glue {
 
     /// As [`call`](Self::call), with the function's own text in place, so that neighbours can overlap.
     fn splice(&mut self, result: &str, callee: String, arguments: &[String]) {
-        let Some(body) = spliced(&callee, result, arguments) else {
+        /// Beyond this, compiling would take several seconds.
+        const MAX_BYTES: usize = 200_000;
+        let Some(body) = spliced(&callee, result, arguments).filter(|_| self.ptx.len() < MAX_BYTES) else {
             return self.call(Some(result), callee, arguments);
         };
         self.ptx += &body;

@@ -14,7 +14,6 @@ fn recorded(name: &str) -> &'static str {
 }
 
 #[test]
-#[ignore = "until the digests are recorded for the release"]
 fn every_operation_keeps_its_bits() {
     let worker = CpuWorker::new().unwrap();
     let run: Runner = &|program, inputs| worker.run(program, inputs);

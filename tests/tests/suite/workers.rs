@@ -263,3 +263,21 @@ fn gpus_are_listed_and_a_missing_one_is_refused() {
     assert!(devices[0].multiprocessors > 0 && devices[0].memory > 1 << 30 && !devices[0].name.is_empty());
     assert!(DeviceWorker::cuda(devices.len()).unwrap_err().to_string().contains("there is no CUDA device"));
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code)]
+fn another_floating_point_mode_is_refused() {
+    const DEFAULT: u32 = 0x1f80;
+    // SAFETY: only this thread's mode changes, and it does no arithmetic but the worker's own check.
+    let set = |mode: u32| unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &raw const mode) };
+    let (worker, program, inputs) = (Worker::reference(), totals(), [("x", ramp(3)), ("c", scalar(1.0))]);
+    // Flush to zero, subnormals as zero, and rounding down, up and towards zero.
+    for change in [0x8000, 0x40, 0x2000, 0x4000, 0x6000] {
+        set(DEFAULT | change);
+        let outcome = worker.run(&program, &inputs);
+        set(DEFAULT);
+        assert!(outcome.unwrap_err().to_string().contains("-ffast-math"), "{change:#x}");
+    }
+    assert!(worker.run(&program, &inputs).is_ok());
+}

@@ -17,8 +17,10 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 Frames = dict[str, Any]
-# Of a result's largest magnitude. pandas keeps running sums, whose error builds up along a column.
+# Of a result's largest magnitude.
 TOLERANCE = 1e-7
+# The days that the longest formula looks at.
+HISTORY = 25
 
 
 def generate(days: int, assets: int) -> Frames:
@@ -65,6 +67,23 @@ def with_pandas(panel: Frames) -> Frames:
     }
 
 
+def compare(panel: Frames, name: str, ours: Any, theirs: Any) -> tuple[float, int]:
+    """The largest difference, and for how many days pandas had to start afresh.
+
+    Its running sums gather error along a column, which can flip a rank or make a flat window look uneven.
+    So a day that differs is computed by pandas again, from that day's own history alone.
+    """
+    # MathBlocks leaves out the first days, which have no whole window.
+    skipped, scale = len(panel["close"]) - len(ours), np.abs(ours).max()
+    errors = np.abs(ours - theirs.to_numpy()[-len(ours) :]).max(axis=1) / scale
+    doubtful = np.flatnonzero(~(errors <= TOLERANCE))[:100]
+    for row in doubtful:
+        end = skipped + row + 1
+        history = {key: frame.iloc[max(0, end - HISTORY) : end].reset_index(drop=True) for key, frame in panel.items()}
+        errors[row] = np.abs(ours[row] - with_pandas(history)[name].to_numpy()[-1]).max() / scale
+    return float(errors.max()), len(doubtful)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("program", help="the built example")
@@ -87,12 +106,12 @@ def main() -> None:
             *times, digest = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
             for label, ours in (line.split(": ") for line in times):
                 print(f"{label}: {float(ours):.4f} s, {seconds / float(ours):.1f} times as fast")
-            errors = {}
-            for name, frame in expected.items():
-                # MathBlocks leaves out the first days, which have no whole window.
-                result = np.fromfile(Path(directory, name)).reshape(-1, options.assets)
-                errors[name] = np.abs(result - frame.to_numpy()[-len(result) :]).max() / np.abs(result).max()
-            print(f"  {digest}\n  largest difference from pandas: {max(errors.values()):.1e}")
+            results = {name: np.fromfile(Path(directory, name)).reshape(-1, options.assets) for name in expected}
+            found = {name: compare(panel, name, results[name], expected[name]) for name in expected}
+            errors, afresh = {name: error for name, (error, _) in found.items()}, sum(n for _, n in found.values())
+            print(
+                f"  {digest}\n  largest difference: {max(errors.values()):.1e}; pandas started afresh on {afresh} days"
+            )
             if apart := {name: error for name, error in errors.items() if not error <= TOLERANCE}:
                 raise SystemExit(f"these differ from pandas: {apart}")
 

@@ -5,9 +5,9 @@
 //! the next round. Ties with a pivot are only counted. If a sample misleads, a bisection of the
 //! keys takes over, which is slower but still linear. The sample never shows in a result.
 
-use super::order::{Quantile, from_key, key};
+use super::order::{Quantile, from_key, key, keyed_less};
 use super::scan::{scan, scan_scratch};
-use super::sorting::sort_pairs;
+use super::sorting::{sort_keys, sort_pairs};
 use crate::arch::sqrt;
 use crate::declare::plan::Size;
 use crate::memory::{In, Out, Scratch, Source, from_fn, indices, words};
@@ -172,7 +172,24 @@ pub fn sorted_with_positions<'a>(
     x: In,
     scratch: &mut Scratch<'a>,
 ) -> Outcome<In<'a, (u64, u64)>> {
+    /// Up to this length, few keys differ only in the bits that a position takes.
+    const PACKED: usize = 1 << 14;
     let mut sorted = scratch.take(x.len())?;
+    // A CPU sorts single words twice as fast as pairs, so it tries with each position in its key's lowest bits.
+    if team.on_gpu().is_none() && x.len() <= PACKED {
+        let (mut spare, low) = (scratch.lend(), x.len().next_power_of_two() as u64 - 1);
+        let mut words = spare.take(x.len())?;
+        team.map(&mut words, (x, indices(x.len())), move |(x, index)| key(x + 0.0) & !low | index as u64);
+        sort_keys(team, &mut words, spare)?;
+        let words = words.view();
+        team.fill(&mut sorted, 2, move |lane, place| {
+            let index = words.at(lane, place) & low;
+            (key(x.at(lane, index as usize) + 0.0), index)
+        });
+        if team.all((sorted.view(), sorted.view().skip(1)), |(first, next)| keyed_less(first, next)) {
+            return Ok(sorted.into_view());
+        }
+    }
     team.map(&mut sorted, (x, indices(x.len())), |(x, index)| (key(x + 0.0), index as u64));
     sort_pairs(team, &mut sorted, scratch.lend())?;
     Ok(sorted.into_view())

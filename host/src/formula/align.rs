@@ -13,6 +13,7 @@ use super::names::Each;
 use crate::{Kind, NodeId, Operation, Result, Unit};
 
 const ALIGN: &str = "sequence.align@1";
+const ALIGN_ROWS: &str = "matrix.align@1";
 
 /// Beyond this many bounds a length is forgotten, which keeps the work for a node constant.
 const MAX_BOUNDS: usize = 16;
@@ -110,6 +111,7 @@ impl Composer {
             _ => like,
         };
         match kind {
+            Kind::Matrix if self.kind(like)? == kind => self.push(ALIGN_ROWS, &[series, like]),
             Kind::Matrix => self.push(&[Each::Column.prefix(), ALIGN].concat(), &[series, like]),
             Kind::BooleanVector => {
                 let bits = self.bits_from_booleans(series)?;
@@ -141,7 +143,7 @@ impl Composer {
         if each == Some(Each::Row) {
             return named("rows");
         }
-        if id == ALIGN {
+        if id == ALIGN || id == ALIGN_ROWS {
             return Some(self.length(operands[0]).ok()?.min(self.length(operands[1]).ok()?));
         }
         let count = |name: &str| {

@@ -24,6 +24,13 @@ operations! {
         |team, out, _| copy(team, out, x.skip(n.saturating_sub(m)))
     }
 
+    /// The last rows of a, as many as the shorter of a and `like` has.
+    #[operation("matrix.align@1", family = 17, opcode = 1, Exact, "O(min(m, k) n)")]
+    #[cases("[[1, 2], [3, 4], [5, 6]], [[0], [0]] => [[3, 4], [5, 6]]", "[[5, -0.0]], [[1], [2]] => [[5, -0.0]]")]
+    fn align_rows(a: Matrix[m, n](U), like: Matrix[k, j](V)) -> Matrix[m.min(k), n](U) {
+        |team, out, _| copy(team, out, a.skip(m.saturating_sub(k) * n))
+    }
+
     /// Element i is the last x_j with j <= i for which present_j holds, or `initial` if there is none.
     #[operation("sequence.forward-fill@1", family = 15, opcode = 2, Exact, "O(n)")]
     #[cases(

@@ -9,6 +9,7 @@ import argparse
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,7 @@ def generate(days: int, assets: int) -> Frames:
     return {name: pd.DataFrame(values) for name, values in panel.items()}
 
 
-def with_pandas(panel: Frames) -> Frames:
+def with_pandas(panel: Frames) -> dict[str, Callable[[], Any]]:
     """Windows that pandas lacks use NumPy's views, which are far quicker than `rolling.apply`."""
 
     def rank(frame: Any) -> Any:
@@ -47,31 +48,40 @@ def with_pandas(panel: Frames) -> Frames:
         return sliding_window_view(frame.to_numpy(), width, axis=0)
 
     def correlation(x: Any, y: Any, width: int) -> Any:
-        return x.rolling(width).corr(y).replace([np.inf, -np.inf], np.nan).fillna(0)
+        """It is 0 where a window is flat. There pandas gives NaN, infinity or noise."""
+        moves = [windows(frame.diff() != 0, width - 1)[1:].any(axis=2) for frame in (x, y)]
+        return x.rolling(width).corr(y).iloc[width - 1 :].where(moves[0] & moves[1], 0)
 
     first, high, low, close, volume = (panel[name] for name in ("open", "high", "low", "close", "volume"))
     returns = close / close.shift(1) - 1
-    unrest = returns.rolling(20).std(ddof=0).where(returns < 0, close)
-    decayed = pd.DataFrame(windows(returns, 8) @ np.arange(1.0, 9.0))
+
+    def peak() -> Any:
+        unrest = returns.rolling(20).std(ddof=0).where(returns < 0, close)
+        return rank(pd.DataFrame(windows(unrest * unrest, 5).argmax(axis=2)))
+
+    def decay() -> Any:
+        decayed = pd.DataFrame(windows(returns, 8) @ np.arange(1.0, 9.0))
+        return decayed.div(decayed.abs().sum(axis=1), axis=0)
+
     return {
-        "peak": rank(pd.DataFrame(windows(unrest * unrest, 5).argmax(axis=2))),
-        "flow": -correlation(rank(np.log(volume).diff(2)), rank((close - first) / first), 6),
-        "crowding": -correlation(rank(first), rank(volume), 10),
-        "slump": -rank(low).rolling(9).rank(),
-        "reversal": np.sign(volume.diff(1)) * -close.diff(1),
-        "pressure": -rank(close.rolling(5).cov(volume, ddof=0)),
-        "breakout": (-high.diff(2)).where(high.rolling(20).mean() < high, 0),
-        "heat": -rank(high.rolling(10).std(ddof=0)) * correlation(high, volume, 10),
-        "decay": decayed.div(decayed.abs().sum(axis=1), axis=0),
-        "strength": (close - first) / (high - low + 0.001),
+        "peak": peak,
+        "flow": lambda: -correlation(rank(np.log(volume).diff(2)), rank((close - first) / first), 6),
+        "crowding": lambda: -correlation(rank(first), rank(volume), 10),
+        "slump": lambda: -rank(low).rolling(9).rank(),
+        "reversal": lambda: np.sign(volume.diff(1)) * -close.diff(1),
+        "pressure": lambda: -rank(close.rolling(5).cov(volume, ddof=0)),
+        "breakout": lambda: (-high.diff(2)).where(high.rolling(20).mean() < high, 0),
+        "heat": lambda: -rank(high.rolling(10).std(ddof=0)) * correlation(high, volume, 10),
+        "decay": decay,
+        "strength": lambda: (close - first) / (high - low + 0.001),
     }
 
 
 def compare(panel: Frames, name: str, ours: Any, theirs: Any) -> tuple[float, int]:
     """The largest difference, and for how many days pandas had to start afresh.
 
-    Its running sums gather error along a column, which can flip a rank or make a flat window look uneven.
-    So a day that differs is computed by pandas again, from that day's own history alone.
+    Its running sums gather error along a column, which can flip a rank. So a day that differs is computed
+    by pandas again, from that day's own history alone.
     """
     # MathBlocks leaves out the first days, which have no whole window.
     skipped, scale = len(panel["close"]) - len(ours), np.abs(ours).max()
@@ -80,7 +90,7 @@ def compare(panel: Frames, name: str, ours: Any, theirs: Any) -> tuple[float, in
     for row in doubtful:
         end = skipped + row + 1
         history = {key: frame.iloc[max(0, end - HISTORY) : end].reset_index(drop=True) for key, frame in panel.items()}
-        errors[row] = np.abs(ours[row] - with_pandas(history)[name].to_numpy()[-1]).max() / scale
+        errors[row] = np.abs(ours[row] - with_pandas(history)[name]().to_numpy()[-1]).max() / scale
     return float(errors.max()), len(doubtful)
 
 
@@ -94,26 +104,30 @@ def main() -> None:
 
     panel = generate(options.days, options.assets)
     start = time.perf_counter()
-    expected = with_pandas(panel)
+    expected = {name: formula() for name, formula in with_pandas(panel).items()}
     seconds = time.perf_counter() - start
     print(f"pandas {pd.__version__}: {seconds:.2f} s")
 
     with tempfile.TemporaryDirectory() as directory:
         for name, frame in panel.items():
             np.ascontiguousarray(frame).tofile(Path(directory, name))
+        digests = set()
         for device in options.devices:
             command = [options.program, directory, str(options.days), str(options.assets), device]
             *times, digest = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
             for label, ours in (line.split(": ") for line in times):
                 print(f"{label}: {float(ours):.4f} s, {seconds / float(ours):.1f} times as fast")
-            results = {name: np.fromfile(Path(directory, name)).reshape(-1, options.assets) for name in expected}
-            found = {name: compare(panel, name, results[name], expected[name]) for name in expected}
-            errors, afresh = {name: error for name, (error, _) in found.items()}, sum(n for _, n in found.values())
-            print(
-                f"  {digest}\n  largest difference: {max(errors.values()):.1e}; pandas started afresh on {afresh} days"
-            )
-            if apart := {name: error for name, error in errors.items() if not error <= TOLERANCE}:
-                raise SystemExit(f"these differ from pandas: {apart}")
+            print(f"  {digest}")
+            digests.add(digest)
+        if len(digests) > 1:
+            raise SystemExit("the devices differ")
+        results = {name: np.fromfile(Path(directory, name)).reshape(-1, options.assets) for name in expected}
+
+    found = {name: compare(panel, name, results[name], expected[name]) for name in expected}
+    errors, afresh = {name: error for name, (error, _) in found.items()}, sum(n for _, n in found.values())
+    print(f"largest difference from pandas: {max(errors.values()):.1e}; it started afresh on {afresh} days")
+    if apart := {name: error for name, error in errors.items() if not error <= TOLERANCE}:
+        raise SystemExit(f"these differ from pandas: {apart}")
 
 
 if __name__ == "__main__":

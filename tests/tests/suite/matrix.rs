@@ -122,6 +122,17 @@ fn a_dense_matrix_has_its_known_spectrum() {
 }
 
 #[test]
+fn the_exponential_of_a_jordan_block_holds_the_terms_of_the_series() {
+    let n = 30;
+    for (diagonal, above) in [(0.0, 0.99), (-0.5, 0.49), (-30.0, 7.0), (3.0, -100.0)] {
+        let block = matrix(n, n, |i, j| [diagonal, above, 0.0][j.wrapping_sub(i).min(2)]);
+        let term = |k: usize| (1..=k).fold(f64::exp(diagonal), |term, k| term * above / k as f64);
+        let expected = matrix(n, n, |i, j| j.checked_sub(i).map_or(0.0, term));
+        assert_close(reals(&on_both("matrix.exponential", &[&block])), reals(&expected), 3e-14);
+    }
+}
+
+#[test]
 fn no_singular_gram_matrix_is_positive_definite() {
     let mut rng = Rng::with_seed(4);
     for n in (2..45).step_by(3) {

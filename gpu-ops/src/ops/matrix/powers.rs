@@ -5,7 +5,6 @@ use core::mem::swap;
 use super::linear_systems::copy;
 use super::products::multiply;
 use crate::algorithms::line_sums::{column_scratch, column_sums, row_scratch, row_sums};
-use crate::algorithms::lu::solve_in_place;
 use crate::algorithms::moments::{extremes, largest_magnitude};
 use crate::algorithms::unbounded::Unbounded;
 use crate::declare::prelude::*;
@@ -28,7 +27,7 @@ operations! {
         |team, out, scratch| integer_power(team, out, a, n, k, scratch)
     }
 
-    /// The sum of a^k / k! over all k, by scaling and squaring with the Padé approximant of degree 13.
+    /// The sum of a^k / k! over all k, by scaling and squaring with the terms up to degree 19.
     #[operation("matrix.exponential@1", family = 4, opcode = 27, Stable, "O(n^3 (1 + log(1 + |a|)))")]
     #[cases(
         "[[0, 1], [-1, 0]] => ~[[0.5403023058681398, 0.8414709848078965], [-0.8414709848078965, 0.5403023058681398]]",
@@ -40,7 +39,7 @@ operations! {
     #[samples(a = Between(-3.0, 3.0))]
     #[largest(50)]
     fn exponential(a: Matrix[n, n]) -> Matrix[n, n] {
-        scratch words::<f64>(8 * n * n + n) + column_scratch(n, n);
+        scratch words::<f64>(5 * n * n + n) + column_scratch(n, n);
         work 2 * n * n;
         |team, out, scratch| exponential(team, out, a, n, scratch)
     }
@@ -117,59 +116,44 @@ fn integer_power(
     power.checked(team)
 }
 
-/// The coefficient (26 - k)! / (k! (13 - k)!) of x^k in the approximant's numerator. It is a double.
-const fn pade(k: usize) -> f64 {
-    let (mut coefficient, mut degree) = (1_u64, 13);
-    while degree > k as u64 {
-        coefficient = coefficient * (27 - degree) * degree / (14 - degree);
-        degree -= 1;
+/// The coefficients of exp(x) - 1, four at a time. Each factorial is a double.
+const SERIES: [[f64; 4]; 5] = {
+    let (mut series, mut factorial, mut k) = ([[0.0; 4]; 5], 1.0, 1);
+    while k < 20 {
+        factorial *= k as f64;
+        series[k / 4][k % 4] = 1.0 / factorial;
+        k += 1;
     }
-    coefficient as f64
-}
+    series
+};
 
-/// The numerator is even + a odd, and each of those is a^6 high + low. These are the coefficients
-/// of I, a^2, a^4 and a^6 in high and in low, first for odd and then for even.
-const PADE_PARTS: [([f64; 4], [f64; 4]); 2] = [
-    ([0.0, pade(9), pade(11), pade(13)], [pade(1), pade(3), pade(5), pade(7)]),
-    ([0.0, pade(8), pade(10), pade(12)], [pade(0), pade(2), pade(4), pade(6)]),
-];
-
-/// Up to a 1-norm of 5.37, the approximant's backward error is below 2^-53 (Higham, 2005). The
-/// matrix is halved until its norm is below 4. The identity is kept apart from the approximant and
-/// its squares, or rounding would wipe out the slow parts of a stiff matrix.
+/// The matrix is halved until its 1-norm is below 1, where the terms left out are below 2^-61 of it.
+/// Horner's rule in a^4 then takes seven products and, unlike a rational function, no elimination.
+/// The identity is kept apart from the sum and its squares, or rounding would wipe out the slow parts
+/// of a stiff matrix.
 fn exponential(team: &impl Team, out: Out, a: In, n: usize, mut scratch: Scratch) -> Outcome<Done> {
     /// Keeps the norm in range.
     const MARGIN: i32 = 32;
     let mut square = || scratch.take::<f64>(n * n);
-    let (mut first, mut second, mut fourth, mut sixth) = (square()?, square()?, square()?, square()?);
-    let (mut spare, mut odd) = (square()?, square()?);
-    let (mut system, mut norms) = (scratch.take(2 * n * n)?, scratch.take(n)?);
+    let (mut first, mut second, mut third, mut fourth) = (square()?, square()?, square()?, square()?);
+    let (spare, mut norms) = (square()?, scratch.take(n)?);
 
     team.map(&mut first, a, |x| x.abs() * power_of_two(-MARGIN));
     column_sums(team, &mut norms, first.view().matrix(n, n), None, scratch)?;
-    let halvings = (exponent(largest_magnitude(team, norms.view())) + MARGIN - 1).max(0);
+    let halvings = (exponent(largest_magnitude(team, norms.view())) + MARGIN + 1).max(0);
     team.map(&mut first, a, move |x| scale(x, -halvings));
     multiply(team, &mut second, first.view(), first.view(), n);
+    multiply(team, &mut third, second.view(), first.view(), n);
     multiply(team, &mut fourth, second.view(), second.view(), n);
-    multiply(team, &mut sixth, fourth.view(), second.view(), n);
 
-    let (mut even, powers) = (out, [second.view(), fourth.view(), sixth.view()]);
-    for (part, (high, low)) in [&mut odd, &mut even].into_iter().zip(PADE_PARTS) {
-        combine(team, &mut spare, n, powers, high, false);
-        multiply(team, part, sixth.view(), spare.view(), n);
-        combine(team, part, n, powers, low, true);
+    let (mut result, mut spare) = ending_in(out, spare, SERIES.len() as u32 - 1 + halvings as u32);
+    team.clear(&mut result, 0.0);
+    for (step, &weights) in SERIES.iter().rev().enumerate() {
+        if step > 0 {
+            multiply_by(team, &mut result, &mut spare, Some(fourth.view()), n);
+        }
+        add_cubic(team, &mut result, n, [first.view(), second.view(), third.view()], weights);
     }
-    multiply(team, &mut spare, first.view(), odd.view(), n);
-    let (even_part, odd_part) = (even.view().matrix(n, n), spare.view().matrix(n, n));
-    let mut system = system.matrix(n, 2 * n);
-    team.fill_matrix(&mut system, 2, move |lane, i, j| match j.checked_sub(n) {
-        None => even_part.at(lane, i, j) - odd_part.at(lane, i, j),
-        Some(j) => 2.0 * odd_part.at(lane, i, j),
-    });
-    solve_in_place(team, &mut system)?;
-
-    let (mut result, mut spare) = ending_in(even, spare, halvings as u32);
-    copy(team, &mut result.matrix(n, n), Some(system.view().block(0, n, n, n)));
     // The power is `result` plus `ones` on its diagonal. An element gives up its 1 once it has decayed.
     let mut ones = norms;
     team.clear(&mut ones, 1.0);
@@ -191,12 +175,9 @@ fn exponential(team: &impl Team, out: Out, a: In, n: usize, mut scratch: Scratch
     result.checked(team)
 }
 
-/// Writes, or adds, a combination of the identity and three matrices.
+/// Adds a combination of the identity and three matrices.
 #[inline(never)]
-fn combine(team: &impl Team, out: &mut Out, n: usize, [a, b, c]: [In; 3], weights: [f64; 4], add: bool) {
-    if !add {
-        team.clear(out, 0.0);
-    }
+fn add_cubic(team: &impl Team, out: &mut Out, n: usize, [a, b, c]: [In; 3], weights: [f64; 4]) {
     team.update_matrix(&mut out.matrix(n, n), move |lane, i, j, old| {
         let term = |matrix: In, weight: f64| weight * matrix.at(lane, i * n + j);
         old + term(c, weights[3]) + term(b, weights[2]) + term(a, weights[1]) + weights[0] * f64::from(i == j)

@@ -1,33 +1,25 @@
-//! The lower convex hull of a path with unit steps, as a tree of bridges (Overmars and van Leeuwen).
+//! The lower convex hull of a pooled path, as a tree of bridges (Overmars and van Leeuwen).
 //!
 //! A node covers an aligned power of two of vertices, and holds the edge that joins the hulls of its
 //! halves. One descent into both halves finds that edge, so the work is O(n) in all, and each level
 //! is one parallel phase. A slope is a double-double made from the data between its two ends alone.
 
+use super::pooling::{Edge, Path, STRETCH, pooled, pooling_scratch};
 use crate::arch::fma;
+use crate::bisection::partition_point;
+use crate::declare::plan::Size;
 use crate::declare::prelude::*;
-use crate::math::double::{Double, ordered_two_sum, two_sum};
+use crate::math::double::{Double, ordered_two_sum};
 use crate::memory::element;
 
-/// The outputs of one thread, which share most of their descents from the root.
-const STRETCH: usize = 32;
-
 element! {
-    pub struct Bridge {
+    struct Bridge {
         from: u32,
         to: u32,
         slope: Double,
-        /// The sum of the steps that start at the node's vertices, if the path is given by steps.
+        /// The rise of the edges that start at the node's vertices.
         total: Double,
     }
-}
-
-/// The path: `factor` times the data, as the heights of its vertices or as its steps.
-#[derive(Clone, Copy)]
-pub struct Path<'a> {
-    pub data: In<'a>,
-    pub factor: f64,
-    pub holds_steps: bool,
 }
 
 /// The vertices from `first` up to `first + 2^level`, as far as there are any.
@@ -49,15 +41,21 @@ impl Node {
 #[derive(Clone, Copy)]
 struct Tree<'a> {
     path: Path<'a>,
-    steps: usize,
+    edges: In<'a, Edge>,
     bridges: In<'a, Bridge>,
 }
 
 impl Tree<'_> {
+    /// How many of the path's steps come before a vertex.
+    #[inline(always)]
+    fn place(self, lane: &Lane, vertex: usize) -> usize {
+        vertex.checked_sub(1).map_or(0, |edge| self.edges.at(lane, edge).end as usize)
+    }
+
     /// The smallest node with the vertices of this one, so that its right half is not empty.
     #[inline(always)]
     fn node(self, first: usize, level: u32) -> Node {
-        Node { first, level: level.min(usize::BITS - (self.steps - first).leading_zeros()) }
+        Node { first, level: level.min(usize::BITS - (self.edges.len() - first).leading_zeros()) }
     }
 
     #[inline(always)]
@@ -69,21 +67,18 @@ impl Tree<'_> {
     #[inline(always)]
     fn bridge(self, lane: &Lane, node: Node) -> Bridge {
         if node.level > 0 {
-            let lower_nodes = self.steps - (self.steps >> (node.level - 1));
+            let lower_nodes = self.edges.len() - (self.edges.len() >> (node.level - 1));
             return self.bridges.at(lane, lower_nodes + (node.first >> node.level));
         }
-        let has_step = self.path.holds_steps && node.first < self.steps;
-        let step = if has_step { self.path.factor * self.path.data.at(lane, node.first) } else { 0.0 };
-        Bridge { from: node.first as u32, to: node.first as u32, slope: 0.0.into(), total: step.into() }
+        let total =
+            if node.first < self.edges.len() { self.edges.at(lane, node.first).rise } else { 0.0.into() };
+        Bridge { from: node.first as u32, to: node.first as u32, slope: 0.0.into(), total }
     }
 
     #[inline(always)]
     fn slope(self, lane: &Lane, from: usize, to: usize) -> Double {
-        let Path { data, factor, holds_steps } = self.path;
-        let rise = if holds_steps {
-            if to - from == 1 {
-                return (0.0 + factor * data.at(lane, from)).into();
-            }
+        let (start, end) = (self.place(lane, from), self.place(lane, to));
+        let rise = if self.path.holds_steps {
             let widest =
                 |first: usize| first.trailing_zeros().min(usize::BITS - 1 - (to - first).leading_zeros());
             let level = widest(from);
@@ -96,9 +91,12 @@ impl Tree<'_> {
             }
             rise
         } else {
-            two_sum(factor * data.at(lane, to), -factor * data.at(lane, from)).into()
+            self.path.difference(lane, start, end)
         };
-        let run = (to - from) as f64;
+        if end - start == 1 {
+            return rise;
+        }
+        let run = (end - start) as f64;
         let high = rise.high / run;
         ordered_two_sum(high, (fma(-high, run, rise.high) + rise.low) / run).into()
     }
@@ -107,7 +105,8 @@ impl Tree<'_> {
     fn join_halves(self, lane: &Lane, node: Node) -> Bridge {
         let (mut left, mut right) = (self.half(node, false), self.half(node, true));
         let (mut a, mut b) = (self.bridge(lane, left), self.bridge(lane, right));
-        let (total, border) = (a.total + b.total, node.middle() as f64 - 0.5);
+        let place = |vertex: u32| self.place(lane, vertex as usize) as f64;
+        let (total, border) = (a.total + b.total, place(node.middle() as u32) - 0.5);
         let excess = |a: Double, b: Double| (a.high - b.high) + (a.low - b.low);
         loop {
             let slope = self.slope(lane, a.to as usize, b.from as usize);
@@ -124,7 +123,7 @@ impl Tree<'_> {
                 (left.level > 0, left.level > 0)
             } else {
                 let lines_cross_on_the_left =
-                    left_turn * (border - f64::from(a.to)) > right_turn * (f64::from(b.from) - border);
+                    left_turn * (border - place(a.to)) > right_turn * (place(b.from) - border);
                 (lines_cross_on_the_left, lines_cross_on_the_left)
             };
             let half = self.half(if in_left { left } else { right }, to_right);
@@ -133,7 +132,7 @@ impl Tree<'_> {
         }
     }
 
-    /// Goes down as long as the steps from `first` to `last` are all on one side of the bridge.
+    /// Goes down as long as the edges from `first` to `last` are all on one side of the bridge.
     #[inline(always)]
     fn descend(self, lane: &Lane, mut at: Descent, first: usize, last: usize) -> Descent {
         while at.node.level > 0 {
@@ -173,53 +172,62 @@ impl Descent {
     }
 }
 
-/// Writes the hull in the form of the data, steps or heights, and undoes the factor. The data is
-/// not empty. Takes a [`Bridge`] for each step.
+/// The scratch of [`lower_hull`] for `n` elements.
+#[inline(always)]
+pub fn hull_scratch(n: Size) -> Size {
+    words::<Edge>(n) + words::<Bridge>(n).max(pooling_scratch(n))
+}
+
+/// Writes the hull in the form of the data, steps or heights, and undoes the factor. The data is not empty.
 #[inline(never)]
 pub fn lower_hull(team: &impl Team, out: &mut Out, path: Path, mut scratch: Scratch) -> Outcome<()> {
-    let steps = path.data.len() - usize::from(!path.holds_steps);
-    let mut bridges = scratch.take::<Bridge>(steps)?;
-    let levels = (usize::BITS - steps.leading_zeros()).min(31);
+    let edges = pooled(team, path, &mut scratch)?;
+    let count = edges.len();
+    let mut bridges = scratch.take::<Bridge>(count)?;
+    let levels = (usize::BITS - count.leading_zeros()).min(31);
     for level in 1..levels + 1 {
-        let (lower, rest) = bridges.reborrow().split(steps - (steps >> (level - 1)));
-        let tree = Tree { path, steps, bridges: lower.into_view() };
+        let (lower, rest) = bridges.reborrow().split(count - (count >> (level - 1)));
+        let tree = Tree { path, edges, bridges: lower.into_view() };
         team.fill(
-            &mut rest.take((steps >> (level - 1)) - (steps >> level)),
+            &mut rest.take((count >> (level - 1)) - (count >> level)),
             64 * level as usize,
             #[inline(always)]
             move |lane, k| tree.join_halves(lane, Node { first: k << level, level }),
         );
     }
-    let tree = Tree { path, steps, bridges: bridges.view() };
+    let tree = Tree { path, edges, bridges: bridges.view() };
     let root =
         Descent { node: Node { first: 0, level: levels }, least: f64::NEG_INFINITY, greatest: f64::INFINITY };
     team.each(
         out.chunks(STRETCH),
-        32 * STRETCH,
+        8 * STRETCH,
         #[inline(always)]
         move |lane, stretch, mut out| {
-            let first = stretch * STRETCH;
-            let shared = tree.descend(lane, root, first, first + out.len() - 1);
-            for k in 0..out.len() {
-                let at = tree.descend(lane, shared, first + k, first + k);
-                let edge = tree.bridge(lane, at.node);
-                let value = if path.holds_steps {
-                    at.confine(edge.slope.high) / path.factor
-                } else {
-                    height(lane, path, edge, first + k)
-                };
-                out.set(lane, k, value);
+            let (start, end) = (stretch * STRETCH, stretch * STRETCH + out.len());
+            let edge_at = |step| partition_point(0..count, |k| edges.at(lane, k).end as usize <= step);
+            let (first, last) = (edge_at(start), edge_at(end - 1));
+            // The edges of a stretch share most of their descents from the root.
+            let shared = tree.descend(lane, root, first, last);
+            for k in first..last + 1 {
+                let at = tree.descend(lane, shared, k, k);
+                let bridge = tree.bridge(lane, at.node);
+                let (from, slope) =
+                    (tree.place(lane, bridge.from as usize), at.confine(bridge.slope.high) / path.factor);
+                for step in tree.place(lane, k)..if k < last { tree.place(lane, k + 1) } else { end } {
+                    let value =
+                        if path.holds_steps { slope } else { height(lane, path, (from, bridge.slope), step) };
+                    out.set(lane, step - start, value);
+                }
             }
         },
     );
     Ok(())
 }
 
-/// The height of `edge` at `vertex`. It is the data itself at the edge's start, and never beyond the data.
+/// The height at `vertex` of the line that starts at the vertex `from`. It is the data itself there, and never beyond the data.
 #[inline(always)]
-fn height(lane: &Lane, path: Path, edge: Bridge, vertex: usize) -> f64 {
-    let (own, from) = (path.data.at(lane, vertex), edge.from as usize);
-    let start = Double::from(path.factor * path.data.at(lane, from));
-    let line = (start + edge.slope * Double::from(vertex as f64 - from as f64)).high;
+fn height(lane: &Lane, path: Path, (from, slope): (usize, Double), vertex: usize) -> f64 {
+    let (own, start) = (path.data.at(lane, vertex), Double::from(path.factor * path.data.at(lane, from)));
+    let line = (start + slope * Double::from(vertex as f64 - from as f64)).high;
     if vertex == from || line >= path.factor * own { own } else { line / path.factor }
 }

@@ -15,6 +15,7 @@ mod median_search;
 mod merging;
 mod moments;
 mod mutual_information;
+mod pooling;
 mod quick;
 mod rank_correlation;
 mod robust;

@@ -1,6 +1,7 @@
 //! Sequences of a given shape: testing for one, and fitting one.
 
-use super::hull::{Bridge, Path, lower_hull};
+use super::hull::{hull_scratch, lower_hull};
+use super::pooling::Path;
 use crate::algorithms::moments::{largest_of, linear_scale};
 use crate::algorithms::unbounded::Unbounded;
 use crate::declare::prelude::*;
@@ -17,7 +18,7 @@ operations! {
     )]
     fn isotonic_regression(y: Vector[n](U)) -> Vector[n](U) {
         requires n >= 1;
-        scratch words::<Bridge>(n);
+        scratch hull_scratch(n);
         // Its values are the slopes of the lower hull of the running sums.
         |team, out, scratch| fit(team, out, y, 1.0, true, scratch)
     }
@@ -28,7 +29,7 @@ operations! {
     #[cases("[4, 5, 0, 9, 9, 3] => [4, 2, 0, 1, 2, 3]", "[-1e308, 1e308, 1e308] => [-1e308, 0, 1e308]", "[7] => [7]", "[] => invalid")]
     fn greatest_convex_minorant(y: Vector[n](U)) -> Vector[n](U) {
         requires n >= 1;
-        scratch words::<Bridge>(n);
+        scratch hull_scratch(n);
         |team, out, scratch| fit(team, out, y, 1.0, false, scratch)
     }
 
@@ -38,7 +39,7 @@ operations! {
     #[cases("[1, 0, 5, 0, 0, 2] => [1, 3, 5, 4, 3, 2]", "[7, -7] => [7, -7]", "[] => invalid")]
     fn least_concave_majorant(y: Vector[n](U)) -> Vector[n](U) {
         requires n >= 1;
-        scratch words::<Bridge>(n);
+        scratch hull_scratch(n);
         |team, out, scratch| fit(team, out, y, -1.0, false, scratch)
     }
 

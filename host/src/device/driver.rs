@@ -161,6 +161,11 @@ pub trait Queue: Send {
     /// Sets the graph. Its launches keep the promises of `Launch` and `Job`, within live arenas.
     fn record(&mut self, kernels: Vec<Kernel>) -> Result<()>;
 
+    /// As [`record`](Self::record), for kernels that run in turn and only a few times, so that a graph would not pay.
+    fn list(&mut self, kernels: Vec<Kernel>) -> Result<()> {
+        self.record(Kernel::in_turn(kernels))
+    }
+
     /// Copies what `fill` writes to this part of the arena.
     fn upload(&mut self, range: Range<usize>, fill: &mut dyn FnMut(&mut [u8])) -> Result<()>;
 

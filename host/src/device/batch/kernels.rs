@@ -1,4 +1,4 @@
-//! The kernels of a piece. All that differs between pieces is in their orders, so one graph serves all.
+//! The kernels of a piece. All that differs between pieces is in their orders, so one list of launches serves all.
 
 use std::ops::Range;
 

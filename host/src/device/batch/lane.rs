@@ -68,7 +68,7 @@ impl Lane {
                     ))
                 }
             });
-        queue.record(Kernel::in_turn(sized.collect::<Result<_>>()?))?;
+        queue.list(sized.collect::<Result<_>>()?)?;
         Ok(Self { queue, samples: 0..0, orders })
     }
 
@@ -91,7 +91,9 @@ impl Lane {
         let sheet = plan.sheet..plan.sheet + self.orders.sheet.bytes.len();
         queue.upload(sheet.clone(), &mut |image| image.copy_from_slice(&self.orders.sheet.bytes))?;
         queue.launch()?;
-        queue.download(sheet)?;
+        let reports =
+            self.orders.of(|code| matches!(code, Code::Repeat(_) | Code::Census | Code::Choice)).next();
+        queue.download(if reports.is_some() { sheet } else { 0..0 })?;
         for (edges, memory) in plan.aggregates.iter().filter(|(edges, _)| !edges.is_empty()) {
             queue.download(*memory..memory + edges.len() + 8)?;
         }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::Device;
-use super::sys::{Graph, Memory, Pinned, Stream};
+use super::sys::{Function, Graph, Memory, Pinned, Stream};
 use crate::Result;
 use crate::device::driver::{Kernel, Queue};
 
@@ -55,10 +55,17 @@ impl Spares {
     }
 }
 
+enum Launches {
+    Graph(Graph),
+    List(Vec<(Kernel, Arc<Function>)>),
+}
+
 pub struct CudaQueue {
     /// Present until the queue is dropped, which waits for the stream before any field goes.
     supplies: Option<Supplies>,
-    graph: Option<Graph>,
+    launches: Launches,
+    /// Whether a command may have been queued since the last wait.
+    busy: bool,
     /// Pinned buffers that queued copies still use, and the length of each download.
     uploads: Vec<Pinned>,
     downloads: Vec<(Option<Pinned>, usize)>,
@@ -77,7 +84,8 @@ impl CudaQueue {
         let supplies: Result<_> = device.spares.take(bytes).map_or_else(fresh, Ok);
         Ok(Self {
             supplies: Some(supplies?),
-            graph: None,
+            launches: Launches::List(Vec::new()),
+            busy: false,
             uploads: Vec::new(),
             downloads: Vec::new(),
             device: device.clone(),
@@ -86,6 +94,13 @@ impl CudaQueue {
 
     fn supplies(&mut self) -> &mut Supplies {
         self.supplies.as_mut().expect("only dropping takes them")
+    }
+
+    /// The stream and the arena, for a new command.
+    fn command(&mut self) -> (&Stream, &Memory) {
+        self.busy = true;
+        let Supplies { stream, arena, .. } = self.supplies();
+        (stream, arena)
     }
 
     fn staging(&mut self, bytes: usize) -> Result<Pinned> {
@@ -97,7 +112,10 @@ impl CudaQueue {
     }
 
     fn wait(&mut self) -> Result<()> {
-        self.supplies().stream.synchronize()?;
+        if self.busy {
+            self.supplies().stream.synchronize()?;
+            self.busy = false;
+        }
         let done = std::mem::take(&mut self.uploads);
         self.supplies().idle.extend(done);
         Ok(())
@@ -123,7 +141,13 @@ impl Queue for CudaQueue {
     fn record(&mut self, kernels: Vec<Kernel>) -> Result<()> {
         let functions =
             kernels.iter().map(|kernel| self.device.kernel(&kernel.code)).collect::<Result<_>>()?;
-        self.graph = Some(Graph::new(&self.device.context, &kernels, functions)?);
+        self.launches = Launches::Graph(Graph::new(&self.device.context, &kernels, functions)?);
+        Ok(())
+    }
+
+    fn list(&mut self, kernels: Vec<Kernel>) -> Result<()> {
+        let loaded = |kernel: Kernel| self.device.kernel(&kernel.code).map(|function| (kernel, function));
+        self.launches = Launches::List(kernels.into_iter().map(loaded).collect::<Result<_>>()?);
         Ok(())
     }
 
@@ -138,7 +162,7 @@ impl Queue for CudaQueue {
         }
         let mut staging = self.staging(range.len())?;
         fill(&mut staging.bytes()[..range.len()]);
-        let Supplies { stream, arena, .. } = self.supplies();
+        let (stream, arena) = self.command();
         // SAFETY: `uploads` keeps the buffer alive and untouched until the stream has been waited for.
         unsafe { stream.upload(arena, range, &staging) }?;
         self.uploads.push(staging);
@@ -146,19 +170,30 @@ impl Queue for CudaQueue {
     }
 
     fn clear(&mut self, range: Range<usize>) -> Result<()> {
-        let Supplies { stream, arena, .. } = self.supplies();
-        if range.is_empty() { Ok(()) } else { stream.clear(arena, range) }
+        if range.is_empty() {
+            return Ok(());
+        }
+        let (stream, arena) = self.command();
+        stream.clear(arena, range)
     }
 
     fn launch(&mut self) -> Result<()> {
-        let Some((supplies, graph)) = self.supplies.as_ref().zip(self.graph.as_ref()) else { return Ok(()) };
+        self.busy = true;
+        let Some(Supplies { stream, .. }) = &self.supplies else { return Ok(()) };
         // SAFETY: `record`'s caller vouches for the launches, and dropping the queue waits for the stream.
-        unsafe { supplies.stream.launch(graph) }
+        unsafe {
+            match &self.launches {
+                Launches::Graph(graph) => stream.launch(graph),
+                Launches::List(all) => {
+                    all.iter().try_for_each(|(kernel, function)| stream.launch_kernel(kernel, function))
+                }
+            }
+        }
     }
 
     fn download(&mut self, range: Range<usize>) -> Result<()> {
         let staging = (!range.is_empty()).then(|| self.staging(range.len())).transpose()?;
-        let Supplies { stream, arena, .. } = self.supplies();
+        let (stream, arena) = self.command();
         // SAFETY: `downloads` keeps the buffer alive and untouched until the stream has been waited for.
         staging.iter().try_for_each(|staging| unsafe { stream.download(arena, range.clone(), staging) })?;
         self.downloads.push((staging, range.len()));

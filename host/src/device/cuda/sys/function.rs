@@ -107,7 +107,7 @@ impl Function {
 impl Drop for Function {
     fn drop(&mut self) {
         if !self.library.0.is_null() {
-            // SAFETY: each graph holds its functions, and outlives its launches.
+            // SAFETY: each graph or list of launches holds its functions, and outlives its launches.
             self.context.release(|| unsafe { (self.libraries.unload)(self.library.0) });
         }
     }

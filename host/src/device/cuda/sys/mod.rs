@@ -317,6 +317,22 @@ impl Stream {
         self.0.call("launch a graph", || unsafe { sys::cuGraphLaunch(graph.executable.0, self.1.0) })
     }
 
+    /// # Safety
+    /// The launch is sound, and the function and the memory stay alive until the stream is waited for.
+    pub unsafe fn launch_kernel(&self, kernel: &Kernel, function: &Function) -> Result<()> {
+        let mut arguments = [(&raw const kernel.arguments).cast_mut().cast::<c_void>()];
+        let (function, arguments, stream) = (function.handle(), arguments.as_mut_ptr(), self.1.0);
+        let (blocks, threads) = (kernel.blocks as u32, BLOCK_THREADS as u32);
+        // SAFETY: the caller's duty; the driver copies the parameter now.
+        self.0.call("launch a kernel", || unsafe {
+            if kernel.cooperative {
+                sys::cuLaunchCooperativeKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream, arguments)
+            } else {
+                sys::cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream, arguments, null_mut())
+            }
+        })
+    }
+
     pub fn synchronize(&self) -> Result<()> {
         // SAFETY: a live stream.
         self.0.call("finish the queued work", || unsafe { sys::cuStreamSynchronize(self.1.0) })

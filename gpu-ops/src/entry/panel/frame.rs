@@ -99,9 +99,9 @@ impl Panel {
         let Bundle { part, matrix, length, .. } = bundle;
         let (along, across) = if self.pattern.by_columns() { (self.lines, 1) } else { (1, length) };
         // Neighbouring threads take neighbouring lines, and load a few numbers before they store any.
-        let (quarter, shift) =
-            (if part == Part::Vector { length / 4 } else { 0 }, self.crew.group.trailing_zeros() % 8);
-        team.visit(quarter << shift, 4, move |lane, k| {
+        let (eighth, shift) =
+            (if part == Part::Vector { length / 8 } else { 0 }, self.crew.group.trailing_zeros() % 8);
+        team.visit(eighth << shift, 8, move |lane, k| {
             let (i, member) = (k >> shift, k & ((1 << shift) - 1));
             if member < count {
                 let inner = (bundle.line(member) as *mut f64, 1);
@@ -109,13 +109,13 @@ impl Panel {
                 let (from, to) = if inwards { (outer, inner) } else { (inner, outer) };
                 // SAFETY: the caller's duty; each element goes to one thread.
                 unsafe {
-                    let numbers: [f64; 4] = unrolled(|k| lane.load(from.0.add((i + k * quarter) * from.1)));
-                    unroll::<4>(|k| lane.store(to.0.add((i + k * quarter) * to.1), numbers[k]));
+                    let numbers: [f64; 8] = unrolled(|k| lane.load(from.0.add((i + k * eighth) * from.1)));
+                    unroll::<8>(|k| lane.store(to.0.add((i + k * eighth) * to.1), numbers[k]));
                 }
             }
         });
-        team.visit(length - 4 * quarter, count, move |lane, i| {
-            let i = 4 * quarter + i;
+        team.visit(length - 8 * eighth, count, move |lane, i| {
+            let i = 8 * eighth + i;
             for member in 0..count {
                 let (line, cell) = (bundle.line(member), (first + member) * across + i * along);
                 // SAFETY: the caller's duty; each element goes to one thread.

@@ -114,7 +114,8 @@ impl Crew {
         if longest > 1 << 19 {
             return Self { frames: 1, group: 1 };
         }
-        let share = if pattern.by_columns() { lines.div_ceil(self.frames.max(1)) } else { 1 };
+        // Whole units of memory are worth more than the second half of the frames.
+        let share = if pattern.by_columns() { lines.div_ceil(self.frames.div_ceil(2).max(1)) } else { 1 };
         let group = share.min(self.group).next_power_of_two().max(1);
         Self {
             frames: self.frames.min(lines.div_ceil(group)).min((1 << 25) / (group * longest).max(1)).max(1),

@@ -95,8 +95,20 @@ pub fn compact<'a, T: Element>(
         return Err(Stop::Outgrown(count));
     }
     let mut out = out.take(count);
-    let bounds = from_fn(len.div_ceil(GROUP) + 1, move |lane, g| marks.ones_before(lane, len.min(g * GROUP)));
-    let places = out.between(team, bounds);
+    let bounds =
+        |step| from_fn(len.div_ceil(step) + 1, move |lane, k| marks.ones_before(lane, len.min(k * step)));
+    if team.on_gpu().is_none() {
+        // A CPU would mispredict a branch on each bit, so it jumps from one set bit to the next.
+        team.each(out.between(team, bounds(32)), 32, move |lane, word, mut place| {
+            let mut bits = marks.0.at(lane, word).bits;
+            for next in 0..place.len() {
+                place.set(lane, next, value(lane, 32 * word + bits.trailing_zeros() as usize));
+                bits &= bits.wrapping_sub(1);
+            }
+        });
+        return Ok(out);
+    }
+    let places = out.between(team, bounds(GROUP));
     team.each(places, 2 * GROUP, move |lane, g, mut place| {
         let first = g * GROUP;
         let (bits, mut next) = (marks.0.at(lane, first / 32).bits >> (first % 32), 0);

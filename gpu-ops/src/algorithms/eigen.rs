@@ -8,7 +8,7 @@
 //! multiple of n 2^-53 times the largest eigenvalue magnitude.
 
 use super::axes::divide;
-use super::groups::{read_column, read_group, total_of_group, write_column, write_group};
+use super::groups::{read_column, read_group, total_of_group, write_column};
 use super::line_sums::{column_scratch, column_sums};
 use super::moments::{largest_of, scale_exponent};
 use super::order::from_key;
@@ -59,13 +59,15 @@ pub fn symmetric_eigenvalues(team: &impl Team, out: &mut Out, a: In, mut scratch
     if team.on_gpu().is_some() {
         return multisect(team, out, rows, scale, scratch);
     }
+    /// So many independent divisions keep a CPU's divider busy.
+    const ABREAST: usize = 16;
     team.each(
-        out.chunks(GROUP),
-        1024 * rows.len(),
+        out.chunks(ABREAST),
+        2048 * rows.len(),
         #[inline(always)]
-        move |lane, g, piece| {
-            let values = bisect::<GROUP>(lane, rows, g * GROUP);
-            write_group(lane, piece, unrolled(|k| values[k] * scale));
+        move |lane, g, mut piece| {
+            let values = bisect::<ABREAST>(lane, rows, g * ABREAST);
+            (0..piece.len()).zip(values).for_each(|(k, value)| piece.set(lane, k, value * scale));
         },
     );
     Ok(())
@@ -175,7 +177,7 @@ fn tridiagonalise(team: &impl Team, a: In, rows: &mut Out<Row>, mut scratch: Scr
         column_sums(team, &mut sums, work.view().block(0, 0, m, OWED + m), Some(v), scratch.lend())?;
         less_owed(team, &mut image.slice(0, m), &work, sums.view(), weight);
         let image = image.view();
-        let along = 0.5 * weight * dot(team, v, image);
+        let along = 0.5 * weight * team.repeated(|team| dot(team, v, image));
         team.each(work.block(0, owed, m, PANEL + 1).tiles(1, OWED), 4, move |lane, i, mut row| {
             row.set(lane, 0, 0, v.at(lane, i));
             row.set(lane, 0, PANEL, image.at(lane, i) - along * v.at(lane, i));

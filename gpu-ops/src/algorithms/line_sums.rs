@@ -3,6 +3,7 @@
 //! Both work in rounds, each of which shortens the sums by a fixed factor, so that a matrix of any
 //! shape keeps all threads busy and the error grows with the logarithm of the length.
 
+use super::axes::divide;
 use super::groups::{add_multiple, read_group, total_of_group, write_group};
 use crate::arch::{fma, unroll, unrolled};
 use crate::declare::plan::Size;
@@ -40,35 +41,41 @@ pub fn row_sums(
     while terms.columns() > ALONG {
         let parts = terms.columns().div_ceil(ALONG);
         let mut sums = scratch.take(rows * parts)?;
-        shorten_rows(team, &mut sums.matrix(rows, parts), terms, weights);
+        shorten_rows(team, &mut sums, parts, terms, weights);
         (terms, weights) = (sums.into_view().matrix(rows, parts), None);
     }
-    shorten_rows(team, &mut out.matrix(rows, 1), terms, weights);
+    shorten_rows(team, &mut out.slice(0, rows), 1, terms, weights);
     Ok(())
 }
 
 /// A row's groups are dealt to its sums in turn, so neighbouring threads read neighbouring memory.
 /// Each sum has a chain for each place in a group, and the chains join in a tree.
 #[inline(never)]
-fn shorten_rows(team: &impl Team, sums: &mut MatOut, terms: Mat, weights: Option<In>) {
-    let stride = sums.columns() * GROUP;
-    team.fill_matrix(
+fn shorten_rows(team: &impl Team, sums: &mut Out, parts: usize, terms: Mat, weights: Option<In>) {
+    let stride = parts * GROUP;
+    team.fill(
         sums,
         terms.columns().min(ALONG),
         #[inline(always)]
-        move |lane, i, part| {
-            let (row, mut first, mut chains) = (terms.row(i), part * GROUP, [0.0; GROUP]);
-            while first < row.len() {
-                let group = read_group(lane, row.skip(first));
-                let weights = match weights {
-                    Some(weights) => read_group(lane, weights.skip(first)),
-                    None => [1.0; GROUP],
-                };
-                chains = unrolled(
+        move |lane, index| {
+            let (i, part) = divide(index, parts);
+            let (mut row, mut chains) = (terms.row(i).skip(part * GROUP), [0.0; GROUP]);
+            let mut weights = weights.map(|weights| weights.skip(part * GROUP));
+            let extend = |chains: [f64; GROUP], group: [f64; GROUP], weights: [f64; GROUP]| {
+                unrolled(
                     #[inline(always)]
                     |j| fma(group[j], weights[j], chains[j]),
-                );
-                first += stride;
+                )
+            };
+            // The short group's call stays out of the loop, so that the chains keep their registers.
+            while let Some(group) = row.first_group(lane) {
+                let factors = weights.and_then(|weights| weights.first_group(lane));
+                chains = extend(chains, group, factors.unwrap_or([1.0; GROUP]));
+                (row, weights) = (row.skip(stride), weights.map(|weights| weights.skip(stride)));
+            }
+            if row.len() > 0 {
+                let factors = weights.map_or([1.0; GROUP], |weights| read_group(lane, weights));
+                chains = extend(chains, read_group(lane, row), factors);
             }
             total_of_group(chains)
         },
@@ -131,20 +138,44 @@ fn shorten_columns(team: &impl Team, sums: &mut MatOut, terms: Mat, weights: Opt
             },
         );
     }
-    let across = sums.columns().div_ceil(GROUP).max(1);
+    /// So many groups side by side hide the latency of each chain.
+    const ABREAST: usize = 4;
+    const WIDTH: usize = ABREAST * GROUP;
+    let across = sums.columns().div_ceil(WIDTH);
     team.each(
-        sums.tiles(1, GROUP),
-        DOWN * GROUP,
+        sums.tiles(1, WIDTH),
+        DOWN * WIDTH / 4,
         #[inline(always)]
         move |lane, index, mut tile| {
-            let top = index / across * DOWN;
-            let block = terms.block(top, index % across * GROUP, DOWN, GROUP);
-            let mut chains = [0.0; GROUP];
-            for i in 0..block.rows() {
-                let weight = weights.map_or(1.0, |weights| weights.at(lane, top + i));
-                chains = add_multiple(chains, weight, read_group(lane, block.row(i)));
+            let (part, place) = divide(index, across);
+            let (block, mut sums) = (terms.block(part * DOWN, place * WIDTH, DOWN, WIDTH), tile.row(0));
+            let weight = |i| weights.map_or(1.0, |weights| weights.at(lane, part * DOWN + i));
+            if block.columns() < WIDTH {
+                for first in (0..block.columns()).step_by(GROUP) {
+                    let mut chains = [0.0; GROUP];
+                    for i in 0..block.rows() {
+                        chains = add_multiple(chains, weight(i), read_group(lane, block.row(i).skip(first)));
+                    }
+                    write_group(lane, sums.slice(first, GROUP), chains);
+                }
+                return;
             }
-            write_group(lane, tile.row(0), chains);
+            let mut chains = [0.0; WIDTH];
+            for i in 0..block.rows() {
+                let (row, weight) = (block.row(i), weight(i));
+                if row.len() >= WIDTH {
+                    (0..WIDTH).for_each(
+                        #[inline(always)]
+                        |j| chains[j] = fma(weight, row.at(lane, j), chains[j]),
+                    );
+                }
+            }
+            if sums.len() >= WIDTH {
+                (0..WIDTH).for_each(
+                    #[inline(always)]
+                    |j| sums.set(lane, j, chains[j]),
+                );
+            }
         },
     );
 }

@@ -138,7 +138,17 @@ pub fn eliminate(team: &impl Team, system: &mut MatOut, columns: Range<usize>) -
                 let mut row = row.row(0);
                 let multiplier = row.at(lane, 0) / head.at(lane, 0);
                 row.set(lane, 0, multiplier);
-                for j in 1..row.len().min(head.len()) {
+                let len = row.len().min(head.len());
+                // Mostly there is no more than a group, for which a loop's preparations would cost most.
+                unroll::<GROUP>(
+                    #[inline(always)]
+                    |j| {
+                        if (1..len).contains(&j) {
+                            row.set(lane, j, fma(-multiplier, head.at(lane, j), row.at(lane, j)));
+                        }
+                    },
+                );
+                for j in GROUP..len {
                     row.set(lane, j, fma(-multiplier, head.at(lane, j), row.at(lane, j)));
                 }
             },

@@ -191,13 +191,19 @@ impl<T: Element> MatOut<'_, T> {
     /// Pieces of `rows` by `columns` elements, row by row; those at the edges may be smaller.
     #[inline(always)]
     pub fn tiles(&mut self, rows: usize, columns: usize) -> impl Pieces<Piece = MatOut<'_, T>> {
-        Tiles(Self { ..*self }, rows.max(1), columns.max(1))
+        Tiles::<T, true>(Self { ..*self }, rows.max(1), columns.max(1))
+    }
+
+    /// Tiles of one column, for a wide matrix. With no test for a narrow one, the compiler can fold their divisions.
+    #[inline(always)]
+    pub fn strips(&mut self, rows: usize) -> impl Pieces<Piece = MatOut<'_, T>> {
+        Tiles::<T, false>(Self { ..*self }, rows.max(1), 1)
     }
 }
 
-struct Tiles<'a, T>(MatOut<'a, T>, usize, usize);
+struct Tiles<'a, T, const MAY_BE_NARROW: bool>(MatOut<'a, T>, usize, usize);
 
-impl<'a, T: Element> Pieces for Tiles<'a, T> {
+impl<'a, T: Element, const MAY_BE_NARROW: bool> Pieces for Tiles<'a, T, MAY_BE_NARROW> {
     type Piece = MatOut<'a, T>;
 
     #[inline(always)]
@@ -208,7 +214,12 @@ impl<'a, T: Element> Pieces for Tiles<'a, T> {
     #[inline(always)]
     unsafe fn piece(&self, _: &Lane, index: usize) -> MatOut<'a, T> {
         let across = self.0.columns.div_ceil(self.2.max(1)).max(1);
-        let tile = self.0.view().block(index / across * self.1, index % across * self.2, self.1, self.2);
+        let (down, along) = if MAY_BE_NARROW && self.0.columns <= self.2 {
+            (index, 0)
+        } else {
+            (index / across, index % across)
+        };
+        let tile = self.0.view().block(down * self.1, along * self.2, self.1, self.2);
         MatOut { start: tile.start.cast_mut(), rows: tile.rows, columns: tile.columns, ..self.0 }
     }
 }

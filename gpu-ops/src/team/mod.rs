@@ -149,6 +149,12 @@ pub trait Team: Sized {
         section(self)
     }
 
+    /// Runs a little work that writes nothing on every sub-team, which spares the whole team's barrier.
+    #[inline(always)]
+    fn repeated<R>(&self, section: impl Fn(&Self) -> R) -> R {
+        section(self)
+    }
+
     /// This team, if its threads are a GPU's: many, each slow, and with costly barriers. An algorithm
     /// may then share out the same arithmetic in another way.
     #[inline(always)]

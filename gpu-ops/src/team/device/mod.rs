@@ -410,6 +410,12 @@ impl Team for DeviceTeam {
     }
 
     #[inline(always)]
+    fn repeated<R>(&self, section: impl Fn(&Self) -> R) -> R {
+        // SAFETY: as above.
+        section(&unsafe { Self::new(self.thread, core::ptr::null_mut()) })
+    }
+
+    #[inline(always)]
     fn on_gpu(&self) -> Option<&DeviceTeam> {
         Some(self)
     }

@@ -78,7 +78,7 @@ fn forward(team: &impl Team, mut out: Out<Complex>, x: In, mut scratch: Scratch)
         transform(team, &mut packed, input, scratch)?;
         let packed = packed.view();
         team.each(
-            out.matrix(2, half).tiles(2, 1),
+            out.matrix(2, half).strips(2),
             16,
             #[inline(always)]
             move |lane, k, mut column| {

@@ -145,7 +145,7 @@ fn pass<const RADIX: usize>(
 ) {
     let butterflies = to.len() / RADIX;
     team.each(
-        to.matrix(RADIX, butterflies).tiles(RADIX, 1),
+        to.matrix(RADIX, butterflies).strips(RADIX),
         8 * RADIX,
         #[inline(always)]
         move |lane, j, mut column| {

@@ -102,7 +102,11 @@ pub fn report(worker: &Worker) -> Result<(), Failure> {
             if data == Data::Random {
                 cells.push(format!("{:.1}", small.0));
             }
-            cells.push(format!("{:.1}{}", large.0 / small.0, if large.2 { "" } else { " (invalid)" }));
+            cells.push(format!(
+                "{:.1}{}",
+                large.0 / small.0,
+                if small.2 && large.2 { "" } else { " (invalid)" }
+            ));
             if data == Data::Constant {
                 let growth = small.1.zip(large.1).filter(|&(small, _)| small > 0);
                 cells.push(
@@ -112,7 +116,8 @@ pub fn report(worker: &Worker) -> Result<(), Failure> {
                 );
             }
         }
-        println!("| `{}` | {} | {size} | {} |", operation.id, operation.cost, cells.join(" | "));
+        let cost = operation.cost.replace('|', "\\|");
+        println!("| `{}` | {cost} | {size} | {} |", operation.id, cells.join(" | "));
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use mathblocks::verify::{Runner, faults};
-use mathblocks::{CpuWorker, Kind, Operation, Program, Unit, Value};
+use mathblocks::{Aggregate, CpuWorker, Kind, Operation, Program, Unit, Value};
 
 /// The digests that the first release gave.
 fn recorded(name: &str) -> &'static str {
@@ -32,6 +32,14 @@ fn stored_values_keep_their_digests() {
     let changed = values.iter().filter(|(name, value)| value.digest().to_string() != recorded(name));
     let changed: String = changed.map(|(name, value)| format!("\n{name} {}", value.digest())).collect();
     assert!(changed.is_empty(), "these have other digests now:{changed}");
+}
+
+/// The fixture sums up 0, 1, 4 and 9.
+#[test]
+fn a_stored_aggregate_keeps_its_statistics() {
+    let total = Aggregate::from_json(include_str!("fixtures/aggregate.json")).unwrap();
+    let found = [total.mean(), total.variance(), total.minimum(), total.maximum()];
+    assert_eq!(found, [3.5, 12.25, 0.0, 9.0].map(Some));
 }
 
 #[test]

@@ -57,11 +57,24 @@ fn every_format_gives_back_every_bit_of_every_kind() {
         let expected = desk.run("run p.mb -i x=x.json -o y.csv -o y.tsv -o y.npy -o y.json -o y=lone.json");
         assert_eq!(expected.0, 0, "{expected:?}");
         for file in ["y.csv", "y.tsv", "y.npy", "y.json", "y.json:y", "lone.json"] {
-            // CSV spreads a complex matrix over columns of real numbers.
-            if value["kind"] != "complex-matrix" || !file.ends_with("sv") {
-                assert_eq!(desk.run(&format!("run p.mb -i x={file}")), expected, "{file}");
-            }
+            assert_eq!(desk.run(&format!("run p.mb -i x={file}")), expected, "{file}");
         }
+    }
+}
+
+#[test]
+fn files_of_the_first_release_keep_their_values() {
+    let stored: Json = serde_json::from_str(include_str!("../fixtures/values.json")).unwrap();
+    for (kind, file, bytes) in [
+        ("vector", "x.csv", &include_bytes!("../fixtures/vector.csv")[..]),
+        ("vector", "x.npy", include_bytes!("../fixtures/vector.npy")),
+        ("complex-matrix", "x.csv", include_bytes!("../fixtures/complex-matrix.csv")),
+        ("complex-matrix", "x.npy", include_bytes!("../fixtures/complex-matrix.npy")),
+    ] {
+        let desk = Desk::with(&[("p.mb", &identity(kind))]);
+        desk.write(file, bytes);
+        // As text, which tells the two zeros apart.
+        assert_eq!(desk.y(&format!("run p.mb -i x={file}")).to_string(), stored[kind]["value"].to_string());
     }
 }
 

@@ -71,6 +71,12 @@ impl Wanted<'_> {
     }
 }
 
+/// Whether their names end in `_re` and `_im` by turns, as those of a written complex matrix do.
+fn are_complex_pairs(columns: &[Column]) -> bool {
+    let ends = |column: &Column, part| column.label.trim_end_matches('"').to_lowercase().ends_with(part);
+    columns.chunks(2).all(|pair| matches!(pair, [re, im] if ends(re, "_re") && ends(im, "_im")))
+}
+
 pub fn read(
     path: &Path,
     wanted: &[Wanted],
@@ -82,9 +88,15 @@ pub fn read(
     let (mut columns, mut arrays) = (Vec::new(), Vec::new());
     for wanted in wanted {
         let found = wanted.find(&table, path)?;
-        let element =
-            if found.iter().all(|column| column.holds_truths) { Element::Boolean } else { Element::Real };
-        let shape = if found.len() == 1 { vec![0] } else { vec![0, found.len()] };
+        let (element, shape) = match found.len() {
+            width if wanted.kind == Some(Kind::ComplexMatrix) && are_complex_pairs(&found) => {
+                (Element::Complex, vec![0, width / 2])
+            }
+            width => (
+                if found.iter().all(|column| column.holds_truths) { Element::Boolean } else { Element::Real },
+                if width == 1 { vec![0] } else { vec![0, width] },
+            ),
+        };
         arrays.push(Array { element, shape, numbers: Vec::new() });
         columns.extend(found);
     }

@@ -49,7 +49,7 @@ impl Keep<'_> {
 ///     NamedBuilder::new().input("i", Type::scalar()).apply("y", "scalar.sine@1", &["i"]).output("y", "y").build()?;
 /// let options = BatchOptions::new().samples(0..1000).keep(Keep::Largest("y", 2)).aggregate("y");
 /// let output = CpuWorker::new()?.run_batch_with(&program, &[("i", BatchInput::Index)], &options)?;
-/// assert_eq!(output.indices().collect::<Vec<_>>(), [699, 322]);
+/// assert_eq!(output.indices().collect::<Vec<_>>(), [699, 366]);
 /// assert_eq!(output.aggregate("y").unwrap().count(), 1000);
 /// # Ok::<(), mathblocks::Error>(())
 /// ```

@@ -1,6 +1,6 @@
 //! Exact order statistics in linear work, and ranks.
 //!
-//! Selection follows Floyd and Rivest. Two pivots from a sorted sample bracket the wanted ranks;
+//! Selection follows Floyd and Rivest. Two pivots from a sample bracket the wanted ranks;
 //! one pass counts the values around them and marks those strictly between, which alone go on to
 //! the next round. Ties with a pivot are only counted. If a sample misleads, a bisection of the
 //! keys takes over, which is slower but still linear. The sample never shows in a result.
@@ -14,7 +14,7 @@ use crate::memory::{In, Out, Scratch, Source, from_fn, indices, words};
 use crate::outcome::{Outcome, require};
 use crate::team::{Fill, Lane, Team, sample_place, sort_scratch};
 
-/// This many values are simply sorted.
+/// This many values are their own sample.
 const FEW: usize = 1024;
 const LARGEST_SAMPLE: usize = 1 << 14;
 
@@ -96,10 +96,14 @@ fn pivots(team: &impl Team, values: In, span: (usize, usize), mut scratch: Scrat
     let count = values.len().max(1);
     let size = if count <= FEW { count } else { (count / 32).clamp(FEW / 2, LARGEST_SAMPLE) };
     let mut sample = scratch.take::<u64>(size)?;
-    team.fill(&mut sample, 8, move |lane, k| key(values.at(lane, sample_place(k, size, count))));
-    team.sort(&mut sample, |_, a, b| a < b, scratch)?;
+    if count <= FEW {
+        team.map(&mut sample, values, key);
+    } else {
+        team.fill(&mut sample, 8, move |lane, k| key(values.at(lane, sample_place(k, size, count))));
+    }
     let margin = if count <= FEW { 0 } else { 3 * sqrt(size as f64) as usize };
     let (first, last) = ((span.0 * size / count).checked_sub(margin), span.1 * size / count + margin);
+    team.settle(&mut sample, [first.unwrap_or(last), last], scratch)?;
     let sample = sample.view();
     Ok(team.single(move |lane| {
         let low = first.map_or(0, |first| sample.at(lane, first));

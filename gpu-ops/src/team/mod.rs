@@ -200,6 +200,13 @@ pub trait Team: Sized {
         self.sort(data, less, scratch)
     }
 
+    /// Puts the keys at two ranks where a sort would, and leaves the others in any order. A rank past
+    /// the end is ignored. Takes [`sort_scratch`].
+    #[inline(always)]
+    fn settle(&self, keys: &mut Out<u64>, _ranks: [usize; 2], scratch: Scratch) -> Outcome<()> {
+        self.sort(keys, |_, a, b| a < b, scratch)
+    }
+
     /// Sets `out[i] = f(source[i])`. The fastest way to write an array.
     #[inline(always)]
     fn map<S: Source, T: Element>(&self, out: &mut Out<T>, source: S, f: impl Fn(S::Item) -> T + Task) {

@@ -413,6 +413,17 @@ impl Team for CpuTeam<'_> {
         Ok(())
     }
 
+    fn settle(&self, keys: &mut Out<u64>, [a, b]: [usize; 2], _: Scratch) -> Outcome<()> {
+        // SAFETY: on the CPU only one copy of the view exists.
+        let mut keys = unsafe { slice::from_raw_parts_mut(keys.address(), keys.len()) };
+        for rank in [a.max(b), a.min(b)] {
+            if rank < keys.len() {
+                keys = keys.select_nth_unstable(rank).0;
+            }
+        }
+        Ok(())
+    }
+
     fn product(&self, out: &mut MatOut, a: Mat, b: Mat, mode: Product) {
         product::product(self, out, a, b, mode);
     }

@@ -59,7 +59,7 @@ pub trait Source: Copy + Sync {
     #[inline(always)]
     fn read_ahead(&self, _index: usize) {}
 
-    /// The work for one item, in units of a load and an addition. It only decides when the CPU forks.
+    /// The work for one item, in units of a load and an addition. It only decides how items are shared out.
     #[inline(always)]
     fn cost(&self) -> usize {
         1

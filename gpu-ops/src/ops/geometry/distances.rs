@@ -69,6 +69,7 @@ operations! {
     fn hausdorff_distance(a: PointSet[n](U), b: PointSet[m](U)) -> Scalar(U) {
         requires n > 0 && m > 0;
         scratch BoxTree::scratch(n.max(m));
+        work 16 * n.max(m);
         |team, _, mut scratch| {
             let one_way = farthest(team, a, b, 0.0, scratch.lend())?;
             farthest(team, b, a, one_way, scratch)

@@ -25,6 +25,8 @@ const WARP: usize = 32;
 const WARPS: usize = BLOCK_THREADS / WARP;
 /// The most items that a thread loads before it computes, in a map or a fold.
 const AHEAD: usize = 8;
+/// The cost from which an item is a search or a loop, so that a thread had better take one at a time.
+const LONG_ITEM: usize = 64;
 
 /// One thread's handle on its team.
 pub struct DeviceTeam {
@@ -103,7 +105,8 @@ impl DeviceTeam {
     ) {
         let ahead = const { if S::LOADS <= 1 { AHEAD } else { AHEAD / 2 } };
         let (lane, tile) = (&self.lane(), ahead * BLOCK_THREADS);
-        let (whole, mut first) = (len - len % tile, self.block * tile + self.thread.index());
+        let whole = if source.cost() < LONG_ITEM { len - len % tile } else { 0 };
+        let mut first = self.block * tile + self.thread.index();
         while first < whole {
             let mut items = [None; AHEAD];
             unroll_on_device::<AHEAD>(

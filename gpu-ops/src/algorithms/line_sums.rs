@@ -52,34 +52,55 @@ pub fn row_sums(
 /// Each sum has a chain for each place in a group, and the chains join in a tree.
 #[inline(never)]
 fn shorten_rows(team: &impl Team, sums: &mut Out, parts: usize, terms: Mat, weights: Option<In>) {
-    let stride = parts * GROUP;
+    let cost = terms.columns().min(ALONG);
+    // Short rows spend more on finding their groups than on adding them, unless the stride is a constant.
+    if parts == 1 && team.on_gpu().is_none() {
+        return team.fill(
+            sums,
+            cost,
+            #[inline(always)]
+            move |lane, i| match weights {
+                Some(weights) => {
+                    let row = terms.row(i).take(weights.len());
+                    sum_groups(lane, row, Some(weights.take(row.len())), GROUP)
+                }
+                None => sum_groups(lane, terms.row(i), None, GROUP),
+            },
+        );
+    }
     team.fill(
         sums,
-        terms.columns().min(ALONG),
+        cost,
         #[inline(always)]
         move |lane, index| {
             let (i, part) = divide(index, parts);
-            let (mut row, mut chains) = (terms.row(i).skip(part * GROUP), [0.0; GROUP]);
-            let mut weights = weights.map(|weights| weights.skip(part * GROUP));
-            let extend = |chains: [f64; GROUP], group: [f64; GROUP], weights: [f64; GROUP]| {
-                unrolled(
-                    #[inline(always)]
-                    |j| fma(group[j], weights[j], chains[j]),
-                )
-            };
-            // The short group's call stays out of the loop, so that the chains keep their registers.
-            while let Some(group) = row.first_group(lane) {
-                let factors = weights.and_then(|weights| weights.first_group(lane));
-                chains = extend(chains, group, factors.unwrap_or([1.0; GROUP]));
-                (row, weights) = (row.skip(stride), weights.map(|weights| weights.skip(stride)));
-            }
-            if row.len() > 0 {
-                let factors = weights.map_or([1.0; GROUP], |weights| read_group(lane, weights));
-                chains = extend(chains, read_group(lane, row), factors);
-            }
-            total_of_group(chains)
+            let weights = weights.map(|weights| weights.skip(part * GROUP));
+            sum_groups(lane, terms.row(i).skip(part * GROUP), weights, parts * GROUP)
         },
     );
+}
+
+/// The sum of the groups that start `stride` apart.
+#[inline(always)]
+fn sum_groups(lane: &Lane, mut row: In, mut weights: Option<In>, stride: usize) -> f64 {
+    let extend = |chains: [f64; GROUP], group: [f64; GROUP], weights: [f64; GROUP]| {
+        unrolled(
+            #[inline(always)]
+            |j| fma(group[j], weights[j], chains[j]),
+        )
+    };
+    let mut chains = [0.0; GROUP];
+    // The short group's call stays out of the loop, so that the chains keep their registers.
+    while let Some(group) = row.first_group(lane) {
+        let factors = weights.and_then(|weights| weights.first_group(lane));
+        chains = extend(chains, group, factors.unwrap_or([1.0; GROUP]));
+        (row, weights) = (row.skip(stride), weights.map(|weights| weights.skip(stride)));
+    }
+    if row.len() > 0 {
+        let factors = weights.map_or([1.0; GROUP], |weights| read_group(lane, weights));
+        chains = extend(chains, read_group(lane, row), factors);
+    }
+    total_of_group(chains)
 }
 
 /// Writes the product of `weights`, or else a row of ones, and a row-major matrix.

@@ -156,7 +156,7 @@ impl CpuWorker {
     /// If an input is missing, unknown or unfit, or a result is too large to represent or to hold.
     pub fn run(&self, program: &Program, inputs: &[(&str, Value)]) -> Result<Outputs> {
         check_arithmetic()?;
-        Ok(Outputs::new(program, self.run_bound(program, program.bind(inputs, &[])?)?))
+        Ok(Outputs::new(program, self.run_bound(program, &program.bind(inputs, &[])?)?))
     }
 
     fn team(&self) -> CpuTeam<'_> {
@@ -169,7 +169,7 @@ impl CpuWorker {
     }
 
     /// The outputs for a fit value of each input, in order.
-    fn run_bound(&self, program: &Program, inputs: Vec<Value>) -> Result<Vec<Value>> {
+    fn run_bound(&self, program: &Program, inputs: &[&Value]) -> Result<Vec<Value>> {
         let schedule = program.schedule();
         let computed = schedule.uses.iter().map(|&uses| (None, uses)).collect();
         let mut run = Run { program, inputs, computed, bytes: 0 };
@@ -198,14 +198,14 @@ impl CpuWorker {
                 run.finish(step, value);
             }
         }
-        Ok(schedule.outputs.iter().map(|&node| run.operand(node).clone()).collect())
+        Ok(schedule.outputs.iter().map(|&node| run.output(node)).collect())
     }
 }
 
 /// The values that are alive during one run.
 struct Run<'a> {
     program: &'a Program,
-    inputs: Vec<Value>,
+    inputs: &'a [&'a Value],
     /// By node, with the uses that it has left.
     computed: Vec<(Option<Value>, u32)>,
     /// The size of the computed ones.
@@ -215,7 +215,7 @@ struct Run<'a> {
 impl Run<'_> {
     fn value(&self, node: usize) -> Option<&Value> {
         match &self.program.nodes()[node].role {
-            &Role::Input(position) => Some(&self.inputs[position]),
+            &Role::Input(position) => Some(self.inputs[position]),
             Role::Constant(value) => Some(value),
             Role::Apply(..) => self.computed[node].0.as_ref(),
         }
@@ -223,6 +223,13 @@ impl Run<'_> {
 
     fn operand(&self, node: usize) -> &Value {
         self.value(node).expect("a value lives from its step to its last use")
+    }
+
+    /// One use of a value as an output. The last use takes it over.
+    fn output(&mut self, node: usize) -> Value {
+        let (value, uses) = &mut self.computed[node];
+        *uses -= 1;
+        value.take_if(|_| *uses == 0).unwrap_or_else(|| self.operand(node).clone())
     }
 
     fn execute(&self, worker: &CpuWorker, step: &Step, budget: usize) -> Result<Value> {

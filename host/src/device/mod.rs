@@ -130,7 +130,7 @@ impl DeviceWorker {
     /// or it has an operation from the user's own [`Catalog`](crate::Catalog).
     pub fn compile(&self, program: &Program, inputs: &[(&str, Value)]) -> Result<Resident> {
         refuse_custom(program, &program.schedule().steps)?;
-        Resident::new(self, program, program.bind(inputs, &[])?)
+        Resident::new(self, program, program.bind_owned(inputs, &[])?)
     }
 
     /// Compiles a program and executes it once.

@@ -174,7 +174,7 @@ impl State {
         if changes.is_empty() {
             return Ok(());
         }
-        let inputs = self.program.bind(changes, &self.inputs)?;
+        let inputs = self.program.bind_owned(changes, &self.inputs)?;
         let fits = self.fits(&inputs);
         let old = std::mem::replace(&mut self.inputs, inputs);
         self.launched = false;
@@ -248,7 +248,7 @@ impl State {
     fn run_queued(&mut self, updates: &[&[(&str, Value)]]) -> Result<Vec<Outputs>> {
         let mut sets: Vec<Vec<Value>> = Vec::new();
         for changes in updates {
-            sets.push(self.program.bind(changes, sets.last().unwrap_or(&self.inputs))?);
+            sets.push(self.program.bind_owned(changes, sets.last().unwrap_or(&self.inputs))?);
         }
         self.loaded()?;
         let queued = sets.iter().take_while(|inputs| self.fits(inputs)).count();

@@ -181,14 +181,24 @@ impl Program {
     }
 
     /// A fit value for each input, in order: the one given, or else the one in `current`.
-    pub(crate) fn bind(&self, given: &[(&str, Value)], current: &[Value]) -> Result<Vec<Value>> {
-        let bind_one = |(k, ((name, ty), value)): (usize, ((&str, Type), Option<&Value>))| {
-            let value = value.or(current.get(k)).ok_or_else(|| ErrorKind::MissingInput(name.into()))?;
-            if !ty.admits(&value.ty()) {
-                return Err(Error::unfit(format_args!("input `{name}`"), ty, value.ty()));
+    pub(crate) fn bind<'a>(
+        &self,
+        given: &'a [(&str, Value)],
+        current: &'a [Value],
+    ) -> Result<Vec<&'a Value>> {
+        let mut matched = self.match_inputs(given)?;
+        for (k, ((name, ty), value)) in self.inputs().zip(&mut matched).enumerate() {
+            let found = value.or(current.get(k)).ok_or_else(|| ErrorKind::MissingInput(name.into()))?;
+            if !ty.admits(&found.ty()) {
+                return Err(Error::unfit(format_args!("input `{name}`"), ty, found.ty()));
             }
-            Ok(value.clone())
-        };
-        self.inputs().zip(self.match_inputs(given)?).enumerate().map(bind_one).collect()
+            *value = Some(found);
+        }
+        Ok(matched.into_iter().map(|value| value.expect("set above")).collect())
+    }
+
+    /// As [`bind`](Self::bind), for a caller that keeps the values.
+    pub(crate) fn bind_owned(&self, given: &[(&str, Value)], current: &[Value]) -> Result<Vec<Value>> {
+        Ok(self.bind(given, current)?.into_iter().cloned().collect())
     }
 }

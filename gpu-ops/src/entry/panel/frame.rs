@@ -101,16 +101,20 @@ impl Panel {
         // Neighbouring threads take neighbouring lines, and load a few numbers before they store any.
         let (eighth, shift) =
             (if part == Part::Vector { length / 8 } else { 0 }, self.crew.group.trailing_zeros() % 8);
+        // The first line, and the words from one line and from one element to the next.
+        let inner = (bundle.frame, bundle.room + Crew::GAP_WORDS, 1);
+        let outer = (matrix + 8 * first * across, across, along);
+        let (from, to) = if inwards { (outer, inner) } else { (inner, outer) };
         team.visit(eighth << shift, 8, move |lane, k| {
             let (i, member) = (k >> shift, k & ((1 << shift) - 1));
+            let place = |(start, line, step): (usize, usize, usize), k: usize| {
+                (start as *mut f64).wrapping_add(member * line + i * step).wrapping_add(k * (eighth * step))
+            };
             if member < count {
-                let inner = (bundle.line(member) as *mut f64, 1);
-                let outer = ((matrix as *mut f64).wrapping_add((first + member) * across), along);
-                let (from, to) = if inwards { (outer, inner) } else { (inner, outer) };
                 // SAFETY: the caller's duty; each element goes to one thread.
                 unsafe {
-                    let numbers: [f64; 8] = unrolled(|k| lane.load(from.0.add((i + k * eighth) * from.1)));
-                    unroll::<8>(|k| lane.store(to.0.add((i + k * eighth) * to.1), numbers[k]));
+                    let numbers: [f64; 8] = unrolled(|k| lane.load(place(from, k)));
+                    unroll::<8>(|k| lane.store(place(to, k), numbers[k]));
                 }
             }
         });

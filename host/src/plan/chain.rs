@@ -150,6 +150,18 @@ impl Chain {
         self.inputs.iter().take(64).enumerate().map(|(k, port)| u64::from(port.is_array()) << k).sum()
     }
 
+    /// Whether a link's fast form leaves some results undecided. Such functions take long to compute.
+    #[cfg(feature = "cuda")]
+    pub fn has_slow(&self) -> bool {
+        self.links.iter().any(|link| link.function().has_slow)
+    }
+
+    /// Whether it has so few links and inputs that a GPU's threads wait for memory more than they compute.
+    #[cfg(feature = "cuda")]
+    pub fn is_short(&self) -> bool {
+        self.links.len() <= 8 && self.inputs.len() <= 8
+    }
+
     /// What each output is stored as.
     pub fn output_port(&self) -> Port {
         if let End::Array(kind) = self.end { Port::of(kind) } else { Port::Numbers }

@@ -9,6 +9,7 @@ use mathblocks_tests::{Worker, scalar, vector};
 crate::workers::on_both_devices!(
     a_chain_is_one_kernel_with_unfused_bits,
     a_later_step_does_not_hide_an_overflow,
+    undecided_elements_are_mended_wherever_they_lie,
     every_reduction_ends_a_chain,
     a_fused_sum_is_exact_where_terms_cancel,
 );
@@ -50,6 +51,22 @@ fn a_later_step_does_not_hide_an_overflow(device: &DeviceWorker) {
         assert!(!run(scalar(10.0), vector([0.0; 5000])));
         assert!(!run(scalar(1.0), vector([0.0; 4999])));
         assert!(!run(Value::invalid(Kind::Scalar), vector([0.0; 5000])));
+    }
+}
+
+/// The sine's fast form decides no huge argument.
+fn undecided_elements_are_mended_wherever_they_lie(device: &DeviceWorker) {
+    let program = Program::from_text("input x: vector; output out = sin(sqrt(x))").unwrap();
+    let (mut rng, workers) = (Rng::with_seed(4), Worker::cpus_and(device));
+    for (length, spacing) in [(20_001, 1), (20_480, 7), (70_003, 300), (70_003, 30_000)] {
+        let mut x = Vec::from_iter(
+            (0..length).map(|_| rng.f64() * if rng.u32(..spacing) == 0 { 1e100 } else { 9.0 }),
+        );
+        let expected = vector(x.iter().map(|x| mathblocks::math::sin(x.sqrt())));
+        let run = |worker: &Worker, x: &[f64]| worker.run(&program, &[("x", vector(x.to_vec()))]).unwrap();
+        workers.iter().for_each(|worker| assert_eq!(run(worker, &x)["out"], expected));
+        x[length - 700] = -1.0;
+        workers.iter().for_each(|worker| assert!(!run(worker, &x)["out"].is_valid()));
     }
 }
 

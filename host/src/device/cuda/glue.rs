@@ -135,6 +135,16 @@ impl Glue {
         }
     }
 
+    /// Starts to fetch the thread's pairs of its next tile into the cache.
+    fn read_ahead(&mut self, chain: &Chain, pairs: usize, row: usize) {
+        emit!(self, "add.u64 %index, %first, %stride; add.u64 %stop, %index, {};", pairs * row);
+        emit!(self, "setp.lt.u64 %p, %stop, %count;");
+        for k in (0..chain.inputs.len()).filter(|&k| chain.inputs[k] == Port::Numbers) {
+            emit!(self, "mad.lo.u64 %address, %index, 8, %in{k};");
+            (0..pairs).for_each(|pair| emit!(self, "@%p prefetch.global.L2 [%address+{}];", 8 * pair * row));
+        }
+    }
+
     /// Stores the outputs as [`load`](Self::load) loads.
     fn store(&mut self, chain: &Chain, elements: &[usize]) {
         let width = if elements.len() == 2 { ".v2" } else { "" };
@@ -187,11 +197,17 @@ impl Glue {
     }
 }
 
+/// Whether a thread computes so long between its loads that the memory would idle, yet not long enough to hide them.
+pub fn reads_ahead(chain: &Chain) -> bool {
+    chain.is_short() && chain.has_slow()
+}
+
 /// The kernel of a chain that stores its outputs. A thread takes pairs of neighbours through the fast
-/// forms. Where that gives anything not finite, and in the last tile, it takes them carefully, one by one.
+/// forms. Then it goes back to the tiles where that gave anything not finite, and to the last one, and
+/// takes them carefully, one by one. With no call in the first loop, nothing there leaves its register.
 pub fn kernel(chain: &Chain) -> Glue {
     // A short chain waits for memory, so each thread loads more before it computes.
-    let pairs = if chain.links.len() <= 8 && chain.inputs.len() <= 8 { CARRIED / 2 } else { 1 };
+    let pairs = if chain.is_short() { CARRIED / 2 } else { 1 };
     let (mut glue, row) = (Glue::default(), 2 * BLOCK_THREADS);
     let launch = ["%inputs", "%input_count", "%output", &chain.arrays().to_string(), "%workspace", "%finite"]
         .map(String::from);
@@ -211,12 +227,16 @@ pub fn kernel(chain: &Chain) -> Glue {
         glue,
         "mad.wide.u32 %first, %flag0, {tile}, %first; mov.u32 %flag0, %nctaid.x; mul.wide.u32 %stride, %flag0, {tile};"
     );
-    emit!(glue, "NEXT: setp.ge.u64 %p, %first, %count; @%p bra END;");
+    emit!(glue, "mov.u64 %earliest, -1; mov.u64 %latest, 0;");
+    emit!(glue, "NEXT: setp.ge.u64 %p, %first, %count; @%p bra BACK;");
     // A second copy of a very long chain would cost more to compile than it saves.
     if chain.links.len() <= 256 {
+        if reads_ahead(chain) {
+            glue.read_ahead(chain, pairs, row);
+        }
         emit!(
             glue,
-            "add.u64 %index, %first, {}; setp.ge.u64 %p, %index, %count; @%p bra CAREFULLY;",
+            "add.u64 %index, %first, {}; setp.ge.u64 %p, %index, %count; @%p bra DEFER;",
             tile - row + 1
         );
         for pair in 0..pairs {
@@ -231,10 +251,10 @@ pub fn kernel(chain: &Chain) -> Glue {
         }
         emit!(glue, "@%ok bra ADVANCE;");
     }
-    emit!(
-        glue,
-        "CAREFULLY: mov.u64 %index, %first; add.u64 %stop, %first, {tile}; min.u64 %stop, %stop, %count;"
-    );
+    emit!(glue, "DEFER: min.u64 %earliest, %earliest, %first; mov.u64 %latest, %first;");
+    emit!(glue, "ADVANCE: add.u64 %first, %first, %stride; bra NEXT;\nBACK: mov.u64 %first, %earliest;");
+    emit!(glue, "CAREFULLY: setp.gt.u64 %p, %first, %latest; @%p bra END;");
+    emit!(glue, "mov.u64 %index, %first; add.u64 %stop, %first, {tile}; min.u64 %stop, %stop, %count;");
     emit!(glue, "ONE: .pragma \"nounroll\";");
     glue.load(chain, &[0]);
     glue.careful_links(chain);
@@ -253,7 +273,7 @@ pub fn kernel(chain: &Chain) -> Glue {
     if chain.end != End::Samples {
         emit!(glue, "setp.eq.u64 %p, %finite, 0; @%p bra END;");
     }
-    emit!(glue, "ADVANCE: add.u64 %first, %first, %stride; bra NEXT;\nEND:");
+    emit!(glue, "add.u64 %first, %first, %stride; bra CAREFULLY;\nEND:");
     if chain.end != End::Samples {
         glue.call(None, "mathblocks_chain_end".into(), &launch);
     }
@@ -268,7 +288,7 @@ fn prologue(glue: &mut Glue, chain: &Chain) {
         glue,
         ".reg .b64 %inputs, %input_count, %output, %workspace, %finite, %count, %first, %stop, %stride;"
     );
-    emit!(glue, ".reg .b64 %out<{}>; mov.u64 %finite, 1;", chain.outputs.len());
+    emit!(glue, ".reg .b64 %earliest, %latest, %out<{}>; mov.u64 %finite, 1;", chain.outputs.len());
     for (register, offset) in [
         ("%inputs", offset_of!(Launch, inputs)),
         ("%input_count", offset_of!(Launch, input_count)),
@@ -304,7 +324,7 @@ pub fn terms(chain: &Chain) -> Glue {
     };
     let quick = with(&|glue| {
         glue.fast_links(chain, 1);
-        if chain.links.iter().any(|link| link.function().has_slow) {
+        if chain.has_slow() {
             emit!(glue, "@%ok bra DECIDED; not.pred %ok, %ok;");
             glue.careful_links(chain);
             emit!(glue, "DECIDED:");

@@ -103,7 +103,7 @@ impl Driver for Cuda {
     fn streaming_blocks(&self, chain: &Chain, elements: usize) -> usize {
         // Short-lived blocks keep the memory's accesses close together, and leave no long tail.
         // Where there is much to compute, a block's start costs more than that gains.
-        let is_light = chain.links.len() <= 8 && !chain.links.iter().any(|link| link.function().has_slow);
+        let is_light = chain.links.len() <= 8 && !chain.has_slow();
         let share = (elements / (64 * self.0.info.multiprocessors).max(1)).next_power_of_two();
         elements.div_ceil(share.clamp(1024, if is_light { 1024 } else { 4096 })).max(1)
     }

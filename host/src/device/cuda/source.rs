@@ -88,7 +88,8 @@ pub fn specialize(ptx: &str, code: &Code, compute_capability: (u32, u32)) -> Str
         // Four blocks on a multiprocessor hide more latency than the spills cost. A product's tile needs every register.
         let body = ptx.find(".entry").and_then(|entry| Some(entry + ptx[entry..].find("\n{")?)).unwrap_or(0);
         let registers = match code.streamed_chain() {
-            // A generated loop needs more only where it takes the slow forms.
+            // A loop that reads ahead needs fewer threads to hide the latency, and overlaps more elements.
+            Some(chain) if glue::reads_ahead(chain) => 80,
             Some(_) => 64,
             // A Fourier pass holds sixteen complex numbers in each thread.
             None if ptx.contains("joined_pass") => 168,

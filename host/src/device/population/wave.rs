@@ -21,14 +21,23 @@ use crate::device::driver::{Kernel, Queue};
 use crate::device::rooms::Need;
 use crate::device::{Counters, DeviceWorker};
 use crate::plan::Step;
-use crate::{Population, Program, Result, Value};
+use crate::{Population, Program, Result, Type, Value};
 
 pub struct Wave {
     pub formulas: Vec<usize>,
     /// The positions of its steps in the schedule, in order, and the room that each has.
     pub steps: Vec<(usize, Need)>,
     layout: Layout,
+    /// The outputs of its formulas, in order. Looking them up for each execution would take longer than many kernels.
+    outputs: Vec<Output>,
     queue: Box<dyn Queue>,
+}
+
+enum Output {
+    /// An input or a constant, by its node.
+    Given(usize),
+    /// A step's result, with offsets into the downloaded bytes.
+    Made { ty: Type, slot: usize, payload: usize },
 }
 
 #[derive(Default)]
@@ -193,7 +202,16 @@ impl Wave {
             ..*counters
         };
         queue.record(Kernel::in_turn(kernels))?;
-        Ok(Self { formulas, steps, layout, queue })
+        let output = |node: usize| {
+            let (place, origin) = (&layout.places[&node], layout.results.start);
+            if program.given(node, inputs).is_some() {
+                return Output::Given(node);
+            }
+            let ty = program.nodes()[node].ty();
+            Output::Made { ty, slot: place.slot - origin, payload: place.payload.start - origin }
+        };
+        let outputs = outputs.into_iter().map(output).collect();
+        Ok(Self { formulas, steps, layout, outputs, queue })
     }
 
     fn input_nodes(&self) -> &[usize] {
@@ -224,14 +242,14 @@ impl Wave {
         &mut self,
         part: Range<usize>,
         counters: &mut Counters,
-        read: impl Fn(&Layout, &[u8]) -> T,
+        read: impl Fn(&Layout, &[Output], &[u8]) -> T,
     ) -> Result<T> {
         (counters.downloads, counters.synchronizations) =
             (counters.downloads + 1, counters.synchronizations + 1);
         counters.downloaded_bytes += part.len() as u64;
         self.queue.download(part)?;
         let mut answer = None;
-        self.queue.synchronize(&mut |bytes| answer = Some(read(&self.layout, bytes)))?;
+        self.queue.synchronize(&mut |bytes| answer = Some(read(&self.layout, &self.outputs, bytes)))?;
         Ok(answer.expect("there was a download"))
     }
 
@@ -244,19 +262,15 @@ impl Wave {
     ) -> Result<Vec<(usize, Option<Vec<Value>>)>> {
         self.queue.launch()?;
         counters.launches += 1;
-        let (program, schedule, formulas) =
-            (population.joined(), population.interpreted(), self.formulas.clone());
-        self.fetch(self.layout.results.clone(), counters, |layout, bytes| {
-            let read = |&node: &usize| {
-                if let Some(value) = program.given(node, inputs) {
-                    return Ok(Some(value.clone()));
-                }
-                let (place, from) =
-                    (&layout.places[&node], |offset: usize| &bytes[offset - layout.results.start..]);
-                read_value(&program.nodes()[node].ty(), from(place.slot), from(place.payload.start))
+        let (program, formulas) = (population.joined(), self.formulas.clone());
+        self.fetch(self.layout.results.clone(), counters, |_, mut outputs, bytes| {
+            let read = |output: &Output| match *output {
+                Output::Given(node) => Ok(program.given(node, inputs).cloned()),
+                Output::Made { ty, slot, payload } => read_value(&ty, &bytes[slot..], &bytes[payload..]),
             };
-            let outputs = |formula| {
-                schedule.outputs[population.outputs(formula)].iter().map(read).collect::<Result<_>>()
+            let mut outputs = |formula| {
+                let own = outputs.split_off(..population.outputs(formula).len()).expect("each was listed");
+                own.iter().map(read).collect::<Result<_>>()
             };
             formulas.iter().map(|&formula| Ok((formula, outputs(formula)?))).collect()
         })?
@@ -264,7 +278,7 @@ impl Wave {
 
     /// The slots of all steps after an execution, by node.
     pub fn slots(&mut self, counters: &mut Counters) -> Result<HashMap<usize, Slot>> {
-        self.fetch(self.layout.slots.clone(), counters, |layout, bytes| {
+        self.fetch(self.layout.slots.clone(), counters, |layout, _, bytes| {
             layout.made.iter().copied().zip(bytes.chunks(SLOT_BYTES).map(read_slot)).collect()
         })
     }

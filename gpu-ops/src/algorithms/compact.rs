@@ -1,12 +1,10 @@
 //! Counting and keeping the items that pass a test, in order.
 
-use super::scan::{scan, scan_scratch};
-use super::window::load_group;
 use crate::arch::{unroll, unrolled};
 use crate::declare::plan::Size;
-use crate::memory::{Element, In, Out, Scratch, Source, element, from_fn, words};
+use crate::memory::{Element, In, Out, Scratch, Source, element, from_fn, load_group, words};
 use crate::outcome::{Outcome, Stop};
-use crate::team::{Fill, GROUP, Lane, Task, Team};
+use crate::team::{Fill, GROUP, Lane, Task, Team, scan_scratch};
 
 element! {
     /// 32 bits of a sequence, and how many are set up to the last of them.
@@ -52,7 +50,7 @@ impl RankedBits<'_> {
         );
         let packed = packed.view();
         let word = move |lane: &Lane, index, ones| BitWord { bits: packed.at(lane, index), ones };
-        scan(team, table, Fill::Unchecked, packed.map(u32::count_ones), u32::wrapping_add, word, scratch)
+        team.scan(table, Fill::Unchecked, packed.map(u32::count_ones), u32::wrapping_add, word, scratch)
             .map(drop)
     }
 

@@ -17,7 +17,6 @@ pub mod moments;
 pub mod norms;
 pub mod order;
 pub mod power_sums;
-pub mod scan;
 pub mod select;
 pub mod sliding_order;
 pub mod sorting;

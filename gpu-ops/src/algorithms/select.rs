@@ -6,13 +6,12 @@
 //! keys takes over, which is slower but still linear. The sample never shows in a result.
 
 use super::order::{Quantile, from_key, key, keyed_less};
-use super::scan::{scan, scan_scratch};
 use super::sorting::{sort_keys, sort_pairs};
 use crate::arch::sqrt;
 use crate::declare::plan::Size;
 use crate::memory::{In, Out, Scratch, Source, from_fn, indices, words};
 use crate::outcome::{Outcome, require};
-use crate::team::{Fill, Lane, Team, sample_place, sort_scratch};
+use crate::team::{Fill, Lane, Team, sample_place, scan_scratch, sort_scratch};
 
 /// This many values are their own sample.
 const FEW: usize = 1024;
@@ -140,7 +139,7 @@ fn classify(team: &impl Team, marks: &mut Out<Marks>, values: In, low: u64, high
 fn gather(team: &impl Team, mut out: Out, values: In, marks: In<Marks>, mut scratch: Scratch) -> Outcome<()> {
     let mut ends = scratch.take::<u32>(marks.len())?;
     let counts = marks.map(|(bits, _)| bits.count_ones());
-    scan(team, &mut ends, Fill::Unchecked, counts, u32::wrapping_add, |_, _, end| end, scratch)?;
+    team.scan(&mut ends, Fill::Unchecked, counts, u32::wrapping_add, |_, _, end| end, scratch)?;
     let ends = ends.view();
     let bound = move |lane: &Lane, tile: usize| tile.checked_sub(1).map_or(0, |k| ends.at(lane, k) as usize);
     team.each(out.between(team, from_fn(marks.len() + 1, bound)), 8, move |lane, tile, mut kept| {

@@ -7,7 +7,7 @@
 
 use crate::arch::{unroll, unrolled};
 use crate::declare::plan::Size;
-use crate::memory::{Element, In, Out, Scratch, Shared, Source, words};
+use crate::memory::{Element, In, Out, Scratch, Shared, Source, load_group, words};
 use crate::outcome::Outcome;
 use crate::team::{Fill, GROUP, Lane, Task, Team};
 
@@ -18,12 +18,6 @@ const DIRECT_GROUPS: usize = 3;
 #[inline(always)]
 pub fn window_scratch<A: Element>(n: Size) -> Size {
     2 * words::<A>(n.div_ceil(7))
-}
-
-/// Eight items from `first` on. Past the end, the last item repeats.
-#[inline(always)]
-pub fn load_group<A: Shared>(lane: &Lane, source: impl Source<Item = A>, first: usize) -> [A; GROUP] {
-    source.nearest_group(lane, first).unwrap_or([A::ZERO; GROUP])
 }
 
 /// Steps through windows `8 g` to `8 g + 7` side by side, for work that no join can share.

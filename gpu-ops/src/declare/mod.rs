@@ -14,7 +14,7 @@ pub mod prelude {
     pub(crate) use super::operations;
     pub(crate) use crate::memory::{In, Out, Scratch, Source, from_fn, indices, words};
     pub(crate) use crate::outcome::{Outcome, Reason, require};
-    pub(crate) use crate::team::{Fill, Lane, Team, sort_scratch};
+    pub(crate) use crate::team::{Fill, Lane, Team, scan_scratch, sort_scratch};
 }
 
 use crate::Reason;

@@ -19,5 +19,5 @@ pub(crate) use element::{element, element_fields};
 pub use matrix::{Mat, MatOut};
 pub use pieces::Pieces;
 pub use scratch::{Scratch, words};
-pub use source::{Repeat, Source, Stage, from_fn, indices};
+pub use source::{Repeat, Source, Stage, from_fn, indices, load_group};
 pub use view::{In, Out};

@@ -3,6 +3,7 @@
 use core::mem::MaybeUninit;
 use core::ops::Range;
 
+use super::Shared;
 use crate::arch::unrolled;
 use crate::team::{GROUP, Lane};
 
@@ -101,6 +102,12 @@ pub(super) unsafe fn clamped_group<S: Source>(source: &S, lane: &Lane, first: us
         // SAFETY: the index is clamped to a sequence that is not empty.
         |k| unsafe { source.get(lane, (first + k).min(source.len() - 1)) },
     )
+}
+
+/// Eight items from `first` on. Past the end, the last item repeats.
+#[inline(always)]
+pub fn load_group<A: Shared>(lane: &Lane, source: impl Source<Item = A>, first: usize) -> [A; GROUP] {
+    source.nearest_group(lane, first).unwrap_or([A::ZERO; GROUP])
 }
 
 /// The items `f(lane, 0)` to `f(lane, len - 1)`.

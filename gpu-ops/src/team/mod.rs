@@ -49,6 +49,12 @@ pub enum Product {
     Subtract,
 }
 
+/// The scratch of [`Team::scan`] over `n` items of type `A`.
+#[inline(always)]
+pub fn scan_scratch<A: Element>(n: Size) -> Size {
+    words::<A>(n.div_ceil(7))
+}
+
 /// The scratch of [`Team::sort`] for `n` elements.
 #[inline(always)]
 pub fn sort_scratch<T: Element>(n: Size) -> Size {
@@ -164,7 +170,7 @@ pub trait Team: Sized {
 
     /// Writes `finish(lane, i, source[0] join ... join source[i])` to `out[i]`, in the one order that
     /// [`scan`] defines. `mode` and the answer are those of [`fill_groups`](Self::fill_groups).
-    /// `join` must be associative up to rounding. Takes an `A` of scratch for every seven items.
+    /// `join` must be associative up to rounding. Takes [`scan_scratch`].
     #[inline(always)]
     fn scan<A: Element, T: Element>(
         &self,

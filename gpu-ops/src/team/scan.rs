@@ -11,18 +11,13 @@
 
 use super::{Fill, GROUP, Lane, Task, Team};
 use crate::arch::{unroll, unrolled};
-use crate::memory::{Element, Out, Scratch, Source, from_fn};
+use crate::memory::{Element, Out, Scratch, Source, from_fn, load_group};
 use crate::outcome::Outcome;
 
 /// The members of a group above the lowest level.
 pub const RADIX: usize = 1 << 4;
 /// Enough for 2^31 items.
 pub const LEVELS: usize = 7;
-
-#[inline(always)]
-pub fn load_group<A: Element>(lane: &Lane, source: impl Source<Item = A>, first: usize) -> [A; GROUP] {
-    source.nearest_group(lane, first).unwrap_or([A::ZERO; GROUP])
-}
 
 /// The prefixes of a group of items. Past the end they repeat the last item, and are never stored.
 #[inline(always)]

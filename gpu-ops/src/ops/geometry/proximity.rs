@@ -11,7 +11,6 @@ use super::predicates::{angle, in_circle, turn};
 use super::sites::Sites;
 use super::triangulation::{HalfEdge, NONE, SLOTS_PER_SITE, triangulate, triangulation_scratch};
 use crate::algorithms::forest::{minimum_forest, minimum_forest_scratch};
-use crate::algorithms::scan::{scan, scan_scratch};
 use crate::bisection::partition_point;
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
@@ -283,7 +282,7 @@ fn write_edges(
     let n = neighbours.ranks.len();
     let (mut counts, mut ends) = (scratch.take::<usize>(n)?, scratch.take::<usize>(n)?);
     team.fill(&mut counts, 512, move |lane, i| neighbours.list(lane, i, None));
-    scan(team, &mut ends, Fill::Unchecked, counts.view(), usize::wrapping_add, |_, _, end| end, scratch)?;
+    team.scan(&mut ends, Fill::Unchecked, counts.view(), usize::wrapping_add, |_, _, end| end, scratch)?;
     let ends = ends.view();
     let total = team.read(ends, n - 1);
     if total > out.len() {

@@ -4,7 +4,6 @@
 //! range. Each result errs by at most about n 2^-52 times the sum of its terms' magnitudes.
 
 use crate::algorithms::moments::extremes;
-use crate::algorithms::scan::{scan, scan_scratch};
 use crate::algorithms::unbounded::Unbounded;
 use crate::declare::prelude::*;
 use crate::math::{maximum, minimum};
@@ -101,8 +100,7 @@ fn bernstein(team: &impl Team, c: In, t: f64, mut scratch: Scratch) -> Outcome<f
     let ratios = indices(n)
         .map(move |i| if i == 0 { Unbounded::ONE } else { odds * ((n - i) as f64 / i as f64).into() });
     let mut weights = scratch.take(n)?;
-    scan(
-        team,
+    team.scan(
         &mut weights,
         Fill::Unchecked,
         ratios.costing(8),
@@ -134,7 +132,7 @@ fn elementary_symmetric(team: &impl Team, x: In, k: usize, mut scratch: Scratch)
             let beside = if across == 0 { Unbounded::NOUGHT } else { before.at(lane, along) };
             if along_taken { (x, beside) } else { (Unbounded::ONE, x * beside) }
         });
-        scan(team, &mut next, Fill::Unchecked, maps.costing(16), compose, |_, _, map| map.1, scratch.lend())?;
+        team.scan(&mut next, Fill::Unchecked, maps.costing(16), compose, |_, _, map| map.1, scratch.lend())?;
         core::mem::swap(&mut line, &mut next);
     }
     Ok(team.read(line.view(), len - 1).value())

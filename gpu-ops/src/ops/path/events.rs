@@ -2,7 +2,6 @@
 
 use super::summary::{summarise, summary_scratch};
 use crate::algorithms::compact::{compact, compact_scratch};
-use crate::algorithms::scan::{scan, scan_scratch};
 use crate::declare::prelude::*;
 use crate::memory::element;
 use crate::{Flag, Run};
@@ -32,7 +31,7 @@ operations! {
             require(lower < upper)?;
             let signals = x.map(move |x| f64::from(x >= upper) - f64::from(x <= lower));
             let latest = |earlier, later| if later == 0.0 { earlier } else { later };
-            scan(team, &mut out, Fill::Unchecked, signals, latest, |_, _, state| state, scratch)?;
+            team.scan(&mut out, Fill::Unchecked, signals, latest, |_, _, state| state, scratch)?;
             out.finite()
         }
     }

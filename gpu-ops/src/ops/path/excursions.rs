@@ -2,7 +2,6 @@
 
 use super::summary::{summarise, summary_scratch};
 use crate::algorithms::moments::largest_magnitude;
-use crate::algorithms::scan::{scan, scan_scratch};
 use crate::declare::prelude::*;
 use crate::memory::element;
 
@@ -14,7 +13,7 @@ operations! {
         scratch scan_scratch::<f64>(n);
         |team, mut out, scratch| {
             let deviations = x.map(move |x| x - reference);
-            finite(scan(team, &mut out, Fill::Checked, deviations, |a, b| a + b, |_, _, sum| sum, scratch)?)?;
+            finite(team.scan(&mut out, Fill::Checked, deviations, |a, b| a + b, |_, _, sum| sum, scratch)?)?;
             out.finite()
         }
     }
@@ -31,7 +30,7 @@ operations! {
             // A stretch is its sum, and where it ends if it starts from 0.
             let steps = x.map(|x| (x, higher(0.0, x)));
             let join = |a: (f64, f64), b: (f64, f64)| (a.0 + b.0, higher(b.1, a.1 + b.0));
-            finite(scan(team, &mut out, Fill::Checked, steps, join, |_, _, stretch| stretch.1, scratch)?)?;
+            finite(team.scan(&mut out, Fill::Checked, steps, join, |_, _, stretch| stretch.1, scratch)?)?;
             out.finite()
         }
     }
@@ -60,7 +59,7 @@ operations! {
         |team, _, mut scratch| {
             let mut falls = scratch.take(n)?;
             let fall = move |lane: &Lane, j, peak| relative_fall(peak, x.at(lane, j));
-            finite(scan(team, &mut falls, Fill::Checked, x, higher, fall, scratch)?)?;
+            finite(team.scan(&mut falls, Fill::Checked, x, higher, fall, scratch)?)?;
             Ok(largest_magnitude(team, falls.view()))
         }
     }

@@ -6,7 +6,6 @@
 
 use super::sorted::{Direction, points_scratch, sorted_points};
 use crate::Point;
-use crate::algorithms::scan::{scan, scan_scratch};
 use crate::arch::fma;
 use crate::bisection::partition_point;
 use crate::declare::plan::Size;
@@ -78,8 +77,7 @@ fn envelope(
             let point = points.at(lane, direction.index(n, k));
             Point { y: sign * point.y, ..point }
         });
-        scan(
-            team,
+        team.scan(
             &mut lowest.slice(side * n, n),
             Fill::Unchecked,
             tips,

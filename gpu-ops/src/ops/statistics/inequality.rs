@@ -2,7 +2,6 @@
 
 use super::sorted::{Direction, running_sums};
 use crate::algorithms::moments::linear_scale;
-use crate::algorithms::scan::scan_scratch;
 use crate::algorithms::sorting::sorted_copy;
 use crate::algorithms::unbounded::Unbounded;
 use crate::declare::prelude::*;

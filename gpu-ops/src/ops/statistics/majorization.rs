@@ -4,7 +4,6 @@
 //! digits need no carries, so one integer scan gives each stretch of terms the exact sum before it.
 
 use crate::algorithms::axes::divide;
-use crate::algorithms::scan::{scan, scan_scratch};
 use crate::algorithms::sorting::sorted_copy;
 use crate::algorithms::unbounded::Unbounded;
 use crate::declare::prelude::*;
@@ -92,7 +91,7 @@ fn sums_of_largest(team: &impl Team, out: &mut Out<Unbounded>, x: In, mut scratc
             .sum::<i64>()
     });
     // The scan runs on from one place into the next, so each place subtracts what it started from.
-    scan(team, &mut sums, Fill::Unchecked, totals.view(), i64::wrapping_add, |_, _, sum| sum, scratch)?;
+    team.scan(&mut sums, Fill::Unchecked, totals.view(), i64::wrapping_add, |_, _, sum| sum, scratch)?;
     let sums = sums.view();
     team.each(out.chunks(STRETCH), 8 * places * STRETCH, move |lane, stretch, mut out| {
         let before = |index: usize| if index == 0 { 0 } else { sums.at(lane, index - 1) };

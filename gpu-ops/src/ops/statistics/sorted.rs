@@ -2,7 +2,6 @@
 
 use crate::Point;
 use crate::algorithms::order::{from_key, key};
-use crate::algorithms::scan::scan;
 use crate::algorithms::sorting::sort_pairs;
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
@@ -58,5 +57,5 @@ pub fn running_sums(
     scratch: Scratch,
 ) -> Outcome<()> {
     let terms = from_fn(x.len(), move |lane, k| factor * x.at(lane, direction.index(x.len(), k)));
-    scan(team, out, Fill::Unchecked, terms, |a, b| a + b, |_, _, sum| sum, scratch).map(drop)
+    team.scan(out, Fill::Unchecked, terms, |a, b| a + b, |_, _, sum| sum, scratch).map(drop)
 }

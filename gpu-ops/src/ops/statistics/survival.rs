@@ -2,7 +2,6 @@
 
 use super::sorted::{Direction, running_sums};
 use crate::algorithms::distribution::require_distribution;
-use crate::algorithms::scan::{scan, scan_scratch};
 use crate::declare::prelude::*;
 
 operations! {
@@ -37,7 +36,7 @@ operations! {
             require(team.all(steps, |(events, at_risk)| (events >= 0.0) & (at_risk > 0.0) & (events <= at_risk)))?;
             // Subtracting first keeps a small share accurate.
             let shares = steps.map(|(events, at_risk)| (at_risk - events) / at_risk);
-            scan(team, &mut out, Fill::Unchecked, shares, |a, b| a * b, |_, _, product| product, scratch)?;
+            team.scan(&mut out, Fill::Unchecked, shares, |a, b| a * b, |_, _, product| product, scratch)?;
             out.finite()
         }
     }

@@ -4,7 +4,6 @@ use crate::algorithms::compact::{BitWord, RankedBits};
 use crate::algorithms::distribution::require_distributions;
 use crate::algorithms::moments::{largest_magnitude, scale_exponent};
 use crate::algorithms::order::{from_key, key};
-use crate::algorithms::scan::{scan, scan_scratch};
 use crate::algorithms::sorting::{sort_pairs, sorted_copy};
 use crate::arch::sqrt;
 use crate::bisection::partition_point;
@@ -63,7 +62,7 @@ operations! {
         |team, _, mut scratch| {
             require_distributions(team, p, q)?;
             let (mut crossing, surplus) = (scratch.take(n - 1)?, (p, q).map(|(p, q)| p - q));
-            scan(team, &mut crossing, Fill::Unchecked, surplus, |a, b| a + b, |_, _, sum| sum.abs(), scratch)?;
+            team.scan(&mut crossing, Fill::Unchecked, surplus, |a, b| a + b, |_, _, sum| sum.abs(), scratch)?;
             Ok(team.reduce(crossing.view(), 0.0, |a, b| a + b))
         }
     }
@@ -127,7 +126,7 @@ impl<'a> Intervals<'a> {
     #[inline(never)]
     fn of(team: &impl Team, masses: In, scratch: &mut Scratch<'a>) -> Outcome<Self> {
         let mut ends = scratch.take(masses.len())?;
-        scan(team, &mut ends, Fill::Unchecked, masses, |a, b| a + b, |_, _, end| end, scratch.lend())?;
+        team.scan(&mut ends, Fill::Unchecked, masses, |a, b| a + b, |_, _, end| end, scratch.lend())?;
         Ok(Self(ends.into_view()))
     }
 

@@ -3,7 +3,6 @@
 use super::construction::copy;
 use crate::Flag;
 use crate::algorithms::order::{from_key, key};
-use crate::algorithms::scan::{scan, scan_scratch};
 use crate::declare::prelude::*;
 
 operations! {
@@ -72,7 +71,7 @@ fn forward_fill(
     let places = (present, indices(x.len())).map(|(present, i)| if present.get() { i as u32 + 1 } else { 0 });
     let element =
         move |lane: &Lane, _, place: u32| if place == 0 { initial } else { x.at(lane, place as usize - 1) };
-    scan(team, &mut out, Fill::Unchecked, places, u32::max, element, scratch)?;
+    team.scan(&mut out, Fill::Unchecked, places, u32::max, element, scratch)?;
     out.finite()
 }
 
@@ -81,14 +80,6 @@ fn forward_fill(
 fn records(team: &impl Team, mut out: Out, x: In, greatest: bool, scratch: Scratch) -> Outcome<Done> {
     let flip = if greatest { u64::MAX } else { 0 };
     let keys = x.map(move |x| key(x) ^ flip);
-    scan(
-        team,
-        &mut out,
-        Fill::Unchecked,
-        keys,
-        u64::min,
-        move |_, _, least| from_key(least ^ flip),
-        scratch,
-    )?;
+    team.scan(&mut out, Fill::Unchecked, keys, u64::min, move |_, _, least| from_key(least ^ flip), scratch)?;
     out.finite()
 }

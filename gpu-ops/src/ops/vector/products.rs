@@ -3,7 +3,6 @@
 use core::f64::consts::LN_2;
 
 use crate::algorithms::moments::extremes;
-use crate::algorithms::scan::{scan, scan_scratch};
 use crate::algorithms::unbounded::Unbounded;
 use crate::declare::prelude::*;
 use crate::math::{exp, log, maximum, minimum};
@@ -33,7 +32,7 @@ operations! {
         scratch scan_scratch::<Unbounded>(n);
         |team, mut out, scratch| {
             let (factors, rounded) = (x.map(Unbounded::from), |_: &Lane, _, product: Unbounded| product.value());
-            finite(scan(team, &mut out, Fill::Checked, factors, |a, b| a * b, rounded, scratch)?)?;
+            finite(team.scan(&mut out, Fill::Checked, factors, |a, b| a * b, rounded, scratch)?)?;
             out.finite()
         }
     }

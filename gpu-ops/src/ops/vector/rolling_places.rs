@@ -3,9 +3,10 @@
 use core::hint::select_unpredictable;
 
 use crate::algorithms::sliding_order::{sliding_quantile_scratch, sliding_rank};
-use crate::algorithms::window::{fold_eight_windows, load_group, window_scratch, windows};
+use crate::algorithms::window::{fold_eight_windows, window_scratch, windows};
 use crate::arch::unrolled;
 use crate::declare::prelude::*;
+use crate::memory::load_group;
 use crate::team::GROUP;
 
 operations! {

@@ -6,11 +6,11 @@
 //! factor of eight in the length, however small alpha is. No output depends on a later element.
 
 use super::construction::copy;
-use crate::algorithms::window::load_group;
 use crate::arch::{fma, unrolled};
 use crate::declare::prelude::*;
 use crate::math::bits::{exponent, power_of_two};
 use crate::math::double::{Double, two_sum};
+use crate::memory::load_group;
 use crate::team::GROUP;
 
 operations! {

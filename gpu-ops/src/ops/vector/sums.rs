@@ -1,7 +1,6 @@
 //! Sums of vectors.
 
 use crate::algorithms::exact_sum;
-use crate::algorithms::scan::{scan, scan_scratch};
 use crate::declare::prelude::*;
 use crate::math::bits::power_of_two;
 
@@ -57,7 +56,7 @@ pub const SUM_PASSES: [(Fill, f64, f64); 2] =
 fn cumulative_sum(team: &impl Team, mut out: Out, x: In, mut scratch: Scratch) -> Outcome<Done> {
     for (mode, down, up) in SUM_PASSES {
         let terms = x.map(move |x| x * down);
-        if scan(team, &mut out, mode, terms, |a, b| a + b, move |_, _, sum| sum * up, scratch.lend())? {
+        if team.scan(&mut out, mode, terms, |a, b| a + b, move |_, _, sum| sum * up, scratch.lend())? {
             return out.finite();
         }
     }

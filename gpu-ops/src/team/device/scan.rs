@@ -8,9 +8,9 @@ use core::marker::PhantomData;
 
 use super::DeviceTeam;
 use crate::arch::{Thread, atomic, unroll_on_device, unrolled};
-use crate::memory::{Element, Out, Scratch, Source};
+use crate::memory::{Element, Out, Scratch, Source, load_group};
 use crate::outcome::Outcome;
-use crate::team::scan::{LEVELS, RADIX, carry, load_group, prefixes};
+use crate::team::scan::{LEVELS, RADIX, carry, prefixes};
 use crate::team::tuning::{BLOCK_THREADS, TILE_BYTES};
 use crate::team::{Fill, GROUP, Lane, Task, Team};
 

@@ -74,15 +74,18 @@ impl Totals {
         let mut headrooms = out.cast::<u64>();
         let headroom = |weight| (971 - significand_and_exponent(weight).1) as u64;
         let unit = move |headroom: u64| 1024 - headroom as i32 - 2 * width;
-        let sizes = edges
-            .map(|edge| (if edge.weight == 0.0 { f64::MAX } else { edge.weight.abs() }, edge.weight.abs()));
-        let (least, greatest) = team.fold(sizes, (f64::MAX, 0.0), widen, widen);
-        let common = unit(headroom(greatest));
-        let alike = common >= -1000 && significand_and_exponent(least).1 >= common;
+        let shared_headroom = matches!(self, Self::Leaving | Self::Ends).then(|| {
+            let sizes = edges.map(|edge| {
+                (if edge.weight == 0.0 { f64::MAX } else { edge.weight.abs() }, edge.weight.abs())
+            });
+            let (least, greatest) = team.fold(sizes, (f64::MAX, 0.0), widen, widen);
+            let common = unit(headroom(greatest));
+            (common >= -1000 && significand_and_exponent(least).1 >= common).then_some(headroom(greatest))
+        });
         team.clear(&mut limbs, 0);
-        if alike && matches!(self, Self::Leaving | Self::Ends) {
-            team.clear(&mut headrooms, headroom(greatest));
-            let (to_high, to_low) = (power_of_two(-common - width), power_of_two(width));
+        if let Some(shared) = shared_headroom.flatten() {
+            team.clear(&mut headrooms, shared);
+            let (to_high, to_low) = (power_of_two(-unit(shared) - width), power_of_two(width));
             team.tally_each(
                 &mut limbs,
                 Tally::Add,

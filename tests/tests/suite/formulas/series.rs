@@ -31,32 +31,28 @@ const MIXTURES: [Mixture; 10] = [
 ];
 const NUMBERS: [f64; 6] = [-0.0, 0.0, 5.0, -2.0, 0.1, 7.3];
 
-#[test]
-fn a_scalar_beside_a_vector_keeps_each_elements_bits() {
+/// Checks the mixtures on the input `name`, which `wrap` makes of numbers.
+fn check_mixtures(name: &str, wrap: fn([f64; 6]) -> Value) {
     for (text, meaning) in MIXTURES {
-        let program = parse(&text.replace('$', "x"));
+        let program = parse(&text.replace('$', name));
         assert_eq!(
-            run(&program, &[("x", vector(NUMBERS)), ("a", scalar(3.0))]),
-            vector(NUMBERS.map(meaning)),
+            run(&program, &[(name, wrap(NUMBERS)), ("a", scalar(3.0))]),
+            wrap(NUMBERS.map(meaning)),
             "{text}"
         );
         assert_eq!(Program::from_text(&program.to_text()).unwrap().fingerprint(), program.fingerprint());
     }
+}
+
+#[test]
+fn a_scalar_beside_a_vector_keeps_each_elements_bits() {
+    check_mixtures("x", vector);
     assert!(parse("1 / (x - a)").to_text().ends_with("output value = 1 / (x - a)\n"));
 }
 
 #[test]
 fn a_scalar_beside_a_matrix_keeps_each_elements_bits() {
-    let matrix = |numbers: [f64; 6]| Value::matrix(2, 3, numbers.into()).unwrap();
-    for (text, meaning) in MIXTURES {
-        let program = parse(&text.replace('$', "m"));
-        assert_eq!(
-            run(&program, &[("m", matrix(NUMBERS)), ("a", scalar(3.0))]),
-            matrix(NUMBERS.map(meaning)),
-            "{text}"
-        );
-        assert_eq!(Program::from_text(&program.to_text()).unwrap().fingerprint(), program.fingerprint());
-    }
+    check_mixtures("m", |numbers| Value::matrix(2, 3, numbers.into()).unwrap());
     assert!(parse("each-row:rank(log(m) / 2)").to_text().ends_with("= each-row:rank(log(m) / 2)\n"));
 }
 

@@ -21,6 +21,9 @@
 #[cfg(not(target_arch = "nvptx64"))]
 extern crate std;
 
+#[cfg(all(target_arch = "x86", not(target_feature = "sse2")))]
+compile_error!("x87 arithmetic rounds twice and would change the bits; build for a target with SSE2");
+
 mod abi;
 #[cfg(all(any(feature = "operations", mathblocks_entries), not(test)))]
 mod algorithms;
@@ -47,6 +50,7 @@ pub use outcome::Reason;
 #[doc(hidden)]
 #[cfg(all(feature = "operations", not(test), not(target_arch = "nvptx64")))]
 pub mod runtime {
+    pub use crate::algorithms::distribution::TOTAL_TOLERANCE;
     pub use crate::algorithms::long_sum::{LIMBS, UNIT};
     pub use crate::arch::isa::Isa;
     pub use crate::arch::simulated::{Access, Simulator, Thread};

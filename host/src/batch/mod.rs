@@ -61,9 +61,7 @@ pub(crate) fn canonical(word: f64) -> f64 {
 
 /// The position of an output, which must have one of these kinds.
 fn find_output(program: &Program, name: &str, kinds: &[Kind]) -> Result<usize> {
-    let found = program.outputs().enumerate().find(|(_, (output, _))| *output == name);
-    let missing = || Error::from(ErrorKind::MissingName(name.into())).at("the program's outputs");
-    let (position, (_, node)) = found.ok_or_else(missing)?;
+    let (position, node) = program.find_output(name)?;
     let ty = program.nodes()[node.index()].ty();
     if !kinds.contains(&ty.kind()) {
         let expected: Vec<_> = kinds.iter().map(|kind| format!("a {kind}")).collect();

@@ -2,6 +2,7 @@
 
 mod batch;
 mod chain;
+mod diagnose;
 mod population;
 mod step;
 
@@ -12,7 +13,7 @@ use rayon::prelude::*;
 
 pub(crate) use chain::Feed;
 
-use crate::plan::Step;
+use crate::plan::{Schedule, Step};
 use crate::program::Role;
 use crate::value::buffer::BufferPool;
 use crate::{Error, ErrorKind, Outputs, Program, Result, Value};
@@ -171,8 +172,7 @@ impl CpuWorker {
     /// The outputs for a fit value of each input, in order.
     fn run_bound(&self, program: &Program, inputs: &[&Value]) -> Result<Vec<Value>> {
         let schedule = program.schedule();
-        let computed = schedule.uses.iter().map(|&uses| (None, uses)).collect();
-        let mut run = Run { program, inputs, computed, bytes: 0 };
+        let mut run = Run::new(program, schedule, inputs);
         for (position, step) in schedule.steps.iter().enumerate() {
             if run.is_done(step) {
                 continue;
@@ -212,7 +212,11 @@ struct Run<'a> {
     bytes: usize,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    fn new(program: &'a Program, schedule: &Schedule, inputs: &'a [&'a Value]) -> Self {
+        Self { program, inputs, computed: schedule.uses.iter().map(|&uses| (None, uses)).collect(), bytes: 0 }
+    }
+
     fn value(&self, node: usize) -> Option<&Value> {
         match &self.program.nodes()[node].role {
             &Role::Input(position) => Some(self.inputs[position]),

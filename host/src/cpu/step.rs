@@ -10,7 +10,7 @@ use super::CpuWorker;
 use super::chain::{Feed, Sink};
 use crate::plan::{Chain, End, Room, Step, Work, broken_plan, invalid_reason};
 use crate::value::buffer::Buffer;
-use crate::{Error, Kind, Program, Reason, Result, Type, Value};
+use crate::{Error, Kind, Operation, Program, Reason, Result, Type, Value};
 
 /// The columns of a panel that are copied together. Each row that is visited costs a miss in the page table.
 const PANEL_GROUP: usize = 32;
@@ -29,14 +29,10 @@ impl CpuWorker {
             return Ok(Value::invalid_like(&ty, reason));
         }
         match &step.work {
-            Work::Operation(operation) => {
-                // SAFETY: `call` keeps the launch's promises.
-                let body = |launch| unsafe { (operation.0.cpu)(&team, launch) };
-                self.call(operation.0.plan, body, &ty, operands, budget)
-            }
+            &Work::Operation(operation) => self.apply(operation, &ty, operands, budget),
             Work::Panel(lines) => {
                 let crew = Crew { frames: 4 * self.threads() - 3, group: PANEL_GROUP };
-                // SAFETY: as above, and the pattern was made from the operands' types.
+                // SAFETY: `call` keeps the launch's promises, and the pattern was made from the operands' types.
                 let body = |launch| unsafe {
                     panel::on_cpu(&team, LaunchWith(launch, lines.pattern.0), crew, lines.operation.0.cpu);
                 };
@@ -46,6 +42,20 @@ impl CpuWorker {
             Work::Chain(chain) => self.fused(step, chain, &ty, &operands.collect::<Vec<_>>(), budget),
         }
         .map_err(|error| error.at(program.describe(step.node)))
+    }
+
+    /// The value of an operation, for valid operands of the kinds that it declares.
+    pub(super) fn apply<'a>(
+        &self,
+        operation: Operation,
+        ty: &Type,
+        operands: impl Iterator<Item = &'a Value>,
+        budget: usize,
+    ) -> Result<Value> {
+        let team = self.team();
+        // SAFETY: `call` keeps the launch's promises.
+        let body = |launch| unsafe { (operation.0.cpu)(&team, launch) };
+        self.call(operation.0.plan, body, ty, operands, budget)
     }
 
     /// The payload and the scratch.

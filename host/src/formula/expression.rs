@@ -1,5 +1,7 @@
 //! Expressions, by operator precedence. What is still open lies on the heap, so nothing recurses.
 
+use std::num::NonZeroU32;
+
 use super::compose::Operand;
 use super::names::{Each, Function};
 use super::operator::{INFIX, Level, NEGATE, NOT, Operator};
@@ -23,16 +25,22 @@ impl Open {
     }
 }
 
+/// Where an operator or a bracket stands in the text.
+#[derive(Clone, Copy)]
+struct Start {
+    offset: usize,
+    line: NonZeroU32,
+}
+
 #[derive(Default)]
 struct Stacks {
-    /// Each with its offset in the text.
-    open: Vec<(Open, usize)>,
+    open: Vec<(Open, Start)>,
     operands: Vec<Operand>,
     depth: usize,
 }
 
 impl Stacks {
-    fn pop(&mut self) -> Option<(Open, usize)> {
+    fn pop(&mut self) -> Option<(Open, Start)> {
         self.open.pop().inspect(|(open, _)| self.depth -= usize::from(open.nests()))
     }
 
@@ -59,7 +67,7 @@ impl Parser<'_> {
                 (None, &[result]) => return Ok(result),
                 (Some((Open::Call(..), _)), _) if self.scanner.eat(",") => {}
                 (Some(&(_, opened)), _) if self.scanner.rest().is_empty() => {
-                    return Err(self.scanner.fault(opened, "the `(` here is never closed by a `)`"));
+                    return Err(self.scanner.fault(opened.offset, "the `(` here is never closed by a `)`"));
                 }
                 (Some((Open::Call(..), _)), _) => {
                     return Err(self.scanner.expected("an operator, `,` or `)`"));
@@ -93,7 +101,7 @@ impl Parser<'_> {
             .check_nesting(stacks.depth)
             .map_err(|error| self.scanner.locate(start, error))?;
         self.scanner.open_brackets += usize::from(!matches!(open, Open::Operator(_)));
-        stacks.open.push((open, start));
+        stacks.open.push((open, Start { offset: start, line: self.lines.line_at(start) }));
         Ok(())
     }
 
@@ -118,10 +126,11 @@ impl Parser<'_> {
         }
     }
 
-    fn apply(&mut self, stacks: &mut Stacks, function: &Function, first: usize, start: usize) -> Result<()> {
+    fn apply(&mut self, stacks: &mut Stacks, function: &Function, first: usize, start: Start) -> Result<()> {
+        self.composer.builder.line = Some(start.line);
         let result = self.composer.call(function, &stacks.operands[first..]);
         stacks.operands.truncate(first);
-        stacks.operands.push(result.map_err(|error| self.scanner.locate(start, error))?);
+        stacks.operands.push(result.map_err(|error| self.scanner.locate(start.offset, error))?);
         Ok(())
     }
 
@@ -129,6 +138,7 @@ impl Parser<'_> {
     fn operand(&mut self, stacks: &mut Stacks) -> Result<()> {
         loop {
             let start = self.scanner.start();
+            self.composer.builder.line = Some(self.lines.line_at(start));
             let open = if let Some(value) = self.literal()? {
                 let operand = self.composer.literal(value).and_then(|operand| {
                     self.composer.limits.check_nodes(stacks.operands.len()).map(|()| operand)

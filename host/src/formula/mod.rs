@@ -9,6 +9,7 @@ mod compose;
 mod expression;
 mod handle;
 mod limits;
+mod lines;
 mod literal;
 mod names;
 mod operator;

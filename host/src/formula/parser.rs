@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use super::TextOptions;
 use super::compose::{Composer, Operand};
+use super::lines::LineCounter;
 use super::scanner::{Scanner, leading_word};
 use crate::error::{abridged, nearest};
 use crate::{Error, ErrorKind, NodeId, Program, Result};
@@ -14,6 +15,7 @@ const PI: &str = "pi";
 pub struct Parser<'a> {
     pub scanner: Scanner<'a>,
     pub composer: Composer,
+    pub lines: LineCounter<'a>,
     options: &'a TextOptions,
     names: HashMap<Cow<'a, str>, NodeId>,
 }
@@ -26,6 +28,7 @@ impl<'a> Parser<'a> {
         Ok(Self {
             scanner: Scanner::new(text),
             composer: Composer::new(options),
+            lines: LineCounter::new(text),
             options,
             names: HashMap::new(),
         })
@@ -35,6 +38,7 @@ impl<'a> Parser<'a> {
         let mut last = 0;
         while self.scanner.next_statement() {
             last = self.scanner.offset;
+            self.composer.builder.line = Some(self.lines.line_at(last));
             self.statement()?;
             if !self.scanner.at_statement_end() {
                 return Err(self.scanner.expected("the end of the line"));

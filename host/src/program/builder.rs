@@ -1,6 +1,7 @@
 //! Building a program from its inputs onwards.
 
 use std::collections::HashSet;
+use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -18,6 +19,8 @@ pub struct ProgramBuilder {
     identity: u32,
     node_names: HashSet<Box<str>>,
     output_names: HashSet<Box<str>>,
+    /// The line of text that the next nodes come from.
+    pub(crate) line: Option<NonZeroU32>,
 }
 
 fn claim(names: &mut HashSet<Box<str>>, name: &str) -> Result<Box<str>> {
@@ -47,6 +50,7 @@ impl ProgramBuilder {
             identity,
             node_names: HashSet::new(),
             output_names: HashSet::new(),
+            line: None,
         }
     }
 
@@ -157,7 +161,7 @@ impl ProgramBuilder {
             return Err(ErrorKind::TooLarge(format!("a program has at most {MAX_NODES} nodes")).into());
         }
         let name = name.map(|name| claim(&mut self.node_names, name)).transpose()?;
-        self.graph.nodes.push(Node { name, ty, role });
+        self.graph.nodes.push(Node { name, ty, line: self.line, role });
         Ok(NodeId { index: index as u32, builder: self.identity })
     }
 }

@@ -44,7 +44,7 @@ impl Program {
                     }
                     constant => constant.clone(),
                 };
-                graph.nodes.push(Node { name, ty: node.ty, role });
+                graph.nodes.push(Node { name, role, ..*node });
             }
             graph.outputs.extend(program.0.outputs.iter().map(|(_, id)| (Box::default(), moved(id))));
         }

@@ -6,6 +6,7 @@ mod json;
 mod named;
 mod outputs;
 
+use std::num::NonZeroU32;
 use std::sync::{Arc, OnceLock};
 
 pub use builder::ProgramBuilder;
@@ -35,6 +36,7 @@ impl NodeId {
 pub struct Node {
     name: Option<Box<str>>,
     ty: Type,
+    line: Option<NonZeroU32>,
     pub(crate) role: Role,
 }
 
@@ -55,6 +57,11 @@ impl Node {
     /// The type of its value.
     pub fn ty(&self) -> Type {
         self.ty
+    }
+
+    /// The line of its operation, from 1, if it was read from text. Fingerprints and JSON leave it out.
+    pub fn line(&self) -> Option<usize> {
+        self.line.map(|line| line.get() as usize)
     }
 
     /// Whether it is an input.
@@ -164,6 +171,13 @@ impl Program {
     pub(crate) fn describe(&self, index: usize) -> String {
         let node = &self.nodes()[index];
         describe(index, node.name(), node.operation_id())
+    }
+
+    /// The position of an output among the outputs, and its node.
+    pub(crate) fn find_output(&self, name: &str) -> Result<(usize, NodeId)> {
+        let found = self.outputs().enumerate().find(|(_, (output, _))| *output == name);
+        let missing = || Error::from(ErrorKind::MissingName(name.into())).at("the program's outputs");
+        found.map(|(position, (_, node))| (position, node)).ok_or_else(missing)
     }
 
     /// Puts what was given by name in the order of the inputs.

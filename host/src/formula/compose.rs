@@ -4,6 +4,7 @@ use super::align::Lengths;
 use super::choose::{Choice, Facts, choose_or_explain, fixed_power};
 use super::names::{Each, Function};
 use super::{Limits, TextOptions};
+use crate::program::is_draw;
 use crate::{Kind, NodeId, Operation, ProgramBuilder, Result, Type, Unit, Value};
 
 pub const FILL: &str = "vector.fill-like@1";
@@ -75,6 +76,12 @@ impl Composer {
 
     pub fn kind(&self, node: NodeId) -> Result<Kind> {
         self.builder.type_of(node).map(|ty| ty.kind)
+    }
+
+    /// The position of an operand's node, if it draws random numbers.
+    pub fn as_draw(&self, operand: Operand) -> Option<usize> {
+        let Operand::Node(node) = operand else { return None };
+        self.builder.node(node).is_ok_and(is_draw).then_some(node.index())
     }
 
     /// Adds exactly this operation.

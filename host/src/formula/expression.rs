@@ -129,8 +129,10 @@ impl Parser<'_> {
     fn apply(&mut self, stacks: &mut Stacks, function: &Function, first: usize, start: Start) -> Result<()> {
         self.composer.builder.line = Some(start.line);
         let result = self.composer.call(function, &stacks.operands[first..]);
+        let result = result.map_err(|error| self.scanner.locate(start.offset, error))?;
+        self.draws.extend(self.composer.as_draw(result).map(|node| (node, start.offset)));
         stacks.operands.truncate(first);
-        stacks.operands.push(result.map_err(|error| self.scanner.locate(start.offset, error))?);
+        stacks.operands.push(result);
         Ok(())
     }
 

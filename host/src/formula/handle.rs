@@ -27,7 +27,11 @@ use crate::{Program, Result, Type, Value};
 /// # Ok::<(), mathblocks::Error>(())
 /// ```
 #[derive(Debug)]
-pub struct FormulaBuilder(RefCell<Result<Composer>>);
+pub struct FormulaBuilder {
+    composer: RefCell<Result<Composer>>,
+    /// Each node that draws random numbers, and its line of Rust.
+    draws: RefCell<Vec<(usize, &'static Location<'static>)>>,
+}
 
 /// A handle to a node of a [`FormulaBuilder`].
 ///
@@ -79,7 +83,7 @@ impl FormulaBuilder {
 
     /// An empty builder with the catalog, the alignment and the limit on nodes of `options`.
     pub fn with_options(options: &TextOptions) -> Self {
-        Self(RefCell::new(Ok(Composer::new(options))))
+        Self { composer: RefCell::new(Ok(Composer::new(options))), draws: RefCell::default() }
     }
 
     /// Adds an input.
@@ -122,17 +126,30 @@ impl FormulaBuilder {
     /// Makes the program, and leaves the builder empty.
     ///
     /// # Errors
-    /// The first that any step met, or that there is no output.
+    /// The first that any step met, that there is no output, or that a uniform and a normal number are one draw.
     pub fn build(&self) -> Result<Program> {
-        self.0.borrow_mut().as_mut().map_err(|error| error.clone())?.builder.build()
+        let program = self.composer.borrow_mut().as_mut().map_err(|error| error.clone())?.builder.build()?;
+        let draws = self.draws.take();
+        let Some(shared) = (draws.len() > 1).then(|| program.shared_draw()).flatten() else {
+            return Ok(program);
+        };
+        let error = shared.error(&program);
+        Err(match draws.iter().find(|(node, _)| *node == shared.later) {
+            Some((_, caller)) => error.at(caller),
+            None => error,
+        })
     }
 
     /// Takes a step unless an earlier one has failed.
     #[track_caller]
     fn attempt(&self, step: impl FnOnce(&mut Composer) -> Result<Operand>) -> Term<'_> {
-        let (mut state, caller) = (self.0.borrow_mut(), Location::caller());
+        let (mut state, caller) = (self.composer.borrow_mut(), Location::caller());
         match state.as_mut().map(step) {
-            Ok(Ok(operand)) => return Term { builder: self, operand },
+            Ok(Ok(operand)) => {
+                let draw = state.as_ref().ok().and_then(|composer| composer.as_draw(operand));
+                self.draws.borrow_mut().extend(draw.map(|node| (node, caller)));
+                return Term { builder: self, operand };
+            }
             Ok(Err(error)) => {
                 let place = error.place().map_or_else(|| caller.to_string(), |at| format!("{caller}: {at}"));
                 *state = Err(error.at(place));
@@ -167,7 +184,7 @@ impl<'a> Term<'a> {
 
     /// Its type, unless a step has failed.
     pub fn ty(self) -> Option<Type> {
-        Some(self.builder.0.borrow().as_ref().ok()?.facts(self.operand).ok()?.0)
+        Some(self.builder.composer.borrow().as_ref().ok()?.facts(self.operand).ok()?.0)
     }
 
     methods! {

@@ -87,8 +87,9 @@ impl Program {
     /// ```
     ///
     /// # Errors
-    /// If the text is not a well-typed program, or exceeds the default [`Limits`]. The error has the
-    /// [line](crate::Error::line) and the [column](crate::Error::column).
+    /// If the text is not a well-typed program, exceeds the default [`Limits`], or uses one random draw
+    /// as both a uniform and a normal number. The error has the [line](crate::Error::line) and the
+    /// [column](crate::Error::column).
     pub fn from_text(text: &str) -> Result<Self> {
         Self::from_text_with(text, &TextOptions::default())
     }
@@ -112,7 +113,14 @@ impl Program {
 
     /// The program in the formula language. [`from_text`](Self::from_text) reads it back to the same
     /// fingerprint, with the inputs and the outputs in the same order.
+    ///
+    /// A program from JSON or from nodes may use one draw as both a uniform and a normal number, which
+    /// text refuses. Its text starts with a comment that says so, and gives the cure.
     pub fn to_text(&self) -> String {
-        print::text_of(self)
+        let text = print::text_of(self);
+        match self.shared_draw() {
+            Some(shared) => format!("# This text does not read back: {}.\n{text}", shared.error(self)),
+            None => text,
+        }
     }
 }

@@ -16,6 +16,8 @@ pub struct Parser<'a> {
     pub scanner: Scanner<'a>,
     pub composer: Composer,
     pub lines: LineCounter<'a>,
+    /// Each node that draws random numbers, and its offset in the text.
+    pub draws: Vec<(usize, usize)>,
     options: &'a TextOptions,
     names: HashMap<Cow<'a, str>, NodeId>,
 }
@@ -29,6 +31,7 @@ impl<'a> Parser<'a> {
             scanner: Scanner::new(text),
             composer: Composer::new(options),
             lines: LineCounter::new(text),
+            draws: Vec::new(),
             options,
             names: HashMap::new(),
         })
@@ -45,7 +48,8 @@ impl<'a> Parser<'a> {
             }
         }
         let no_output = "a program needs at least one output, such as `output y = 2 * x`";
-        self.composer.builder.build().map_err(|_| self.scanner.fault(last, no_output))
+        let program = self.composer.builder.build().map_err(|_| self.scanner.fault(last, no_output))?;
+        self.check_draws(program)
     }
 
     pub fn lone_expression(mut self) -> Result<Program> {
@@ -54,7 +58,17 @@ impl<'a> Parser<'a> {
         if !self.scanner.at_statement_end() || self.scanner.next_statement() {
             return Err(self.scanner.expected("an operator or the end of the formula"));
         }
-        self.composer.builder.output("value", node)?.build()
+        let program = self.composer.builder.output("value", node)?.build()?;
+        self.check_draws(program)
+    }
+
+    fn check_draws(&self, program: Program) -> Result<Program> {
+        let Some(shared) = (self.draws.len() > 1).then(|| program.shared_draw()).flatten() else {
+            return Ok(program);
+        };
+        let offset =
+            self.draws.iter().find(|&&(node, _)| node == shared.later).map_or(0, |&(_, offset)| offset);
+        Err(self.scanner.locate(offset, shared.error(&program)))
     }
 
     fn statement(&mut self) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod builder;
 mod derived;
+mod draws;
 mod json;
 mod named;
 mod outputs;
@@ -10,6 +11,7 @@ use std::num::NonZeroU32;
 use std::sync::{Arc, OnceLock};
 
 pub use builder::ProgramBuilder;
+pub(crate) use draws::is_draw;
 pub use named::NamedBuilder;
 pub use outputs::Outputs;
 

@@ -41,6 +41,13 @@ pub(crate) struct Bound {
     pub refusals: Vec<Option<Error>>,
 }
 
+/// The error for a population whose results together take `bytes` or more.
+pub(crate) fn results_too_large(bytes: usize, limit: usize) -> Error {
+    Error::out_of_memory(bytes, limit).at(
+        "the population's results, which are all held at once (run fewer formulas, or end each in a score)",
+    )
+}
+
 impl Population {
     /// Gathers the formulas. Nothing is compiled for any of them, now or later.
     ///

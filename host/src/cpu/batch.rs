@@ -101,7 +101,7 @@ impl CpuWorker {
             let inputs =
                 program.inputs().zip(&batch.inputs).map(|((_, ty), input)| input.value(&ty, position, first));
             worker
-                .run_bound(program, &Vec::from_iter(&Vec::from_iter(inputs)))
+                .run_bound(program, &Vec::from_iter(&Vec::from_iter(inputs)), self.memory_limit)
                 .map_err(|error| error.in_sample(first + position as u64))
         };
         match self.threads.as_ref().filter(|_| positions.len() >= self.threads()) {

@@ -96,7 +96,7 @@ impl CpuOptions {
 }
 
 /// Refuses a thread whose floating-point mode would change bits. A worker's own threads inherit that of its builder.
-fn check_arithmetic() -> Result<()> {
+pub(crate) fn check_arithmetic() -> Result<()> {
     let [tiny, one, part] = std::hint::black_box([f64::from_bits(1), 1.0, 0.75 * f64::EPSILON]);
     if [(tiny + tiny).to_bits(), (one + part).to_bits(), (-one - part).to_bits()]
         == [2, (1.0 + f64::EPSILON).to_bits(), (-1.0 - f64::EPSILON).to_bits()]
@@ -157,7 +157,7 @@ impl CpuWorker {
     /// If an input is missing, unknown or unfit, or a result is too large to represent or to hold.
     pub fn run(&self, program: &Program, inputs: &[(&str, Value)]) -> Result<Outputs> {
         check_arithmetic()?;
-        Ok(Outputs::new(program, self.run_bound(program, &program.bind(inputs, &[])?)?))
+        Ok(Outputs::new(program, self.run_bound(program, &program.bind(inputs, &[])?, self.memory_limit)?))
     }
 
     fn team(&self) -> CpuTeam<'_> {
@@ -169,15 +169,15 @@ impl CpuWorker {
         Self { threads: None, buffers: self.buffers.clone(), ..*self }
     }
 
-    /// The outputs for a fit value of each input, in order.
-    fn run_bound(&self, program: &Program, inputs: &[&Value]) -> Result<Vec<Value>> {
+    /// The outputs for a fit value of each input, in order, within `limit` bytes.
+    fn run_bound(&self, program: &Program, inputs: &[&Value], limit: usize) -> Result<Vec<Value>> {
         let schedule = program.schedule();
         let mut run = Run::new(program, schedule, inputs);
         for (position, step) in schedule.steps.iter().enumerate() {
             if run.is_done(step) {
                 continue;
             }
-            let budget = self.memory_limit.saturating_sub(run.bytes);
+            let budget = limit.saturating_sub(run.bytes);
             if let Some(Threads(pool)) = self.threads.as_ref().filter(|_| run.is_ready_and_heavy(step)) {
                 // Taking few steps at a time, in program order, keeps few intermediates alive.
                 let later = (position..schedule.steps.len()).take(LOOKAHEAD);
@@ -194,7 +194,7 @@ impl CpuWorker {
                 }
             }
             if !run.is_done(step) {
-                let value = run.execute(self, step, self.memory_limit.saturating_sub(run.bytes))?;
+                let value = run.execute(self, step, limit.saturating_sub(run.bytes))?;
                 run.finish(step, value);
             }
         }

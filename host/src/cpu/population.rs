@@ -1,13 +1,13 @@
 //! Populations on the CPU. Each thread takes one formula at a time and follows it depth first, so
 //! that its intermediates stay in the cache. A value that other formulas need is kept until its last use.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::CpuWorker;
 use crate::plan::Schedule;
-use crate::population::Bound;
-use crate::{Outputs, Population, Program, Result, Value};
+use crate::population::{Bound, results_too_large};
+use crate::{ErrorKind, Outputs, Population, Program, Result, Value};
 
 /// A step's result, and how many takers have yet to come.
 #[derive(Default)]
@@ -16,7 +16,7 @@ struct Cell {
     takers: u32,
 }
 
-/// Formulas that share their values, until these fill half the memory.
+/// Formulas that share their values, until these fill half the memory that the results have left.
 struct Round<'a> {
     program: &'a Program,
     schedule: &'a Schedule,
@@ -25,6 +25,10 @@ struct Round<'a> {
     /// By step. Whoever computes one holds it, and waits only for earlier ones, so nobody waits in a circle.
     cells: Vec<Mutex<Cell>>,
     held_bytes: AtomicUsize,
+    /// By step: whether its value counts among the results already.
+    is_result: Vec<AtomicBool>,
+    /// The size of the results of this round and the earlier ones.
+    result_bytes: AtomicUsize,
 }
 
 fn bytes(value: &Result<Value>) -> usize {
@@ -43,6 +47,20 @@ impl Round<'_> {
         }
         self.cells = takers.into_iter().map(|takers| Mutex::new(Cell { value: None, takers })).collect();
         self.held_bytes = AtomicUsize::new(0);
+        self.is_result = self.cells.iter().map(|_| AtomicBool::new(false)).collect();
+    }
+
+    /// The values of a formula's outputs, unless one has failed. They count as results from now on.
+    fn results(&self, worker: &CpuWorker, nodes: &[usize]) -> Option<Vec<Value>> {
+        // Every output is taken, even after a failure, so that its cell is freed.
+        let values: Vec<_> = nodes.iter().map(|&node| self.value(worker, node)).collect();
+        let values = values.into_iter().collect::<Result<Vec<_>>>().ok()?;
+        for (&node, value) in nodes.iter().zip(&values).filter(|(_, value)| value.held_bytes() > 0) {
+            if self.makers[node].is_some_and(|step| !self.is_result[step].swap(true, Relaxed)) {
+                self.result_bytes.fetch_add(value.held_bytes(), Relaxed);
+            }
+        }
+        Some(values)
     }
 
     /// One taker's share of a cell that has its value.
@@ -73,7 +91,8 @@ impl Round<'_> {
             while let Some((step, mut cell, first)) =
                 path.pop_if(|(step, _, first)| ready.len() - *first == step.operands.len())
             {
-                let budget = worker.memory_limit.saturating_sub(self.held_bytes.load(Relaxed));
+                let used = self.held_bytes.load(Relaxed) + self.result_bytes.load(Relaxed);
+                let budget = worker.memory_limit.saturating_sub(used);
                 let operands: Result<Vec<_>> = ready.drain(first..).collect();
                 let value =
                     operands.and_then(|operands| worker.execute(self.program, step, operands.iter(), budget));
@@ -93,11 +112,12 @@ impl CpuWorker {
     /// Runs each formula on those of the inputs that it has. One that is too large, or that the
     /// inputs do not fit, gets its own error and does not disturb the others.
     ///
-    /// Shared values are kept within half the [memory limit](crate::CpuOptions::memory_limit);
-    /// past that they are dropped, and computed again for the remaining formulas.
+    /// The results of all formulas count toward the [memory limit](crate::CpuOptions::memory_limit).
+    /// Shared values are kept within half of the rest; past that they are dropped, and computed again
+    /// for the remaining formulas.
     ///
     /// # Errors
-    /// If an input is given twice.
+    /// If an input is given twice, or the results together leave too little memory to go on.
     pub fn run_population(
         &self,
         population: &Population,
@@ -107,23 +127,30 @@ impl CpuWorker {
         let Bound { inputs: bound, refusals } = population.bind(inputs)?;
         let (program, count) = (population.joined(), refusals.len());
         let (schedule, makers) = (program.schedule(), &program.schedule().makers());
-        let outputs = |formula: usize| schedule.outputs[population.outputs(formula)].iter().copied();
-        let mut round =
-            Round { program, schedule, makers, inputs: &bound, cells: Vec::new(), held_bytes: 0.into() };
+        let outputs = |formula: usize| &schedule.outputs[population.outputs(formula)];
+        let mut round = Round {
+            program,
+            schedule,
+            makers,
+            inputs: &bound,
+            cells: Vec::new(),
+            held_bytes: 0.into(),
+            is_result: Vec::new(),
+            result_bytes: 0.into(),
+        };
         let (mut computed, next) = (vec![None; count], AtomicUsize::new(0));
         while next.load(Relaxed) < count {
-            round.expect(
-                (next.load(Relaxed)..count).filter(|&formula| refusals[formula].is_none()).flat_map(outputs),
-            );
+            let remaining = (next.load(Relaxed)..count).filter(|&formula| refusals[formula].is_none());
+            round.expect(remaining.flat_map(outputs).copied());
             let work = |worker: &Self| {
-                let has_room = || round.held_bytes.load(Relaxed) <= self.memory_limit / 2;
+                let has_room = || {
+                    2 * round.held_bytes.load(Relaxed) + round.result_bytes.load(Relaxed) <= self.memory_limit
+                };
                 let mine = std::iter::from_fn(|| {
                     has_room().then(|| next.fetch_add(1, Relaxed)).filter(|&k| k < count)
                 });
-                let all =
-                    |formula| outputs(formula).map(|node| round.value(worker, node)).collect::<Vec<_>>();
                 mine.filter(|&formula| refusals[formula].is_none())
-                    .map(|formula| (formula, all(formula)))
+                    .map(|formula| (formula, round.results(worker, outputs(formula))))
                     .collect::<Vec<_>>()
             };
             let shares = match self.threads.as_ref().filter(|_| count >= 2 * self.threads()) {
@@ -131,22 +158,56 @@ impl CpuWorker {
                 None => vec![work(self)],
             };
             for (formula, values) in shares.into_iter().flatten() {
-                computed[formula] = values.into_iter().collect::<Result<Vec<_>>>().ok();
+                computed[formula] = values;
+            }
+            if round.result_bytes.load(Relaxed) > self.memory_limit {
+                return Err(results_too_large(round.result_bytes.load(Relaxed), self.memory_limit));
             }
         }
+        let mut result_bytes = round.result_bytes.load(Relaxed);
         drop(round);
-        let result = |(formula, (values, refusal)): (usize, (Option<Vec<Value>>, Option<_>))| match (
-            values, refusal,
-        ) {
-            (_, Some(refusal)) => Err(refusal),
-            (Some(values), _) => Ok(population.result(formula, values)),
-            // With all the memory it may yet fit, and if not, its error names its own nodes.
-            (None, _) => {
-                let formula = &population.formulas()[formula];
-                let own = inputs.iter().filter(|(given, _)| formula.inputs().any(|(name, _)| name == *given));
-                self.run(formula, &own.cloned().collect::<Vec<_>>())
-            }
+        let result = |(formula, (values, refusal)): (usize, (Option<Vec<Value>>, Option<_>))| {
+            let values = match (values, refusal) {
+                (_, Some(refusal)) => Err(refusal),
+                (Some(values), _) => Ok(values),
+                (None, _) => self.retry(&population.formulas()[formula], inputs, &mut result_bytes)?,
+            };
+            Ok(values.map(|values| population.result(formula, values)))
         };
-        Ok(computed.into_iter().zip(refusals).enumerate().map(result).collect())
+        computed.into_iter().zip(refusals).enumerate().map(result).collect()
+    }
+
+    /// Runs a formula that has failed among the others, with all the memory that their results leave. It may
+    /// yet fit, and if not, its own error names its own nodes. The outer error is the population's.
+    fn retry(
+        &self,
+        formula: &Program,
+        inputs: &[(&str, Value)],
+        result_bytes: &mut usize,
+    ) -> Result<Result<Vec<Value>>> {
+        let own = inputs.iter().filter(|(given, _)| formula.inputs().any(|(name, _)| name == *given));
+        let own: Vec<_> = own.cloned().collect();
+        let left = self.memory_limit.saturating_sub(*result_bytes);
+        let values = self.run_bound(formula, &formula.bind(&own, &[])?, left);
+        let total = match values.as_ref().map_err(|error| error.kind()) {
+            Ok(values) => {
+                let made =
+                    formula.outputs().map(|(_, id)| formula.nodes()[id.index()].operation_id().is_some());
+                let made = values.iter().zip(made).filter(|&(_, is_made)| is_made);
+                *result_bytes += made.map(|(value, _)| value.held_bytes()).sum::<usize>();
+                *result_bytes
+            }
+            // The step would have fitted but for the others' results.
+            Err(&ErrorKind::OutOfMemory { needed, available })
+                if (1..=*result_bytes as u64).contains(&needed.saturating_sub(available)) =>
+            {
+                self.memory_limit.saturating_add((needed - available) as usize)
+            }
+            Err(_) => *result_bytes,
+        };
+        if total > self.memory_limit {
+            return Err(results_too_large(total, self.memory_limit));
+        }
+        Ok(values)
     }
 }

@@ -113,6 +113,7 @@ impl DeviceWorker {
     }
 
     /// This worker, with at most so many bytes of device memory for one program, batch or population.
+    /// A population's results on the host are held to the same limit.
     #[must_use]
     pub fn with_memory_limit(self, bytes: usize) -> Self {
         Self { memory_limit: bytes, ..self }

@@ -11,7 +11,7 @@ use mathblocks_ops::runtime::{Size, Sketch, Stop};
 
 use crate::plan::{Room, Step, Work};
 use crate::program::Role;
-use crate::{Program, Result, Value};
+use crate::{Kind, Program, Result, Value};
 
 /// What one step needs.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,6 +62,11 @@ impl Need {
         let mut need = self.or(Self::of(program, step, &sketches.collect::<Vec<_>>())?);
         need.room = need.room.grown_to(count).map_err(|error| error.at(program.describe(step.node)))?;
         Ok((need.room != self.room).then_some(need))
+    }
+
+    /// The bytes of a valid result of this kind, or 0 if only running can tell.
+    pub fn certain_bytes(self, kind: Kind) -> usize {
+        if self.certain { 8 * self.room.payload_words(kind) } else { 0 }
     }
 
     /// Enough for both.

@@ -205,6 +205,11 @@ impl Value {
         &bytemuck::cast_slice(&buffer.words)[..self.count() * self.ty.kind.element_bytes()]
     }
 
+    /// The memory that it keeps alive, which may be more than its payload.
+    pub(crate) fn held_bytes(&self) -> usize {
+        if let Data::Array(buffer, _) = &self.data { 8 * buffer.words.len() } else { 0 }
+    }
+
     /// A scalar, a boolean as 0 or 1, or else NaN.
     pub(crate) fn word(&self) -> f64 {
         if let Data::Lone(value) = self.data { value } else { f64::NAN }

@@ -11,6 +11,7 @@ use mathblocks_tests::{Worker, scalar, vector};
 crate::workers::on_both_devices!(
     launches_do_not_grow_with_the_formulas,
     little_memory_changes_no_result,
+    results_count_toward_the_memory_limit,
     a_bad_formula_fails_alone,
     long_series_and_computed_sizes_work,
 );
@@ -54,6 +55,36 @@ fn little_memory_changes_no_result(device: &DeviceWorker) {
     let twice = Population::new(&[multiples(30).formulas(), multiples(30).formulas()].concat()).unwrap();
     let cpu = CpuOptions::default().threads(2).memory_limit(30_000).build().unwrap();
     check_multiples(cpu.run_population(&twice, &ramp(1000)).unwrap().split_off(30), 1000);
+}
+
+fn results_count_toward_the_memory_limit(device: &DeviceWorker) {
+    let of = |count, text: fn(usize) -> String| {
+        Population::new(&Vec::from_iter((0..count).map(|k| formula(&text(k))))).unwrap()
+    };
+    let workers = |limit| {
+        let cpu = |threads| {
+            Worker::Cpu(CpuOptions::default().threads(threads).memory_limit(limit).build().unwrap())
+        };
+        [cpu(1), cpu(3), Worker::Device(device.clone().with_memory_limit(limit))]
+    };
+    let refuses = |worker: &Worker, population: &Population, length| {
+        let error = worker.run_population(population, &ramp(length)).unwrap_err();
+        assert!(matches!(error.kind(), ErrorKind::OutOfMemory { .. }), "{error}");
+        assert!(error.to_string().starts_with("the population's results"), "{error}");
+    };
+    for worker in workers(50 << 20) {
+        refuses(&worker, &of(2000, |k| format!("x + {k}")), 50_000);
+    }
+    // Each result takes 8,000 bytes.
+    for worker in workers(100_000) {
+        refuses(&worker, &of(13, |k| format!("x + {k}")), 1000);
+        refuses(&worker, &of(30, |k| format!("vector.repeat({k}, max(x))")), 1000);
+        let fitting = worker.run_population(&of(12, |k| format!("x + {k}")), &ramp(1000)).unwrap();
+        assert_eq!(fitting[11].as_ref().unwrap()["y"], vector((12..=1011).map(f64::from)));
+        // Equal formulas share their result, and an input is no result.
+        let repeated = of(60, |k| ["x", "x + 1", "x + 2"][k % 3].into());
+        assert!(worker.run_population(&repeated, &ramp(1000)).unwrap().iter().all(Result::is_ok));
+    }
 }
 
 fn a_bad_formula_fails_alone(device: &DeviceWorker) {

@@ -8,8 +8,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::rooms::{Need, needs, nothing_learnt, sketches};
 use super::{Counters, DeviceWorker, refuse_custom};
-use crate::population::Bound;
-use crate::{Error, ErrorKind, Outputs, Population, Result, Value};
+use crate::population::{Bound, results_too_large};
+use crate::{CpuOptions, Error, ErrorKind, Outputs, Population, Result, Value};
 use wave::Wave;
 
 /// The most waves that one which is too large is cut into, which also bounds what one huge formula costs the others.
@@ -40,7 +40,8 @@ impl DeviceWorker {
     /// which computes what it shares once.
     ///
     /// # Errors
-    /// If an input is given twice, or the device fails.
+    /// If an input is given twice, the device fails, or the results together exceed the worker's
+    /// [limit](Self::with_memory_limit), or 8 GiB if it has none.
     pub fn run_population(
         &self,
         population: &Population,
@@ -95,7 +96,7 @@ impl ResidentPopulation {
     /// Each formula's outputs, or its own error.
     ///
     /// # Errors
-    /// If the device fails.
+    /// If the device fails, or the results together are too large to hold.
     pub fn execute(&self) -> Result<Vec<Result<Outputs>>> {
         self.state().execute()
     }
@@ -103,7 +104,7 @@ impl ResidentPopulation {
     /// Replaces some inputs, and executes. The others keep their values.
     ///
     /// # Errors
-    /// If an input is given twice, or the device fails.
+    /// If an input is given twice, or as for [`execute`](Self::execute).
     pub fn run(&self, inputs: &[(&str, Value)]) -> Result<Vec<Result<Outputs>>> {
         let mut state = self.state();
         state.update(inputs)?;
@@ -162,9 +163,39 @@ impl State {
         Ok(())
     }
 
+    /// An error if results of this size are too large to hold on the host.
+    fn check_results(&self, bytes: usize) -> Result<()> {
+        let limit = match self.worker.memory_limit {
+            usize::MAX => CpuOptions::DEFAULT_MEMORY_LIMIT,
+            limit => limit,
+        };
+        if bytes > limit { Err(results_too_large(bytes, limit)) } else { Ok(()) }
+    }
+
+    /// The size of the results that is known before anything runs. A formula that cannot fit alone has none.
+    fn planned_result_bytes(&self, needs: &[Need]) -> usize {
+        let schedule = self.population.interpreted();
+        let makers = schedule.makers();
+        let bytes = |node: usize| {
+            makers[node].map_or(0, |step| needs[step].certain_bytes(self.population.joined().kind(node)))
+        };
+        let total = |nodes: &[usize]| nodes.iter().map(|&node| bytes(node)).fold(0, usize::saturating_add);
+        let formulas = self.admitted(0..self.bound.refusals.len()).into_iter();
+        let outputs = formulas.map(|formula| &schedule.outputs[self.population.outputs(formula)]);
+        let mut nodes: Vec<_> =
+            outputs.filter(|nodes| self.check_results(total(nodes)).is_ok()).flatten().copied().collect();
+        nodes.sort_unstable();
+        nodes.dedup();
+        total(&nodes)
+    }
+
     fn execute(&mut self) -> Result<Vec<Result<Outputs>>> {
         let (population, count) = (self.population.clone(), self.bound.refusals.len());
         let (mut results, mut pending, mut needs) = (vec![None; count], vec![self.admitted(0..count)], None);
+        if self.whole.is_none() {
+            self.check_results(self.planned_result_bytes(needs.insert(self.needs(true))))?;
+        }
+        let mut result_bytes = 0;
         while let Some(formulas) = pending.pop() {
             let loaded = self.whole.take().map(Ok).unwrap_or_else(|| {
                 let guessed = needs.get_or_insert_with(|| self.needs(true));
@@ -193,7 +224,10 @@ impl State {
                 },
             };
             let mut outgrown = Vec::new();
-            for (formula, values) in wave.execute(&population, &self.bound.inputs, &mut self.counters)? {
+            let executed = wave.execute(&population, &self.bound.inputs, &mut self.counters)?;
+            result_bytes += executed.bytes;
+            self.check_results(result_bytes)?;
+            for (formula, values) in executed.formulas {
                 match values {
                     Some(values) => results[formula] = Some(population.result(formula, values)),
                     None => outgrown.push(formula),

@@ -33,6 +33,14 @@ pub struct Wave {
     queue: Box<dyn Queue>,
 }
 
+/// What one execution of a wave gave.
+pub struct Results {
+    /// Each formula with its outputs, or with none if one has outgrown its room.
+    pub formulas: Vec<(usize, Option<Vec<Value>>)>,
+    /// The host memory that those take.
+    pub bytes: usize,
+}
+
 enum Output {
     /// An input or a constant, by its node.
     Given(usize),
@@ -253,26 +261,36 @@ impl Wave {
         Ok(answer.expect("there was a download"))
     }
 
-    /// Each formula with its outputs, or with none if one has outgrown its room.
+    /// Runs the wave, and downloads its outputs.
     pub fn execute(
         &mut self,
         population: &Population,
         inputs: &[Value],
         counters: &mut Counters,
-    ) -> Result<Vec<(usize, Option<Vec<Value>>)>> {
+    ) -> Result<Results> {
         self.queue.launch()?;
         counters.launches += 1;
         let (program, formulas) = (population.joined(), self.formulas.clone());
         self.fetch(self.layout.results.clone(), counters, |_, mut outputs, bytes| {
-            let read = |output: &Output| match *output {
+            // By slot. Formulas that have one array as their output share one copy of it.
+            let mut arrays = HashMap::<usize, Value>::new();
+            let mut read = |output: &Output| match *output {
                 Output::Given(node) => Ok(program.given(node, inputs).cloned()),
-                Output::Made { ty, slot, payload } => read_value(&ty, &bytes[slot..], &bytes[payload..]),
+                Output::Made { slot, .. } if arrays.contains_key(&slot) => Ok(arrays.get(&slot).cloned()),
+                Output::Made { ty, slot, payload } => {
+                    let value = read_value(&ty, &bytes[slot..], &bytes[payload..])?;
+                    let array = value.as_ref().filter(|value| value.held_bytes() > 0);
+                    arrays.extend(array.map(|array| (slot, array.clone())));
+                    Ok(value)
+                }
             };
             let mut outputs = |formula| {
                 let own = outputs.split_off(..population.outputs(formula).len()).expect("each was listed");
-                own.iter().map(read).collect::<Result<_>>()
+                own.iter().map(&mut read).collect::<Result<_>>()
             };
-            formulas.iter().map(|&formula| Ok((formula, outputs(formula)?))).collect()
+            let formulas =
+                formulas.iter().map(|&formula| Ok((formula, outputs(formula)?))).collect::<Result<_>>()?;
+            Ok(Results { formulas, bytes: arrays.values().map(Value::held_bytes).sum() })
         })?
     }
 

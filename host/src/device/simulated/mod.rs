@@ -87,6 +87,7 @@ impl Queue for SimulatedQueue {
     }
 
     fn launch(&mut self) -> Result<()> {
+        crate::cpu::check_arithmetic()?;
         let base = self.arena.as_mut_ptr() as usize;
         for Kernel { code, blocks, arguments, .. } in &self.kernels {
             if let (Code::Step(_), &[_, _, output, words @ 1..=u64::MAX, ..]) = (code, arguments) {

@@ -36,7 +36,7 @@ mod value;
 #[doc(hidden)]
 pub mod verify;
 
-pub use batch::{Aggregate, BatchInput, BatchOptions, BatchOutput, Keep};
+pub use batch::{Aggregate, BatchInput, BatchOptions, BatchOutput, InvalidSample, Keep, Statistics};
 pub use catalog::Operation;
 pub use cpu::{CpuOptions, CpuWorker};
 pub use custom::Catalog;

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use mathblocks::verify::{Runner, faults};
-use mathblocks::{Aggregate, CpuWorker, Kind, Operation, Program, Unit, Value};
+use mathblocks::{
+    Aggregate, BatchInput, BatchOptions, CpuWorker, Kind, Operation, Program, Reason, Unit, Value,
+};
 
 /// The digests that the first release gave.
 fn recorded(name: &str) -> &'static str {
@@ -40,6 +42,56 @@ fn a_stored_aggregate_keeps_its_statistics() {
     let total = Aggregate::from_json(include_str!("fixtures/aggregate.json")).unwrap();
     let found = [total.mean(), total.variance(), total.minimum(), total.maximum()];
     assert_eq!(found, [3.5, 12.25, 0.0, 9.0].map(Some));
+}
+
+/// The fixture has the samples 0 to 3 of this program, which are invalid, 1, 4 and 9.
+#[test]
+fn a_stored_aggregate_of_version_2_still_merges_with_its_program() {
+    let program = Program::from_text("input i, power: scalar; output y = i ^ power * (i / i)").unwrap();
+    let summarise = |samples| {
+        let inputs = [("i", BatchInput::Index), ("power", BatchInput::Shared(Value::scalar(2.0).unwrap()))];
+        let options = BatchOptions::new().samples(samples).histogram("y", &[4.0]);
+        CpuWorker::new()
+            .unwrap()
+            .run_batch_with(&program, &inputs, &options)
+            .unwrap()
+            .aggregate("y")
+            .unwrap()
+            .clone()
+    };
+    let mut total = Aggregate::from_json(include_str!("fixtures/aggregate-2.json")).unwrap();
+    assert!(total.merge(&summarise(3..5)).is_err());
+    total.merge(&summarise(4..5)).unwrap();
+    assert_eq!((total.mean(), total.valid_only().mean()), (None, Some(7.5)));
+    assert_eq!(
+        total.first_invalid().map(|first| (first.index, first.reason)),
+        Some((0, Some(Reason::NotFinite)))
+    );
+}
+
+/// The fixture has two rows of a column for one seed.
+#[test]
+fn a_stored_aggregate_of_version_2_still_knows_its_seed_and_its_piece() {
+    let program =
+        Program::from_text("input x, seed: scalar; output y = x + floor(random.uniform(seed, 0, x))")
+            .unwrap();
+    let summarise = |seed, column| {
+        let inputs =
+            [("x", BatchInput::Scalars(column)), ("seed", BatchInput::Shared(Value::scalar(seed).unwrap()))];
+        let options = BatchOptions::new().aggregate("y");
+        CpuWorker::new()
+            .unwrap()
+            .run_batch_with(&program, &inputs, &options)
+            .unwrap()
+            .aggregate("y")
+            .unwrap()
+            .clone()
+    };
+    let mut total = Aggregate::from_json(include_str!("fixtures/aggregate-2-piece.json")).unwrap();
+    assert!(total.merge(&summarise(7.0, &[1.0, 2.0])).is_err());
+    total.merge(&summarise(8.0, &[1.0, 2.0])).unwrap();
+    total.merge(&summarise(7.0, &[4.0])).unwrap();
+    assert_eq!(total.mean(), Some(2.0));
 }
 
 #[test]

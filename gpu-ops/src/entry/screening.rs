@@ -54,12 +54,25 @@ pub fn rank(word: f64, largest_first: bool) -> u64 {
     if word.is_finite() { key(if largest_first { -word } else { word } + 0.0) } else { u64::MAX }
 }
 
-/// Chooses the samples that rank before a bound: all of them in order, or the best in any order.
+/// The position of the first item that is true.
+#[inline(always)]
+fn first_marked(team: &impl Team, marks: impl Source<Item = bool>) -> u64 {
+    let positions =
+        from_fn(
+            marks.len(),
+            move |lane, index| if marks.nearest(lane, index) == Some(true) { index as u64 } else { u64::MAX },
+        );
+    team.fold(positions, u64::MAX, u64::min, u64::min)
+}
+
+/// Chooses the samples that pass a gate and rank before a bound: all of them in order, or the best in any order.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Choice {
     /// The address of the numbers.
     pub column: u64,
+    /// The address of as many booleans, or 0 to let every sample pass.
+    pub gate: u64,
     /// How many there are.
     pub count: u64,
     /// 1 or 0.
@@ -72,6 +85,10 @@ pub struct Choice {
     pub memory: u64,
     /// Receives how many were chosen.
     pub chosen: u64,
+    /// Receives how many samples have an invalid gate, or pass it and have an invalid number.
+    pub invalid: u64,
+    /// Receives the position of the first of those, if there is one.
+    pub first_invalid: u64,
 }
 
 impl Choice {
@@ -91,12 +108,21 @@ impl Order for Choice {
     unsafe fn carry_out(order: *mut Self, team: &impl Team) {
         // SAFETY: the caller's duty; a barrier stands between reading the order and writing it.
         unsafe {
-            let Self { column, count, largest_first, bound, limit, memory, .. } = *order;
-            let (count, limit, answer) = (count as usize, limit as usize, &raw mut (*order).chosen as usize);
+            let Self { column, gate, count, largest_first, bound, limit, memory, .. } = *order;
+            let (count, limit, address) = (count as usize, limit as usize, order as usize);
+            // Without a gate the numbers stand in for it, so that one loop serves both cases.
+            let gates = In::from_raw(if gate == 0 { column } else { gate } as *const f64, count);
+            let is_shut = move |flag: f64| (gate != 0) & (flag == 0.0);
             let column = In::from_raw(column as *const f64, count);
             let mut scratch = Scratch::new(Out::from_raw(memory as *mut u64, Self::words(count, limit)));
             let Ok(room) = scratch.take::<Ranked>(count) else { return };
-            let good = column.map(move |word| rank(word, largest_first == 1) < bound);
+            let is_invalid = (column, gates)
+                .map(move |(word, flag)| !flag.is_finite() | (!is_shut(flag) & !word.is_finite()));
+            let invalid = team.fold(is_invalid.map(u64::from), 0, u64::wrapping_add, u64::wrapping_add);
+            let first_invalid = if invalid > 0 { first_marked(team, is_invalid) } else { 0 };
+            let good = (column, gates).map(move |(word, flag)| {
+                flag.is_finite() & !is_shut(flag) & (rank(word, largest_first == 1) < bound)
+            });
             let ranked =
                 move |lane: &_, index| (rank(column.at(lane, index), largest_first == 1), index as u64);
             let Ok(mut chosen) = compact(team, room, good, ranked, scratch.lend()) else { return };
@@ -104,7 +130,12 @@ impl Order for Choice {
                 return;
             }
             let chosen = chosen.len().min(limit) as u64;
-            team.visit(1, 1, move |_, _| *(answer as *mut u64) = chosen);
+            team.visit(1, 1, move |_, _| {
+                let order = address as *mut Self;
+                (*order).chosen = chosen;
+                (*order).invalid = invalid;
+                (*order).first_invalid = first_invalid;
+            });
         }
     }
 }
@@ -165,6 +196,8 @@ pub struct Census {
     pub memory: u64,
     /// Receives the number of valid samples.
     pub valid: u64,
+    /// Receives the position of the first invalid sample, if there is one.
+    pub first_invalid: u64,
     /// Receives the least and the greatest, where -0 is below +0.
     pub extremes: [f64; 2],
     /// Receives the sum and the sum of the squares, as fixed-point numbers in two's complement.
@@ -202,6 +235,8 @@ impl Order for Census {
             let alone =
                 column.map(move |word| if word.is_finite() { (1, key(word), key(word)) } else { none });
             let (valid, least, greatest) = team.fold(alone, none, join, join);
+            let is_invalid = column.map(|word| !word.is_finite());
+            let first_invalid = if valid < column.len() as u64 { first_marked(team, is_invalid) } else { 0 };
             for squared in [false, true] {
                 let (mut total, numbers) =
                     (LongSum::ZERO, column.map(|word| if word.is_finite() { word } else { 0.0 }));
@@ -214,6 +249,7 @@ impl Order for Census {
                 team.visit(1, 1, move |_, _| {
                     let order = address as *mut Self;
                     (*order).sums[usize::from(squared)] = total.0;
+                    (*order).first_invalid = first_invalid;
                     ((*order).valid, (*order).extremes) = (valid, [from_key(least), from_key(greatest)]);
                 });
             }
@@ -243,4 +279,4 @@ fn histogram(team: &impl Team, column: In, edges: In, memory: Out<u64>) {
     });
 }
 
-plain_bytes!(Choice: 56, Gathering: 48, Census: 1152);
+plain_bytes!(Choice: 80, Gathering: 48, Census: 1160);

@@ -1,7 +1,10 @@
 //! The values that a batch gives one input.
 
+use std::ops::Range;
+
 use mathblocks_ops::runtime::{Size, Sketch};
 
+use super::{is_word, word_value};
 use crate::cpu::Feed;
 use crate::{DeviceColumn, Error, Kind, Reason, Result, Type, Value};
 
@@ -116,6 +119,27 @@ impl<'a> BatchInput<'a> {
         }
         .and_then(|value| value.with_unit(ty.unit))
         .unwrap_or_else(|_| Value::invalid_like(ty, Reason::NotFinite))
+    }
+
+    /// The words at these positions of a checked column of scalars or booleans, wherever it is.
+    pub(super) fn words(&self, positions: Range<usize>, first: u64) -> Result<Vec<f64>> {
+        if let Self::Resident(column) = self {
+            return column.words(positions);
+        }
+        let mut words = vec![0.0; positions.len()];
+        self.feed(first).expect("a column of words on the host").copy_to(positions.start, &mut words);
+        Ok(words)
+    }
+
+    /// As [`value`](Self::value) for several positions, wherever the column is.
+    pub(super) fn values(&self, ty: &Type, positions: Range<usize>, first: u64) -> Result<Vec<Value>> {
+        match self {
+            Self::Resident(column) if is_word(ty.kind()) => {
+                Ok(column.words(positions)?.into_iter().map(|word| word_value(ty, word)).collect())
+            }
+            Self::Resident(column) => column.arrays(ty, positions),
+            _ => Ok(positions.map(|position| self.value(ty, position, first)).collect()),
+        }
     }
 
     /// The largest sizes in a checked column, and the most bytes in a payload.

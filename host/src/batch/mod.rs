@@ -1,33 +1,41 @@
 //! One program over many samples: what the caller asks for, checked and ready for either worker.
 
 mod aggregate;
+mod collector;
 mod input;
+mod invalid;
 mod options;
 mod output;
 
 use std::ops::Range;
 
+use bytemuck::Zeroable;
+use mathblocks_ops::Slot;
 use mathblocks_ops::runtime::screening::Choice;
 
-pub use aggregate::Aggregate;
+pub use aggregate::{Aggregate, Statistics};
+pub(crate) use collector::Collector;
 pub use input::BatchInput;
+pub use invalid::InvalidSample;
 pub use options::{BatchOptions, Keep};
 pub use output::BatchOutput;
-pub(crate) use output::{Collector, Column};
+pub(crate) use output::Column;
 
 use crate::plan::Schedule;
 use crate::program::Role;
-use crate::{Error, ErrorKind, Kind, Outputs, Program, Result, Value};
+use crate::{Error, ErrorKind, Kind, Outputs, Program, Reason, Result, Type, Value};
 
 /// The most operations that a batch runs for each sample.
 const MAX_STEPS: usize = 10_000;
 /// Beyond this, an index would not be a whole double.
 const MAX_INDEX: u64 = 1 << 53;
 
-/// The samples to keep: the `limit` best of those that rank before `bound` in one output.
+/// The samples to keep: the `limit` best of those that pass the gate and rank before `bound` in one output.
 #[derive(Clone, Copy)]
 pub(crate) struct Selection {
     pub output: usize,
+    /// The boolean output that must be true as well.
+    pub gate: Option<usize>,
     pub largest_first: bool,
     pub bound: u64,
     /// `usize::MAX` keeps them all, in the order of their indices.
@@ -35,7 +43,9 @@ pub(crate) struct Selection {
 }
 
 pub(crate) struct Batch<'a> {
-    /// The caller's program, in which whatever all samples share is a constant.
+    /// The caller's program.
+    pub original: Program,
+    /// The same nodes, where whatever all samples share is a constant.
     pub program: Program,
     /// Its steps, one for each operation.
     pub schedule: Schedule,
@@ -59,6 +69,15 @@ pub(crate) fn canonical(word: f64) -> f64 {
     if word.abs() < f64::INFINITY { word } else { f64::NAN }
 }
 
+/// The scalar or boolean that a word stands for.
+pub(crate) fn word_value(ty: &Type, word: f64) -> Value {
+    if !word.is_finite() {
+        return Value::invalid_like(ty, Reason::NotFinite);
+    }
+    let slot = Slot { scalar_value: word, boolean_value: word as i32, ..Slot::default() };
+    Value::from_slot(ty, &slot, Default::default())
+}
+
 /// The position of an output, which must have one of these kinds.
 fn find_output(program: &Program, name: &str, kinds: &[Kind]) -> Result<usize> {
     let (position, node) = program.find_output(name)?;
@@ -78,6 +97,7 @@ impl<'a> Batch<'a> {
         options: &'a BatchOptions<'a>,
         run: impl FnOnce(&Program, &[(&str, Value)]) -> Result<Outputs>,
     ) -> Result<Self> {
+        options.check()?;
         let (mut inputs, mut samples) = (Vec::new(), options.samples.clone());
         if let Some(Range { start, end }) =
             samples.clone().filter(|range| range.start > range.end || range.end > MAX_INDEX)
@@ -103,13 +123,14 @@ impl<'a> Batch<'a> {
         }
         let samples = samples
             .ok_or_else(|| Error::malformed("a batch needs a column of samples, or a range of them"))?;
-        let selection = options.keep.selection(program)?;
+        let selection = options.selection(program)?;
         let aggregated = options.aggregates.iter().map(|(name, edges)| {
             aggregate::check_edges(edges)?;
             find_output(program, name, &[Kind::Scalar, Kind::Boolean])
         });
         let aggregated = aggregated.collect::<Result<_>>()?;
 
+        let original = program.clone();
         let program = hoist(program, &inputs, run)?;
         let schedule = Schedule::unfused(&program);
         if schedule.steps.len() > MAX_STEPS {
@@ -118,7 +139,7 @@ impl<'a> Batch<'a> {
             ))
             .into());
         }
-        Ok(Self { program, schedule, inputs, samples, options, selection, aggregated })
+        Ok(Self { original, program, schedule, inputs, samples, options, selection, aggregated })
     }
 
     pub fn len(&self) -> u64 {
@@ -140,6 +161,17 @@ impl<'a> Batch<'a> {
     }
 }
 
+/// Whether each node depends on a column or on the index.
+fn varying_nodes(program: &Program, inputs: &[&BatchInput]) -> Vec<bool> {
+    let mut varies = Vec::with_capacity(program.nodes().len());
+    for node in program.nodes() {
+        let is_column =
+            matches!(node.role, Role::Input(position) if !matches!(inputs[position], BatchInput::Shared(_)));
+        varies.push(is_column || node.operands().iter().any(|id| varies[id.index()]));
+    }
+    varies
+}
+
 /// The program with the results of the operations that depend on no column in place of those operations.
 fn hoist(
     program: &Program,
@@ -147,12 +179,7 @@ fn hoist(
     run: impl FnOnce(&Program, &[(&str, Value)]) -> Result<Outputs>,
 ) -> Result<Program> {
     let nodes = program.nodes();
-    let mut varies = Vec::with_capacity(nodes.len());
-    for node in nodes {
-        let is_column =
-            matches!(node.role, Role::Input(position) if !matches!(inputs[position], BatchInput::Shared(_)));
-        varies.push(is_column || node.operands().iter().any(|id| varies[id.index()]));
-    }
+    let varies = varying_nodes(program, inputs);
     let mut needed = vec![false; nodes.len()];
     program.outputs().for_each(|(_, id)| needed[id.index()] = true);
     for index in (0..nodes.len()).rev() {
@@ -167,17 +194,25 @@ fn hoist(
     }
     let given = program.inputs().zip(inputs).map(|((name, ty), input)| match input {
         BatchInput::Shared(value) => (name, value.clone()),
-        _ => (name, Value::invalid_like(&ty, crate::Reason::Given)),
+        _ => (name, Value::invalid_like(&ty, Reason::Given)),
     });
     let results = run(&program.altered(std::iter::empty(), &shared), &given.collect::<Vec<_>>())?;
     Ok(program.altered(shared.iter().copied().zip(results.iter().map(|(_, value)| value.clone())), &[]))
 }
 
 impl Selection {
-    /// The order that chooses among `count` words at the address `column`.
-    pub fn order(self, column: u64, count: usize, memory: u64) -> Choice {
-        let (count, largest_first, limit) = (count as u64, self.largest_first.into(), self.limit as u64);
-        Choice { column, count, largest_first, bound: self.bound, limit, memory, chosen: 0 }
+    /// The order that chooses among `count` samples, where `address` says where an output's words are.
+    pub fn order(self, address: impl Fn(usize) -> u64, count: usize, memory: u64) -> Choice {
+        Choice {
+            column: address(self.output),
+            gate: self.gate.map_or(0, &address),
+            count: count as u64,
+            largest_first: self.largest_first.into(),
+            bound: self.bound,
+            limit: self.limit as u64,
+            memory,
+            ..Choice::zeroed()
+        }
     }
 }
 

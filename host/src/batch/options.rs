@@ -5,9 +5,11 @@ use std::ops::Range;
 use mathblocks_ops::runtime::screening::rank;
 
 use super::{Selection, find_output};
-use crate::{Kind, Program, Result};
+use crate::{Error, Kind, Program, Result};
 
-/// The samples whose outputs a batch returns. An invalid output is neither true nor among the best.
+/// The samples whose outputs a batch returns. [`Where`](Self::Where) combines with [`Largest`](Self::Largest)
+/// or [`Smallest`](Self::Smallest). An invalid output is neither true nor among the best, and the batch
+/// counts such samples as [undecided](crate::BatchOutput::undecided_count).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Keep<'a> {
@@ -26,21 +28,9 @@ pub enum Keep<'a> {
     OnDevice,
 }
 
-impl Keep<'_> {
-    pub(super) fn selection(self, program: &Program) -> Result<Option<Selection>> {
-        let (name, kind, bound, limit) = match self {
-            Self::All | Self::Nothing | Self::OnDevice => return Ok(None),
-            Self::Where(name) => (name, Kind::Boolean, rank(0.0, true), usize::MAX),
-            Self::Largest(name, count) | Self::Smallest(name, count) => {
-                (name, Kind::Scalar, if count == 0 { 0 } else { u64::MAX }, count.min(usize::MAX - 1))
-            }
-        };
-        let largest_first = !matches!(self, Self::Smallest(..));
-        Ok(Some(Selection { output: find_output(program, name, &[kind])?, largest_first, bound, limit }))
-    }
-}
-
 /// Which samples a batch runs, and what it returns. By default: one for each row of its columns, and all their outputs.
+///
+/// No call undoes an earlier one. Where two contradict each other, the batch is refused.
 ///
 /// ```
 /// use mathblocks::{BatchInput, BatchOptions, CpuWorker, Keep, NamedBuilder, Type};
@@ -57,9 +47,11 @@ impl Keep<'_> {
 #[must_use]
 pub struct BatchOptions<'a> {
     pub(crate) samples: Option<Range<u64>>,
-    pub(crate) keep: Keep<'a>,
+    keeps: Vec<Keep<'a>>,
     pub(crate) aggregates: Vec<(&'a str, &'a [f64])>,
-    pub(crate) progress: Option<Box<dyn Fn(u64, u64) + Sync + 'a>>,
+    pub(crate) progress: Vec<Box<dyn Fn(u64, u64) + Sync + 'a>>,
+    /// The first contradiction between two calls.
+    conflict: Option<String>,
 }
 
 impl<'a> BatchOptions<'a> {
@@ -69,13 +61,20 @@ impl<'a> BatchOptions<'a> {
     }
 
     /// The indices of the samples, up to 2^53. A column's first row belongs to the first of them.
-    pub fn samples(self, indices: Range<u64>) -> Self {
+    pub fn samples(mut self, indices: Range<u64>) -> Self {
+        if let Some(earlier) = self.samples.as_ref().filter(|&earlier| *earlier != indices) {
+            self.conflict.get_or_insert(format!(
+                "a batch has one range of samples, and got {earlier:?} and {indices:?}"
+            ));
+        }
         Self { samples: Some(indices), ..self }
     }
 
-    /// The samples whose outputs are returned.
-    pub fn keep(self, keep: Keep<'a>) -> Self {
-        Self { keep, ..self }
+    /// The samples whose outputs are returned. A [`Keep::Where`] and a [`Keep::Largest`] or
+    /// [`Keep::Smallest`], in either order, keep the best of those that pass. No other pair combines.
+    pub fn keep(mut self, keep: Keep<'a>) -> Self {
+        self.keeps.push(keep);
+        self
     }
 
     /// Also returns the [`Aggregate`](crate::Aggregate) of a scalar or boolean output, over all samples, kept or not.
@@ -86,26 +85,82 @@ impl<'a> BatchOptions<'a> {
     /// As [`aggregate`](Self::aggregate), with a [histogram](crate::Aggregate::histogram) between up to 2^20 ascending edges.
     pub fn histogram(mut self, output: &'a str, edges: &'a [f64]) -> Self {
         match self.aggregates.iter_mut().find(|(name, _)| *name == output) {
-            Some(_) if edges.is_empty() => {}
-            Some(earlier) => earlier.1 = edges,
+            Some((_, earlier)) if earlier.is_empty() => *earlier = edges,
+            Some((_, earlier)) if edges.is_empty() || *earlier == edges => {}
+            Some(_) => {
+                self.conflict.get_or_insert(format!(
+                    "the output `{output}` has one histogram, and got two sets of edges"
+                ));
+            }
             None => self.aggregates.push((output, edges)),
         }
         self
     }
 
     /// Calls `report` on the caller's thread after each piece, with the samples done and the samples in all.
-    pub fn progress(self, report: impl Fn(u64, u64) + Sync + 'a) -> Self {
-        Self { progress: Some(Box::new(report)), ..self }
+    pub fn progress(mut self, report: impl Fn(u64, u64) + Sync + 'a) -> Self {
+        self.progress.push(Box::new(report));
+        self
+    }
+
+    /// What is kept. Of a gate and a ranking, either stands for both.
+    pub(crate) fn kept(&self) -> Keep<'a> {
+        self.keeps.first().copied().unwrap_or_default()
+    }
+
+    /// An error if two calls contradict each other.
+    pub(super) fn check(&self) -> Result<()> {
+        use Keep::{Largest, Smallest, Where};
+        match self.keeps[..] {
+            [] | [_] | [Where(_), Largest(..) | Smallest(..)] | [Largest(..) | Smallest(..), Where(_)] => {
+                self.conflict.as_ref().map_or(Ok(()), |conflict| Err(Error::malformed(conflict)))
+            }
+            _ => Err(Error::malformed(format!(
+                "a batch cannot keep {:?}: only one `Where` combines with one `Largest` or `Smallest`; \
+                 join several gates with `and` in the program",
+                self.keeps
+            ))),
+        }
+    }
+
+    /// How samples are chosen, if some are, by options that have been checked.
+    pub(super) fn selection(&self, program: &Program) -> Result<Option<Selection>> {
+        let mut gate = None;
+        let mut best = None;
+        for &keep in &self.keeps {
+            match keep {
+                Keep::Where(name) => gate = Some(find_output(program, name, &[Kind::Boolean])?),
+                Keep::Largest(name, count) | Keep::Smallest(name, count) => {
+                    best = Some(Selection {
+                        output: find_output(program, name, &[Kind::Scalar])?,
+                        gate: None,
+                        largest_first: matches!(keep, Keep::Largest(..)),
+                        bound: if count == 0 { 0 } else { u64::MAX },
+                        limit: count.min(usize::MAX - 1),
+                    });
+                }
+                Keep::All | Keep::Nothing | Keep::OnDevice => {}
+            }
+        }
+        // A gate alone is a ranking in which all that are true come before the bound.
+        let all_true = |output| Selection {
+            output,
+            gate: None,
+            largest_first: true,
+            bound: rank(0.0, true),
+            limit: usize::MAX,
+        };
+        Ok(best.map(|best| Selection { gate, ..best }).or(gate.map(all_true)))
     }
 }
 
 impl std::fmt::Debug for BatchOptions<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { samples, keep, aggregates, .. } = self;
+        let Self { samples, keeps, aggregates, .. } = self;
         let mut fields = f.debug_struct("BatchOptions");
         fields
             .field("samples", samples)
-            .field("keep", keep)
+            .field("keep", keeps)
             .field("aggregates", aggregates)
             .finish_non_exhaustive()
     }

@@ -31,15 +31,16 @@ impl CpuWorker {
     /// column is computed once. Programs of scalars and booleans are the fastest by far.
     ///
     /// # Errors
-    /// If an input is missing, unknown, unfit or of another length, the options name no fit output,
-    /// a sample runs more than 10,000 operations, or a sample or the kept rows are too large to hold.
+    /// If an input is missing, unknown, unfit or of another length, the options name no fit output
+    /// or contradict each other, a sample runs more than 10,000 operations, or a sample or the kept
+    /// rows are too large to hold.
     pub fn run_batch_with(
         &self,
         program: &Program,
         inputs: &[(&str, BatchInput)],
         options: &BatchOptions,
     ) -> Result<BatchOutput> {
-        if options.keep == Keep::OnDevice
+        if options.kept() == Keep::OnDevice
             || inputs.iter().any(|(_, input)| matches!(input, BatchInput::Resident(_)))
         {
             return Err(ErrorKind::Unsupported("only a device worker has columns on a device".into()).into());
@@ -47,11 +48,15 @@ impl CpuWorker {
         super::check_arithmetic()?;
         let batch = &Batch::new(program, inputs, options, |program, inputs| self.run(program, inputs))?;
         let (chain, mut collector) = (scalar_chain(batch), Collector::new(batch, self.memory_limit)?);
-        let in_place = options.keep == Keep::All;
-        let piece = self.threads() * if chain.is_some() { PIECES.0 } else { PIECES.1 };
+        let in_place = options.kept() == Keep::All;
+        let largest_piece = self.threads() * if chain.is_some() { PIECES.0 } else { PIECES.1 };
+        // A piece's arrays are all held at once, and only running shows their size.
+        let has_arrays = batch.schedule.outputs.iter().any(|&node| !is_word(batch.program.kind(node)));
+        let mut piece = if has_arrays { self.threads() } else { largest_piece };
         let (mut own, mut memory) =
             (collector.columns().iter().map(|column| column.select(0..0)).collect::<Vec<_>>(), Vec::new());
-        for first in (0..batch.len()).step_by(piece) {
+        let mut first = 0;
+        while first < batch.len() {
             let samples = first as usize..batch.len().min(first + piece as u64) as usize;
             let (columns, rows) = if in_place {
                 (collector.columns(), samples.clone())
@@ -73,6 +78,11 @@ impl CpuWorker {
                         None => arrays.push((output, Column::Values(values.cloned().collect()))),
                     }
                 }
+                if has_arrays {
+                    let bytes = |outputs: &Vec<Value>| outputs.iter().map(Value::held_bytes).sum::<usize>();
+                    let fitting = self.memory_limit / 4 / results.iter().map(bytes).fold(1, usize::max);
+                    piece = fitting.clamp(1, largest_piece.min(8 * piece));
+                }
                 for (output, column) in arrays {
                     if in_place { collector.append(output, column)? } else { own[output] = column }
                 }
@@ -80,18 +90,21 @@ impl CpuWorker {
             for (k, (&output, (_, edges))) in batch.aggregated.iter().zip(&options.aggregates).enumerate() {
                 let column = if in_place { &collector.columns()[output] } else { &own[output] };
                 let census = self.census(&column.words()[rows.clone()], edges, &mut memory);
-                collector.count(k, &census, &memory[..=edges.len()]);
+                collector.count(k, first, &census, &memory[..=edges.len()]);
             }
             if let Some(selection) = collector.selection {
-                let chosen = self.choose(&own[selection.output].words()[rows], selection, &mut memory);
+                let choice = self.choose(&own, rows.len(), selection, &mut memory);
+                collector.count_undecided(first, &choice);
+                let chosen = memory.chunks(2).take(choice.chosen as usize).map(|ranked| ranked[1] as usize);
                 for (output, column) in own.iter().enumerate() {
                     collector.append(output, column.select(chosen.clone()))?;
                 }
                 collector.chosen(chosen.map(|row| batch.samples.start + first + row as u64));
             }
-            collector.report(samples.end as u64);
+            first = samples.end as u64;
+            collector.report(first);
         }
-        Ok(collector.finish())
+        collector.finish(&|program, inputs, node| self.diagnose_node(program, inputs, node))
     }
 
     /// The outputs of each sample, from a run of its own.
@@ -130,18 +143,14 @@ impl CpuWorker {
         census
     }
 
-    /// The rows of a piece that may be kept.
-    fn choose<'a>(
-        &self,
-        column: &[f64],
-        selection: Selection,
-        memory: &'a mut Vec<u64>,
-    ) -> impl Iterator<Item = usize> + Clone + use<'a> {
-        memory.resize(memory.len().max(Choice::words(column.len(), selection.limit)), 0);
-        let mut choice = selection.order(column.as_ptr() as u64, column.len(), memory.as_mut_ptr() as u64);
+    /// Chooses among the first `rows` of a piece's columns. `memory` then starts with those that may be kept.
+    fn choose(&self, columns: &[Column], rows: usize, selection: Selection, memory: &mut Vec<u64>) -> Choice {
+        memory.resize(memory.len().max(Choice::words(rows, selection.limit)), 0);
+        let address = |output: usize| columns[output].words()[..rows].as_ptr() as u64;
+        let mut choice = selection.order(address, rows, memory.as_mut_ptr() as u64);
         // SAFETY: as above.
         unsafe { choice.on_cpu(&self.team()) };
-        memory.chunks(2).take(choice.chosen as usize).map(|ranked| ranked[1] as usize)
+        choice
     }
 }
 

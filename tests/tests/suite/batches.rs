@@ -3,7 +3,9 @@
 use std::sync::Mutex;
 
 use fastrand::Rng;
-use mathblocks::{Aggregate, BatchInput, BatchOptions, DeviceWorker, ErrorKind, Keep, Program, Value};
+use mathblocks::{
+    Aggregate, BatchInput, BatchOptions, CpuOptions, DeviceWorker, ErrorKind, Keep, Program, Value,
+};
 use mathblocks_tests::operands::{Data, bearable, operands};
 use mathblocks_tests::{Worker, for_selected, scalar, vector};
 
@@ -11,6 +13,8 @@ crate::workers::on_both_devices!(
     every_operation_runs_in_a_batch,
     a_screen_keeps_the_true_samples_in_order,
     the_best_samples_come_first_and_ties_go_to_the_lowest_index,
+    a_gate_and_a_ranking_combine_in_either_order,
+    samples_that_cannot_be_decided_are_counted,
     aggregates_are_exact_and_merge_to_the_same_bits,
     columns_of_vectors_and_matrices_have_their_own_validity,
     sizes_may_differ_between_samples,
@@ -18,12 +22,12 @@ crate::workers::on_both_devices!(
     a_batch_beyond_the_memory_streams_and_reports_progress,
 );
 
-fn parse(text: &str) -> Program {
+pub fn parse(text: &str) -> Program {
     Program::from_text(text).unwrap()
 }
 
 /// The CPUs, the device, and the device with so little memory that a batch comes in many pieces.
-fn workers(device: &DeviceWorker) -> Vec<Worker> {
+pub fn workers(device: &DeviceWorker) -> Vec<Worker> {
     let mut all = Worker::cpus_and(device);
     all.push(Worker::Device(device.clone().with_memory_limit(1 << 20)));
     all
@@ -100,6 +104,105 @@ fn the_best_samples_come_first_and_ties_go_to_the_lowest_index(device: &DeviceWo
     }
 }
 
+fn a_gate_and_a_ranking_combine_in_either_order(device: &DeviceWorker) {
+    let program = parse("input i: scalar; output pass = modulo(i, 7) == 3; output score = -abs(i - 70000)");
+    for (best, expected) in [
+        (Keep::Largest("score", 4), &[70_003, 69_996, 70_010, 69_989][..]),
+        (Keep::Smallest("score", 3), &[3, 139_996, 10]),
+        (Keep::Largest("score", 0), &[]),
+    ] {
+        for (k, worker) in workers(device).into_iter().enumerate() {
+            let mut keeps = [Keep::Where("pass"), best];
+            keeps.rotate_left(k % 2);
+            let options = BatchOptions::new().samples(0..140_000).keep(keeps[0]).keep(keeps[1]);
+            let batch = worker.run_batch(&program, &[("i", BatchInput::Index)], &options).unwrap();
+            assert_eq!(Vec::from_iter(batch.indices()), expected, "{keeps:?} on {}", worker.name());
+            assert!(batch.booleans("pass").unwrap().all(|pass| pass == Some(true)));
+            assert_eq!((batch.undecided_count(), batch.first_undecided()), (0, None));
+        }
+    }
+}
+
+fn samples_that_cannot_be_decided_are_counted(device: &DeviceWorker) {
+    // The gate is invalid at 4 and true above 1. The score is invalid below 3.
+    let program = parse(
+        "input x: scalar\noutput pass = (x - 1) / abs(x - 4) > 0\noutput score = sqrt(x - 3)\noutput pair = vector.repeat(x, 2)",
+    );
+    let inputs = [("x", BatchInput::Scalars(&[0.0, 7.0, 2.0, 4.0, 12.0, 1.0]))];
+    let (gate, best) = (Keep::Where("pass"), Keep::Largest("score", 9));
+    for (keeps, kept, undecided, first) in [
+        (&[gate][..], &[101, 102, 104][..], 1, "sample 103: line 2: scalar.divide@1 with x = 3, y = 0:"),
+        (&[best], &[104, 101, 103], 3, "sample 100: line 3: scalar.square-root@1 with x = -3:"),
+        (&[gate, best], &[104, 101], 2, "sample 102: line 3: scalar.square-root@1 with x = -1:"),
+    ] {
+        for worker in workers(device) {
+            let options =
+                keeps.iter().copied().fold(BatchOptions::new().samples(100..106), BatchOptions::keep);
+            let batch = worker.run_batch(&program, &inputs, &options).unwrap();
+            assert_eq!(Vec::from_iter(batch.indices()), kept, "{keeps:?} on {}", worker.name());
+            assert_eq!(batch.undecided_count(), undecided);
+            let found = batch.first_undecided().unwrap().to_string();
+            assert!(found.starts_with(first), "{found}");
+        }
+    }
+    let late = parse("input i: scalar; output score = sqrt(139990 - i)");
+    for worker in workers(device) {
+        let options = BatchOptions::new().samples(5..140_000).keep(Keep::Smallest("score", 1));
+        let batch = worker.run_batch(&late, &[("i", BatchInput::Index)], &options).unwrap();
+        assert_eq!((batch.undecided_count(), batch.first_undecided().unwrap().index), (9, 139_991));
+    }
+}
+
+#[test]
+fn no_option_discards_an_earlier_one() {
+    let program = parse("input i: scalar; output y = i; output big = i > 1");
+    let run = |options: BatchOptions| {
+        Worker::reference().run_batch(&program, &[("i", BatchInput::Index)], &options.samples(0..4))
+    };
+    let (gate, best) = (Keep::Where("big"), Keep::Largest("y", 1));
+    for keeps in [
+        &[gate, gate][..],
+        &[best, Keep::Smallest("y", 1)],
+        &[gate, Keep::All],
+        &[Keep::Nothing, best],
+        &[gate, best, gate],
+    ] {
+        let error = run(keeps.iter().copied().fold(BatchOptions::new(), BatchOptions::keep)).unwrap_err();
+        assert!(error.to_string().starts_with(&format!("a batch cannot keep {keeps:?}")), "{error}");
+    }
+    let refusal = |options| run(options).unwrap_err().to_string();
+    assert_eq!(
+        refusal(BatchOptions::new().samples(4..8)),
+        "a batch has one range of samples, and got 4..8 and 0..4"
+    );
+    assert!(
+        refusal(BatchOptions::new().histogram("y", &[1.0]).histogram("y", &[2.0]))
+            .contains("two sets of edges")
+    );
+
+    let reports = Mutex::new(Vec::new());
+    let report = |name| {
+        let reports = &reports;
+        move |done, _| reports.lock().unwrap().push((name, done))
+    };
+    let options = BatchOptions::new().aggregate("y").histogram("y", &[1.0]).aggregate("y");
+    let batch = run(options.progress(report("bar")).progress(report("log"))).unwrap();
+    assert_eq!(batch.aggregate("y").unwrap().histogram().1, [1, 3]);
+    assert_eq!(*reports.lock().unwrap(), [("bar", 4), ("log", 4)]);
+}
+
+#[test]
+fn a_piece_of_large_arrays_is_cut_to_the_memory_limit() {
+    let program = parse("input i: scalar; output path = vector.repeat(i, 1000); output score = i");
+    let done = Mutex::new(vec![0]);
+    let options = BatchOptions::new().samples(0..100).keep(Keep::Largest("score", 1));
+    let options = options.progress(|samples, _| done.lock().unwrap().push(samples));
+    let worker = CpuOptions::default().threads(2).memory_limit(20 * 8000).build().unwrap();
+    let batch = worker.run_batch_with(&program, &[("i", BatchInput::Index)], &options).unwrap();
+    assert_eq!(batch.value("path", 0), Some(vector([99.0; 1000])));
+    assert!(done.lock().unwrap().windows(2).all(|ends| ends[1] - ends[0] <= 5));
+}
+
 fn aggregate(worker: &Worker, column: &[f64], edges: &[f64]) -> Aggregate {
     let options = BatchOptions::new().keep(Keep::Nothing).histogram("x", edges);
     let batch = worker.run_batch(
@@ -118,14 +221,15 @@ fn aggregates_are_exact_and_merge_to_the_same_bits(device: &DeviceWorker) {
     let of_vector =
         |name| reference.apply(&format!("vector.{name}@1"), &[vector(valid.clone())]).unwrap().as_scalar();
     assert_eq!((whole.count(), whole.invalid_count()), (5000, 2));
+    let rest = whole.valid_only();
     assert_eq!(
-        [whole.sum(), whole.mean(), whole.minimum(), whole.maximum()],
+        [rest.sum(), rest.mean(), rest.minimum(), rest.maximum()],
         ["sum", "mean", "minimum", "maximum"].map(of_vector)
     );
     let in_bin = |bin| {
         valid.iter().filter(|&&x| edges.iter().filter(|&&edge| edge <= x).count() == bin).count() as u64
     };
-    assert_eq!(whole.histogram(), (&edges[..], &[0, 1, 2, 3].map(in_bin)[..]));
+    assert_eq!(rest.histogram(), (&edges[..], &[0, 1, 2, 3].map(in_bin)[..]));
     for worker in workers(device) {
         let mut merged =
             Aggregate::from_json(&aggregate(&worker, &column[1234..], &edges).to_json()).unwrap();
@@ -153,7 +257,8 @@ fn aggregates_round_once_at_both_ends_of_the_range() {
 fn a_stored_aggregate_opens_and_a_damaged_one_is_refused() {
     const STORED: &str = r#"{"format":"mathblocks-aggregate","version":1,"unit":["0","0","0","0"],"count":2,"invalid":1,"sum":["7",-1],"sum_of_squares":["37",-2],"extremes":[0.5,3.0],"edges":[1.0],"histogram":[1,1]}"#;
     let mut stored = Aggregate::from_json(STORED).unwrap();
-    assert_eq!((stored.mean(), stored.variance()), (Some(1.75), Some(1.5625)));
+    assert_eq!((stored.mean(), stored.invalid_count(), stored.first_invalid()), (None, 1, None));
+    assert_eq!((stored.valid_only().mean(), stored.valid_only().variance()), (Some(1.75), Some(1.5625)));
     assert_eq!(stored, aggregate(&Worker::reference(), &[0.5, f64::NAN, 3.0], &[1.0]));
     for (good, bad) in [
         ("\"count\":2", "\"count\":3"),
@@ -163,7 +268,7 @@ fn a_stored_aggregate_opens_and_a_damaged_one_is_refused() {
     ] {
         assert!(Aggregate::from_json(&STORED.replace(good, bad)).is_err(), "{bad}");
     }
-    let error = stored.merge(&aggregate(&Worker::reference(), &[1.0], &[2.0])).unwrap_err();
+    let error = stored.pool(&aggregate(&Worker::reference(), &[1.0], &[2.0])).unwrap_err();
     assert_eq!(error.to_string(), "the two aggregates' histograms have different edges");
 }
 

@@ -1,5 +1,6 @@
 //! Tests across the crates. Those that need a GPU are ignored unless asked for.
 
+mod aggregates;
 mod algorithms;
 mod batches;
 mod chains;

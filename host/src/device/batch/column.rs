@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use crate::batch::{canonical, is_word};
 use crate::device::DeviceWorker;
-use crate::device::arena::{Cursor, SLOT_BYTES};
+use crate::device::arena::{Cursor, SLOT_BYTES, read_value};
 use crate::device::driver::{Driver, Queue};
 use crate::{BatchInput, Error, Kind, Reason, Result, Type, Value};
 
@@ -175,13 +175,35 @@ impl DeviceColumn {
         if let Some(ty) = self.0.types.iter().find(|ty| !is_word(ty.kind())) {
             return Err(Error::unfit("the column", "scalars or booleans", ty));
         }
-        let mut words = crate::value::buffer::zeroed(self.len())?;
+        self.words(0..self.len())
+    }
+
+    /// Downloads these samples of a column of scalars or booleans.
+    pub(crate) fn words(&self, samples: Range<usize>) -> Result<Vec<f64>> {
+        let mut words = crate::value::buffer::zeroed(samples.len())?;
         let mut queue = self.0.queue.lock().unwrap_or_else(PoisonError::into_inner);
         for (k, part) in words.chunks_mut(COPY_BYTES / 8).enumerate() {
-            queue.download(k * COPY_BYTES..k * COPY_BYTES + 8 * part.len())?;
+            let start = 8 * samples.start + k * COPY_BYTES;
+            queue.download(start..start + 8 * part.len())?;
             queue.synchronize(&mut |bytes| read_words(bytes, part))?;
         }
         Ok(words)
+    }
+
+    /// Downloads a few samples of a column of any other kind, for an input of type `ty`.
+    pub(crate) fn arrays(&self, ty: &Type, samples: Range<usize>) -> Result<Vec<Value>> {
+        let stride = stride(self.0.extent);
+        let payloads = (self.0.addresses.1 - self.0.addresses.0) as usize;
+        let mut queue = self.0.queue.lock().unwrap_or_else(PoisonError::into_inner);
+        queue.download(SLOT_BYTES * samples.start..SLOT_BYTES * samples.end)?;
+        queue.download(payloads + stride * samples.start..payloads + stride * samples.end)?;
+        let mut parts = Vec::new();
+        queue.synchronize(&mut |bytes| parts.push(bytes.to_vec()))?;
+        let value = |k: usize| {
+            let value = read_value(ty, &parts[0][k * SLOT_BYTES..], &parts[1][k * stride..])?;
+            Ok(value.expect("an uploaded value has its room"))
+        };
+        (0..samples.len()).map(value).collect()
     }
 }
 

@@ -99,9 +99,8 @@ impl Plan {
                 Census { column: words(output), count, edges, edge_count, memory, ..Census::zeroed() };
             job(Code::Census, sheet.add([order]), self.piece);
         }
-        let choice = selection.map(|selection| {
-            sheet.add([selection.order(words(selection.output), count as usize, at(self.choice))])
-        });
+        let choice =
+            selection.map(|selection| sheet.add([selection.order(words, count as usize, at(self.choice))]));
         choice.inspect(|&choice| job(Code::Choice, choice, self.piece));
         for (from, to) in self
             .outputs

@@ -137,12 +137,14 @@ impl Lane {
         for (k, order) in self.orders.of(|code| *code == Code::Census).enumerate() {
             let census: Census = self.orders.sheet.read(order);
             let counts = (census.edge_count > 0).then(|| copies.next()).flatten().unwrap_or_default();
-            collector.count(k, &census, &bytemuck::pod_collect_to_vec(&counts));
+            collector.count(k, self.samples.start, &census, &bytemuck::pod_collect_to_vec(&counts));
         }
 
         let (choice, mut chosen) = (self.orders.of(|code| *code == Code::Choice).next(), Vec::new());
         if let Some(choice) = choice {
-            rows = self.orders.sheet.read::<Choice>(choice).chosen as usize;
+            let choice: Choice = self.orders.sheet.read(choice);
+            collector.count_undecided(self.samples.start, &choice);
+            rows = choice.chosen as usize;
             self.queue.download(plan.choice..plan.choice + 16 * rows)?;
             self.download_rows(plan, rows)?;
             let mut more = Vec::new();
@@ -153,7 +155,7 @@ impl Lane {
         for (output, (&node, (_, kept))) in batch.schedule.outputs.iter().zip(&plan.outputs).enumerate() {
             let mut copy = || copies.next().expect("each kept part was downloaded");
             let column = match &kept[..] {
-                [_] if batch.options.keep != Keep::All => Column::Words(
+                [_] if batch.options.kept() != Keep::All => Column::Words(
                     bytemuck::pod_collect_to_vec(&copy()).into_iter().map(crate::batch::canonical).collect(),
                 ),
                 [_, payloads] => {

@@ -59,7 +59,7 @@ impl DeviceWorker {
         let batch = &Batch::new(program, inputs, options, |program, inputs| self.run(program, inputs))?;
         refuse_custom(&batch.program, &batch.schedule.steps)?;
         let mut collector = Collector::new(batch, CpuOptions::DEFAULT_MEMORY_LIMIT)?;
-        let staying = if options.keep == Keep::OnDevice { self.output_columns(batch)? } else { Vec::new() };
+        let staying = if options.kept() == Keep::OnDevice { self.output_columns(batch)? } else { Vec::new() };
         let mut stream =
             Stream { worker: self, batch, staying: &staying, seen: HashMap::new(), guess: true, done: 0 };
         while stream.done < batch.len() {
@@ -68,7 +68,9 @@ impl DeviceWorker {
         for (output, column) in staying.into_iter().enumerate() {
             collector.append(output, Column::OnDevice(column))?;
         }
-        Ok(collector.finish())
+        collector.finish(&|program, inputs, node| {
+            CpuOptions::default().threads(1).build()?.diagnose_node(program, inputs, node)
+        })
     }
 
     /// A column for each output. Outputs with the same node share theirs.

@@ -272,7 +272,7 @@ impl Plan {
             for from in home
                 .records()
                 .into_iter()
-                .filter(|_| !matches!(batch.options.keep, Keep::Nothing | Keep::OnDevice))
+                .filter(|_| !matches!(batch.options.kept(), Keep::Nothing | Keep::OnDevice))
             {
                 let in_order = batch.selection.is_none() && !from.range(1).is_empty();
                 kept.push(Kept {

@@ -117,6 +117,8 @@ pub enum ErrorKind {
     Unsupported(String),
     /// The GPU or its driver is missing or has failed.
     Device(String),
+    /// A file cannot be read or written.
+    Io(String),
     /// A bug in MathBlocks.
     Internal(String),
 }
@@ -192,6 +194,12 @@ impl From<ErrorKind> for Error {
     }
 }
 
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        ErrorKind::Io(error.to_string()).into()
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(Position { line, column, .. }) = &self.0.position {
@@ -242,6 +250,7 @@ impl fmt::Display for ErrorKind {
             ErrorKind::Malformed(message)
             | ErrorKind::TooLarge(message)
             | ErrorKind::Unsupported(message)
+            | ErrorKind::Io(message)
             | ErrorKind::Device(message) => f.write_str(message),
         }
     }

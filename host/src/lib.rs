@@ -32,6 +32,8 @@ mod plan;
 mod population;
 mod program;
 mod stored;
+#[cfg(feature = "table")]
+pub mod table;
 mod value;
 #[doc(hidden)]
 pub mod verify;

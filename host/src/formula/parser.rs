@@ -48,6 +48,7 @@ impl<'a> Parser<'a> {
             }
         }
         let no_output = "a program needs at least one output, such as `output y = 2 * x`";
+        self.composer.builder.set_aligned(self.composer.lengths.is_some());
         let program = self.composer.builder.build().map_err(|_| self.scanner.fault(last, no_output))?;
         self.check_draws(program)
     }

@@ -138,6 +138,10 @@ impl ProgramBuilder {
         Ok(())
     }
 
+    pub(crate) fn set_aligned(&mut self, is_aligned: bool) {
+        self.graph.is_aligned = is_aligned;
+    }
+
     pub(crate) fn node_count(&self) -> usize {
         self.graph.nodes.len()
     }

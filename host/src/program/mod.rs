@@ -107,6 +107,8 @@ struct Graph {
     nodes: Vec<Node>,
     inputs: Vec<NodeId>,
     outputs: Vec<(Box<str>, NodeId)>,
+    /// It was written under `align`, which leaves no node where nothing needs cutting.
+    is_aligned: bool,
     fingerprint: OnceLock<Digest>,
     schedule: OnceLock<Schedule>,
 }
@@ -168,6 +170,13 @@ impl Program {
 
     pub(crate) fn schedule(&self) -> &Schedule {
         self.0.schedule.get_or_init(|| Schedule::new(self, Chains::Compiled))
+    }
+
+    /// Whether it treats series as ending together.
+    #[cfg(feature = "table")]
+    pub(crate) fn is_aligned(&self) -> bool {
+        let cuts = |id: &str| id.contains("sequence.align@") || id.contains("matrix.align@");
+        self.0.is_aligned || self.nodes().iter().filter_map(Node::operation_id).any(cuts)
     }
 
     pub(crate) fn describe(&self, index: usize) -> String {

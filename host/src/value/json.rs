@@ -52,17 +52,17 @@ impl<'de> Deserialize<'de> for Type {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct StoredValue {
+struct StoredValue<Raw> {
     kind: String,
     unit: Option<Vec<String>>,
     vertices: Option<f64>,
     /// Its layout depends on the kind, which may come after it.
-    value: Option<Box<RawValue>>,
+    value: Option<Raw>,
     invalid: Option<String>,
 }
 
 /// An index, which JSON may spell `3` or `3.0`.
-fn index(number: f64) -> Result<u32> {
+pub(crate) fn index(number: f64) -> Result<u32> {
     let index = number as u32;
     if f64::from(index) == number {
         Ok(index)
@@ -82,7 +82,21 @@ fn flatten<T>(rows: Vec<Vec<T>>) -> Result<(usize, usize, Vec<T>)> {
     Ok((count, columns, rows.into_iter().flatten().collect()))
 }
 
-impl StoredValue {
+/// A stored value, without the copy of its text that a deserializer needs.
+#[cfg(feature = "table")]
+pub(crate) fn value_from_json(text: &str) -> Result<Value> {
+    serde_json::from_str::<StoredValue<&RawValue>>(text).map_err(Error::malformed)?.convert()
+}
+
+/// A value of this kind from the text of its `value` alone.
+#[cfg(feature = "table")]
+pub(crate) fn value_from_data(kind: Kind, text: &str) -> Result<Value> {
+    let data: &RawValue = serde_json::from_str(text).map_err(Error::malformed)?;
+    StoredValue { kind: kind.name().into(), unit: None, vertices: None, value: Some(data), invalid: None }
+        .convert()
+}
+
+impl<Raw: std::ops::Deref<Target = RawValue>> StoredValue<Raw> {
     fn data<T: DeserializeOwned>(&self) -> Result<T> {
         let text = self.value.as_ref().map_or("null", |raw| raw.get());
         serde_json::from_str(text)
@@ -138,7 +152,7 @@ impl StoredValue {
 
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        StoredValue::deserialize(deserializer)?.convert().map_err(D::Error::custom)
+        StoredValue::<Box<RawValue>>::deserialize(deserializer)?.convert().map_err(D::Error::custom)
     }
 }
 

@@ -21,6 +21,34 @@ fn a_batch_has_a_row_for_each_sample_and_says_which_are_invalid() {
 }
 
 #[test]
+fn a_batch_keeps_every_row_and_copies_identifiers_as_they_are() {
+    let desk = Desk::with(&[("p.mb", RATIO), ("d.csv", "id,a,b\n\" 007 \",1,2\n,,\n\"\"\"x\"\"\",3,2\n")]);
+    let (code, out, _) = desk.run("run p.mb --batch d.csv --keep id --missing mask");
+    assert_eq!((code, &*out), (1, "id,ratio,large\n 007 ,0.5,false\n,NaN,NaN\n\"\"\"x\"\"\",1.5,true\n"));
+    desk.refuses("run p.mb --batch d.csv --keep id --keep id", "two columns would be named \"id\"");
+}
+
+#[test]
+fn an_invalid_result_says_where_it_arose() {
+    let desk = Desk::with(&[
+        ("p.mb", "input x: vector\nroot = sqrt(x)\noutput y = sum(root)"),
+        ("q.mb", "input a: scalar\n\noutput y = log(a) + 1"),
+        ("d.csv", "a\n1\n-3\n"),
+        ("f.txt", "sum(x)\nsum(sqrt(x))\n"),
+    ]);
+    for device in ["cpu", "simulated"] {
+        for (arguments, place) in [
+            ("p.mb -i x=[4,-9]", "line 2: vector.square-root@1 at element 1 with x = -9"),
+            ("q.mb --batch d.csv", "line 3: scalar.natural-logarithm@1 with x = -3"),
+            ("--population f.txt -i x=[4,-9]", "line 2: vector.square-root@1 at element 1 with x = -9"),
+        ] {
+            let (code, _, message) = desk.run(&format!("run {arguments} --device {device}"));
+            assert!(code == 1 && message.contains(place), "{message}");
+        }
+    }
+}
+
+#[test]
 fn a_batch_takes_any_operation_and_shares_arrays() {
     let program = "input x: vector\ninput width: scalar\noutput means = sequence.rolling-mean(x, width)\noutput top = max(means)";
     let desk = Desk::with(&[("p.mb", program), ("d.csv", "width\n2\n9\n3\n")]);
@@ -38,8 +66,8 @@ fn a_batch_runs_in_less_memory_than_its_results_take() {
         ("p.mb", "input x: scalar\noutput y = x + x\noutput z = x"),
         ("d.csv", &format!("x\n{samples}")),
     ]);
-    assert_eq!(desk.run("run p.mb --batch d.csv -o d.csv --memory-limit 1").0, 0);
-    assert!(desk.read("d.csv").lines().skip(1).eq(rows.map(|k| format!("{}.0,{k}.0", 2 * k))));
+    assert_eq!(desk.run("run p.mb --batch d.csv -o out.csv --memory-limit 1").0, 0);
+    assert!(desk.read("out.csv").lines().skip(1).eq(rows.map(|k| format!("{}.0,{k}.0", 2 * k))));
 }
 
 #[test]
@@ -65,6 +93,7 @@ fn one_bad_formula_does_not_disturb_the_others() {
     let sheet = desk.read("out.csv");
     assert!(sheet.starts_with("line,formula,value,status\n2,sum(x),3.0,ok\n4,sum(x,NaN,"), "{sheet}");
     assert!(sheet.contains("\n5,'-mean(x) * k,-3.0,ok\n"), "{sheet}");
+    assert_eq!(desk.run("run --population f.txt -i x=d.csv:x -i k=2 -o -").1, sheet);
     desk.refuses("run --population f.txt -o out.csv", "no formula could run");
     assert_eq!(desk.read("out.csv"), sheet);
 }

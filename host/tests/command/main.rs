@@ -6,6 +6,8 @@ mod batches;
 mod checking;
 mod csv;
 mod files;
+mod labels;
+mod writing;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -7,6 +7,7 @@ use mathblocks::{Program, Value};
 use serde::Deserialize;
 
 use crate::Failure;
+use crate::terminal::Stdout;
 use crate::worker::{Worker, WorkerOptions};
 
 const MAX_LINE_BYTES: usize = 1 << 30;
@@ -17,7 +18,8 @@ struct Request {
     inputs: Vec<Value>,
 }
 
-fn answer(worker: &Worker, line: &[u8]) -> Result<Value, Failure> {
+fn answer(worker: &Worker, line: &[u8], memory_limit: usize) -> Result<Value, Failure> {
+    mathblocks::table::check_json_memory(line, memory_limit)?;
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
     let Request { op, inputs } =
         serde_json::from_slice(line).map_err(|error| format!("not a request: {error}"))?;
@@ -27,14 +29,14 @@ fn answer(worker: &Worker, line: &[u8]) -> Result<Value, Failure> {
     Ok(worker.run(&builder.output("result", result)?.build()?, &[])?["result"].clone())
 }
 
-pub fn serve(options: &WorkerOptions, input: impl Read, out: &mut impl Write) -> Result<ExitCode, Failure> {
+pub fn serve(options: &WorkerOptions, input: impl Read, out: &mut Stdout) -> Result<ExitCode, Failure> {
     let (worker, mut input, mut line) = (options.start()?, BufReader::new(input), Vec::new());
-    while (&mut input).take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line)? > 0 {
+    while !out.is_closed() && (&mut input).take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line)? > 0 {
         let answer = if line.len() == MAX_LINE_BYTES && !line.ends_with(b"\n") {
             input.skip_until(b'\n')?;
             Err(format!("the line is longer than {MAX_LINE_BYTES} bytes").into())
         } else {
-            answer(&worker, &line)
+            answer(&worker, &line, options.memory_limit())
         };
         match answer {
             Ok(value) => serde_json::to_writer(&mut *out, &value),

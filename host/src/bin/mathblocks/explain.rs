@@ -7,8 +7,9 @@ use std::process::ExitCode;
 use clap::Args;
 use mathblocks::CpuOptions;
 
-use crate::input::DataOptions;
-use crate::output::Pending;
+use crate::data::DataOptions;
+use crate::output::{Files, commit};
+use crate::terminal::printable;
 use crate::text::FormulaOptions;
 use crate::{Failure, InFile};
 
@@ -33,17 +34,18 @@ pub struct ExplainOptions {
 
 pub fn explain(options: &ExplainOptions, out: &mut impl Write) -> Result<ExitCode, Failure> {
     let program = options.formulas.read_program(&options.program)?;
-    let inputs = options.data.read(Some(&program), CpuOptions::DEFAULT_MEMORY_LIMIT)?;
-    let explanation = program.explain(&inputs.borrowed())?;
+    let inputs = options.data.read_for(&program, CpuOptions::DEFAULT_MEMORY_LIMIT)?;
+    let explanation = program.explain(&inputs.values())?;
     match &options.dot {
         Some(Some(path)) if path.as_os_str() != "-" => {
-            let mut file = Pending::create(path).in_file(path)?;
-            file.write_all(explanation.to_dot().as_bytes()).and_then(|()| file.commit()).in_file(path)?;
+            let mut file = Files::reading(options.data.files().chain([&*options.program]))?.create(path)?;
+            file.write_all(explanation.to_dot().as_bytes()).in_file(path)?;
+            commit([file], out)?;
         }
-        Some(_) => write!(out, "{}", explanation.to_dot())?,
+        Some(_) => write!(out, "{}", printable(&explanation.to_dot()))?,
         None if options.text => write!(out, "{}", program.to_text())?,
         None if options.json => write!(out, "{}", program.to_json())?,
-        None => writeln!(out, "{explanation}")?,
+        None => writeln!(out, "{}", printable(&explanation.to_string()))?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,15 +1,13 @@
 //! The `mathblocks` command.
 
-mod array;
+mod data;
 mod eval;
 mod explain;
-mod input;
-mod npy;
 mod ops;
 mod output;
 mod progress;
 mod run;
-mod table;
+mod terminal;
 mod text;
 mod verify;
 mod worker;
@@ -22,6 +20,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use mathblocks::DeviceWorker;
 
+use terminal::{Stdout, note};
 use worker::WorkerOptions;
 
 /// A message for the user.
@@ -78,11 +77,6 @@ fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
-/// Tells the user something on standard error, which may be closed.
-fn note(message: impl Display) {
-    let _ = writeln!(io::stderr(), "mathblocks: {message}");
-}
-
 fn status(all_valid: bool) -> ExitCode {
     if all_valid { ExitCode::SUCCESS } else { ExitCode::from(INVALID_RESULT) }
 }
@@ -105,7 +99,7 @@ fn devices(out: &mut impl Write) -> Result<ExitCode, Failure> {
 
 fn main() -> ExitCode {
     let command = Arguments::parse().command;
-    let out = &mut io::BufWriter::new(io::stdout().lock());
+    let out = &mut Stdout::lock();
     let outcome = match command {
         Command::Run(options) => run::run(&options, out),
         Command::Explain(options) => explain::explain(&options, out),
@@ -116,13 +110,8 @@ fn main() -> ExitCode {
     };
     match outcome.and_then(|code| Ok(out.flush().map(|()| code)?)) {
         Ok(code) => code,
-        // The reader, such as `head`, has what it wanted.
-        Err(error)
-            if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
         Err(error) => {
+            let _ = out.flush();
             note(&error);
             ExitCode::from(if error.is::<run::Disagreement>() { WRONG_BITS } else { ERROR })
         }

@@ -1,7 +1,5 @@
-//! Reading programs and other texts, within limits.
+//! Reading programs, within limits.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use clap::Args;
@@ -14,7 +12,7 @@ use crate::{Failure, InFile};
 pub struct FormulaOptions {
     /// Cut series of different lengths to the shortest, keeping their newest elements
     #[arg(long)]
-    align: bool,
+    pub align: bool,
     /// The most brackets, signs and powers open at once
     #[arg(long, value_name = "N", default_value_t = Limits::default().nesting)]
     max_nesting: usize,
@@ -29,27 +27,6 @@ pub struct FormulaOptions {
     max_text_bytes: usize,
 }
 
-/// A whole file, or standard input for `-`, of up to `limit` bytes. `option` raises that.
-pub fn read_bytes(path: &Path, limit: usize, option: &str) -> Result<Vec<u8>, Failure> {
-    let too_long = || format!("the file exceeds the limit of {limit} bytes, which `{option}` sets").into();
-    let file: Box<dyn Read> = match path.to_str() {
-        Some("-") => Box::new(std::io::stdin().lock()),
-        _ if path.metadata()?.len() > limit as u64 => return Err(too_long()),
-        _ => Box::new(File::open(path)?),
-    };
-    let mut bytes = Vec::new();
-    file.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes)?;
-    if bytes.len() > limit { Err(too_long()) } else { Ok(bytes) }
-}
-
-pub fn decode(bytes: Vec<u8>) -> Result<String, Failure> {
-    String::from_utf8(bytes).map_err(|error| {
-        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        let line = valid.split(|&byte| byte == b'\n').count();
-        format!("line {line}: this is not UTF-8 text; save the file as UTF-8").into()
-    })
-}
-
 impl FormulaOptions {
     fn limits(&self) -> Limits {
         let limits = Limits::default().nesting(self.max_nesting).nodes(self.max_nodes);
@@ -60,14 +37,14 @@ impl FormulaOptions {
         TextOptions::default().align(self.align).limits(self.limits())
     }
 
-    pub fn read_bytes(&self, path: &Path) -> Result<Vec<u8>, Failure> {
-        read_bytes(path, self.max_text_bytes, "--max-text-bytes")
+    pub fn read_text(&self, path: &Path) -> Result<String, Failure> {
+        mathblocks::table::read_text(path, self.max_text_bytes, "--max-text-bytes").in_file(path)
     }
 
     /// A program in the formula language, or in JSON.
     pub fn read_program(&self, path: &Path) -> Result<Program, Failure> {
-        let text = self.read_bytes(path).and_then(decode).in_file(path)?;
-        let is_json = text.trim_start_matches('\u{feff}').trim_start().starts_with('{');
+        let text = self.read_text(path)?;
+        let is_json = text.trim_start().starts_with('{');
         match is_json || crate::extension(path) == "json" {
             true if self.align => Err("`--align` is for formulas, and this program is JSON").in_file(path),
             true => Program::from_json_within(&text, &Catalog::new(), self.limits()).in_file(path),

@@ -57,6 +57,16 @@ impl WorkerOptions {
         self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, Into::into))
     }
 
+    pub fn cpu_options(&self) -> CpuOptions {
+        CpuOptions::default().memory_limit(self.memory_limit()).threads(self.threads())
+    }
+
+    /// Holds the reading of files, which uses rayon's global pool, to `--threads`.
+    pub fn limit_reading_threads(&self) -> Result<(), rayon::ThreadPoolBuildError> {
+        self.threads
+            .map_or(Ok(()), |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build_global())
+    }
+
     pub fn start(&self) -> Result<Worker> {
         self.start_on(self.device)
     }
@@ -70,9 +80,7 @@ impl WorkerOptions {
     fn start_on(&self, device: Device) -> Result<Worker> {
         let limit = self.memory_limit();
         Ok(match device {
-            Device::Cpu => {
-                Worker::Cpu(CpuOptions::default().memory_limit(limit).threads(self.threads()).build()?)
-            }
+            Device::Cpu => Worker::Cpu(self.cpu_options().build()?),
             Device::Cuda(ordinal) => Worker::Device(DeviceWorker::cuda(ordinal)?.with_memory_limit(limit)),
             Device::Simulated => Worker::Device(DeviceWorker::simulated().with_memory_limit(limit)),
         })

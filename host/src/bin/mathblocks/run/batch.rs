@@ -1,73 +1,31 @@
 //! `run --batch`: one sample a row, streamed a chunk at a time.
 
+use std::collections::HashSet;
 use std::io::{IsTerminal, Write};
 use std::ops::Range;
 use std::path::Path;
 
+use mathblocks::table::{Chunk, CsvWriter, Samples, Separator};
 use mathblocks::{BatchInput, BatchOutput, ErrorKind, Kind, Program, Type, Value};
 
 use super::RunOptions;
 use super::check::Workers;
-use crate::input::Missing;
-use crate::output::{Format, Sheet};
+use crate::output::{Format, Pending, commit};
 use crate::progress::Progress;
-use crate::table::{Column, Table};
-use crate::{Failure, InFile, note};
+use crate::terminal::{Stdout, note, printable};
+use crate::{Failure, InFile};
 
-/// A chunk ends with the row that takes it past this many bytes, in memory or in the file.
+/// A chunk ends soon after this many bytes, in memory or in the file.
 const CHUNK_BYTES: usize = 16 << 20;
 /// The most bytes of array outputs in one run.
 const RESULT_BYTES: usize = 64 << 20;
 
-/// Some rows of the file. A gap is NaN.
-struct Chunk {
-    columns: Vec<Vec<f64>>,
-    lines: Vec<u64>,
-    /// The cells that `--keep` copies, row by row.
-    kept: Vec<String>,
-}
-
-impl Chunk {
-    fn has_gap(&self, row: usize) -> bool {
-        self.columns.iter().any(|column| column[row].is_nan())
-    }
-}
-
-struct Reader {
-    table: Table,
-    columns: Vec<Column>,
-    kept: Vec<usize>,
-    missing: Option<Missing>,
-    dropped: u64,
-}
-
-impl Reader {
-    fn read(&mut self, most_rows: usize) -> Result<Chunk, Failure> {
-        let mut chunk =
-            Chunk { columns: vec![Vec::new(); self.columns.len()], lines: Vec::new(), kept: Vec::new() };
-        let (end, mut numbers) = (self.table.bytes_read() + CHUNK_BYTES as u64, Vec::new());
-        while (chunk.lines.is_empty() || chunk.lines.len() < most_rows && self.table.bytes_read() < end)
-            && self.table.read(&mut self.columns, self.missing.is_some(), &mut numbers)?
-        {
-            if self.missing == Some(Missing::Drop) && numbers.iter().any(|number| number.is_nan()) {
-                self.dropped += 1;
-                continue;
-            }
-            chunk.columns.iter_mut().zip(&numbers).for_each(|(column, &number)| column.push(number));
-            chunk.lines.push(self.table.row().line);
-            chunk.kept.extend(self.kept.iter().map(|&index| self.table.row().cell(index).into()));
-        }
-        Ok(chunk)
-    }
-}
-
-struct Job<'a, W: Write> {
+struct Job<'a> {
     workers: &'a Workers,
     program: &'a Program,
     shared: Vec<(&'a str, Value)>,
     /// The inputs that the columns feed.
     varying: Vec<(&'a str, Type)>,
-    sheet: Sheet<W>,
     /// How many rows run together.
     stride: usize,
     invalid: u64,
@@ -75,14 +33,14 @@ struct Job<'a, W: Write> {
     first_invalid: Option<(u64, String)>,
 }
 
-impl<W: Write> Job<'_, W> {
-    fn write_chunk(&mut self, chunk: &Chunk) -> Result<(), Failure> {
+impl Job<'_> {
+    fn write_chunk(&mut self, chunk: &Chunk, writer: &mut CsvWriter<impl Write>) -> Result<(), Failure> {
         let mut start = 0;
         while start < chunk.lines.len() {
             let rows = start..chunk.lines.len().min(start.saturating_add(self.stride));
             match self.run(chunk, rows.clone()) {
                 Ok(results) => {
-                    let bytes = self.write(chunk, rows.clone(), &results)?;
+                    let bytes = self.write(chunk, rows.clone(), &results, writer)?;
                     self.stride =
                         self.stride.saturating_mul(64).min(RESULT_BYTES / (bytes / rows.len()).max(1)).max(1);
                     start = rows.end;
@@ -138,28 +96,34 @@ impl<W: Write> Job<'_, W> {
     }
 
     /// Writes the rows, and says about how many bytes their results took.
-    fn write(&mut self, chunk: &Chunk, rows: Range<usize>, results: &BatchOutput) -> Result<usize, Failure> {
+    fn write(
+        &mut self,
+        chunk: &Chunk,
+        rows: Range<usize>,
+        results: &BatchOutput,
+        writer: &mut CsvWriter<impl Write>,
+    ) -> Result<usize, Failure> {
         let outputs: Vec<_> = self.program.outputs().map(|(name, _)| (name, results.scalars(name))).collect();
-        let (kept, mut bytes) = (chunk.kept.len() / chunk.lines.len(), 0);
+        let mut bytes = 0;
         for (sample, row) in rows.enumerate() {
-            chunk.kept[row * kept..][..kept].iter().try_for_each(|cell| self.sheet.copied(cell))?;
+            chunk.copied(row).try_for_each(|cell| writer.copied(cell))?;
             let (has_gap, mut is_valid) = (chunk.has_gap(row), true);
             for &(name, scalars) in &outputs {
                 let number = scalars.map(|scalars| scalars[sample]).filter(|number| !number.is_nan());
                 let value = if scalars.is_none() { results.value(name, sample) } else { None };
                 match (number, value.filter(Value::is_valid)) {
-                    (Some(number), _) if !has_gap => self.sheet.number(number)?,
+                    (Some(number), _) if !has_gap => writer.number(number)?,
                     (_, Some(value)) if !has_gap => {
                         bytes += 8 * value.ty().sizes().into_iter().flatten().product::<usize>();
-                        self.sheet.value(&value)?;
+                        writer.value(&value)?;
                     }
                     _ => {
                         is_valid = false;
-                        self.sheet.invalid()?;
+                        writer.invalid()?;
                     }
                 }
             }
-            self.sheet.end_row()?;
+            writer.end_row()?;
             self.invalid += u64::from(!is_valid);
             if !is_valid && self.first_invalid.is_none() {
                 self.first_invalid = Some((chunk.lines[row], self.why_invalid(chunk, row)));
@@ -168,19 +132,18 @@ impl<W: Write> Job<'_, W> {
         Ok(bytes)
     }
 
-    fn finish(self) -> std::io::Result<()> {
-        self.sheet.finish()
-    }
-
     fn why_invalid(&self, chunk: &Chunk, row: usize) -> String {
-        let alone = self.sample(chunk, row).and_then(|inputs| self.workers.chosen.run(self.program, &inputs));
-        let reason =
-            |(name, value): (&str, &Value)| Some(format!(", where for `{name}` {}", value.invalid_reason()?));
-        match alone {
-            _ if chunk.has_gap(row) => ", which has a gap".into(),
-            Ok(outputs) => outputs.iter().find_map(reason).unwrap_or_default(),
-            Err(_) => String::new(),
-        }
+        let explained = || {
+            let inputs = self.sample(chunk, row).ok()?;
+            let alone = self.workers.chosen.run(self.program, &inputs).ok()?;
+            let (name, reason) =
+                alone.iter().find_map(|(name, value)| Some((name, value.invalid_reason()?)))?;
+            Some(match self.workers.diagnose(self.program, &inputs, name) {
+                Some(diagnosis) => format!(", where `{name}` is invalid: the program's {diagnosis}"),
+                None => format!(", where for `{name}` {reason}"),
+            })
+        };
+        if chunk.has_gap(row) { ", which has a gap".into() } else { explained().unwrap_or_default() }
     }
 }
 
@@ -190,18 +153,11 @@ fn is_out_of_memory(error: &Failure) -> bool {
         .is_some_and(|error| matches!(error.kind(), ErrorKind::OutOfMemory { .. }))
 }
 
-fn open(options: &RunOptions, path: &Path, varying: &[(&str, Type)]) -> Result<Reader, Failure> {
-    let names: Vec<_> = varying.iter().map(|(name, _)| *name).collect();
-    let table = Table::open(path, &names, options.data.decimal)?;
-    let mut columns = Vec::new();
-    for &(name, ty) in varying {
-        let advice = |error| format!("{error}; or give all rows one value with `--input {name}=...`");
-        let mut column = table.column(name).map_err(advice)?;
-        column.holds_truths |= ty.kind() == Kind::Boolean;
-        columns.push(column);
+fn sink<'a>(output: &'a mut Option<(Format, Pending)>, out: &'a mut Stdout) -> &'a mut dyn Write {
+    match output {
+        Some((_, file)) => file,
+        None => out,
     }
-    let kept = options.keep.iter().map(|name| table.position(name)).collect::<Result<_, _>>()?;
-    Ok(Reader { table, columns, kept, missing: options.data.missing, dropped: 0 })
 }
 
 /// Says whether every sample's outputs are valid.
@@ -210,12 +166,19 @@ pub fn stream(
     workers: &Workers,
     program: &Program,
     path: &Path,
-    out: &mut impl Write,
+    out: &mut Stdout,
 ) -> Result<bool, Failure> {
-    let given = options.data.read(Some(program), options.worker.memory_limit())?;
-    let shared = given.borrowed();
-    let varying: Vec<_> =
-        program.inputs().filter(|(name, _)| shared.iter().all(|(other, _)| other != name)).collect();
+    let mut output = options.table_output()?;
+    let separator = match &output {
+        Some((Format::Csv(separator), _)) => *separator,
+        Some((_, file)) => return Err("a batch is written as .csv or .tsv").in_file(file.path),
+        None => Separator::Comma,
+    };
+    let memory_limit = options.worker.memory_limit();
+    let given = options.data.read_for(program, memory_limit)?;
+    let shared = given.values();
+    let shared_names: HashSet<_> = shared.iter().map(|&(name, _)| name).collect();
+    let varying: Vec<_> = program.inputs().filter(|(name, _)| !shared_names.contains(name)).collect();
     if let Some((name, ty)) =
         varying.iter().find(|(_, ty)| !matches!(ty.kind(), Kind::Scalar | Kind::Boolean))
     {
@@ -224,53 +187,50 @@ pub fn stream(
         )
         .into());
     }
-    if varying.is_empty() {
-        return Err("no input is left for the columns of `--batch`".into());
-    }
-    let mut reader = open(options, path, &varying).in_file(path)?;
-    let mut output = options.table_output()?;
+    let kept: Vec<_> = options.keep.iter().map(String::as_str).collect();
+    let mut samples =
+        Samples::open(path, &varying, &kept, &options.data.read_options(memory_limit)).in_file(path)?;
     let mut progress = Progress::new(output.is_some() || !std::io::stdout().is_terminal());
-    let mut sheet: Sheet<&mut dyn Write> = match &mut output {
-        Some((_, Format::Csv(separator), file)) => Sheet::new(file, *separator),
-        Some((path, ..)) => return Err("a batch is written as .csv or .tsv").in_file(path),
-        None => Sheet::new(out, b','),
-    };
-    let names = options.keep.iter().map(String::as_str).chain(program.outputs().map(|(name, _)| name));
-    names.into_iter().try_for_each(|name| sheet.text(name))?;
-    sheet.end_row()?;
+    let names: Vec<_> = kept.iter().copied().chain(program.outputs().map(|(name, _)| name)).collect();
+    let mut writer = CsvWriter::new(sink(&mut output, out), separator);
+    writer.header(names.iter().copied())?;
+    writer.finish()?;
 
     let row_bytes = 8 * (1 + varying.len() + program.outputs().len()) + 64 * options.keep.len();
     let file_bytes = path.metadata().map(|metadata| metadata.len()).ok().filter(|&bytes| bytes > 0);
     // Array outputs show their size on the first rows.
     let has_arrays = program.outputs().any(|(_, id)| program.nodes()[id.index()].ty().kind().rank() > 0);
     let stride = if has_arrays { 1 } else { usize::MAX };
-    let mut job = Job { workers, program, shared, varying, sheet, stride, invalid: 0, first_invalid: None };
+    let mut job = Job { workers, program, shared, varying, stride, invalid: 0, first_invalid: None };
+    let chunk_bytes = CHUNK_BYTES.min(memory_limit / 4);
     let mut rows = 0;
-    loop {
-        let share =
-            file_bytes.map(|bytes| format!(", {}%", (100 * reader.table.bytes_read() / bytes).min(100)));
-        progress.show(format_args!("{rows} rows{}", share.unwrap_or_default()));
-        let chunk = reader.read(CHUNK_BYTES / row_bytes).in_file(path)?;
-        if chunk.lines.is_empty() {
+    while let Some(chunk) = samples.read(chunk_bytes / row_bytes, chunk_bytes as u64).in_file(path)? {
+        // With no reader left, only the exit status is still to be found, and a stream may never end.
+        if out.is_closed() && job.first_invalid.is_some() {
             break;
         }
-        job.write_chunk(&chunk)?;
+        if out.is_closed() && file_bytes.is_none() {
+            return Err(format!("standard output was closed; the batch stopped after {rows} row(s)").into());
+        }
+        let mut writer = CsvWriter::new(sink(&mut output, out), separator);
+        job.write_chunk(&chunk, &mut writer)?;
+        writer.finish()?;
         rows += chunk.lines.len();
+        let share = file_bytes.map(|bytes| format!(", {}%", (100 * samples.bytes_read() / bytes).min(100)));
+        progress.show(format_args!("{rows} rows{}", share.unwrap_or_default()));
     }
     drop(progress);
 
-    let (invalid, first_invalid) = (job.invalid, job.first_invalid.take());
-    job.finish()?;
-    if let Some((path, _, file)) = output {
-        file.commit().in_file(path)?;
-        writeln!(out, "{}: {rows} row(s)", path.display())?;
+    if let Some((_, file)) = output {
+        writeln!(out, "{}: {rows} row(s)", printable(&file.path.to_string_lossy()))?;
+        commit([file], out)?;
     }
-    if reader.dropped > 0 {
-        note(format_args!("{}: dropped {} row(s) with gaps", path.display(), reader.dropped));
+    if samples.dropped() > 0 {
+        note(format_args!("{}: dropped {} row(s) with gaps", path.display(), samples.dropped()));
     }
-    if let Some((line, cause)) = &first_invalid {
-        let count = format!("{invalid} of {rows} row(s) have an invalid output, written as NaN");
+    if let Some((line, cause)) = &job.first_invalid {
+        let count = format!("{} of {rows} row(s) have an invalid output, written as NaN", job.invalid);
         note(format_args!("{}: {count}; the first is on line {line}{cause}", path.display()));
     }
-    Ok(first_invalid.is_none())
+    Ok(job.first_invalid.is_none())
 }

@@ -3,10 +3,11 @@
 use std::fmt;
 
 use mathblocks::verify::first_difference;
-use mathblocks::{Outputs, Program, Value};
+use mathblocks::{CpuOptions, Diagnosis, Outputs, Program, Value};
 
+use crate::Failure;
+use crate::terminal::note;
 use crate::worker::{Worker, WorkerOptions};
-use crate::{Failure, note};
 
 /// Two workers gave different bits.
 #[derive(Debug)]
@@ -23,17 +24,23 @@ impl std::error::Error for Disagreement {}
 pub struct Workers {
     pub chosen: Worker,
     pub reference: Option<Worker>,
+    /// For replaying an invalid result.
+    cpu_options: CpuOptions,
 }
 
 impl Workers {
     pub fn start(options: &WorkerOptions, check: bool) -> Result<Self, Failure> {
         if !check {
-            return Ok(Self { chosen: options.start()?, reference: None });
+            return Ok(Self {
+                chosen: options.start()?,
+                reference: None,
+                cpu_options: options.cpu_options(),
+            });
         }
         let [cpu, chosen] = options.start_both().map_err(|error| {
             format!("`--check` compares the CPU with a GPU, or with `--device simulated`: {error}")
         })?;
-        Ok(Self { chosen, reference: Some(cpu) })
+        Ok(Self { chosen, reference: Some(cpu), cpu_options: options.cpu_options() })
     }
 
     /// Runs a program. With `--check`, outputs that differ are a [`Disagreement`].
@@ -57,6 +64,17 @@ impl Workers {
         let cause = alone
             .map_or_else(|| format!("{} differ, though not on it alone", self.names()), |e| e.to_string());
         Disagreement(format!("line {line}: {cause}")).into()
+    }
+
+    /// Where an invalid output arose. The replay is on the CPU, and gives nothing if it lacks the memory.
+    pub fn diagnose(&self, program: &Program, inputs: &[(&str, Value)], output: &str) -> Option<Diagnosis> {
+        let diagnosis = match self.reference.as_ref().unwrap_or(&self.chosen) {
+            Worker::Cpu(cpu) => cpu.diagnose(program, inputs, output),
+            Worker::Device(_) => {
+                self.cpu_options.clone().build().and_then(|cpu| cpu.diagnose(program, inputs, output))
+            }
+        };
+        diagnosis.ok().flatten()
     }
 
     /// Says so if `--check` found nothing.

@@ -4,21 +4,27 @@ mod batch;
 mod check;
 mod population;
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Args;
 use mathblocks::Program;
+use mathblocks::table::{CsvWriter, Separator, summary};
 
 pub use check::Disagreement;
 
-use crate::input::DataOptions;
-use crate::output::{self, Format, Pending, Sheet, summary, write_json};
+use crate::data::DataOptions;
+use crate::output::{Destination, Files, Format, Pending, commit, write_json};
+use crate::terminal::{Stdout, note};
 use crate::text::FormulaOptions;
 use crate::worker::WorkerOptions;
-use crate::{Failure, InFile, status};
+use crate::{Failure, status};
 use check::Workers;
+
+/// How many invalid outputs of a run are explained. Each takes a replay.
+const MAX_DIAGNOSES: usize = 8;
 
 #[derive(Args)]
 pub struct RunOptions {
@@ -52,16 +58,23 @@ pub struct RunOptions {
 }
 
 impl RunOptions {
+    fn files(&self) -> Result<Files<'_>, Failure> {
+        let own = [&self.program, &self.batch, &self.population].into_iter().flatten();
+        Files::reading(own.map(PathBuf::as_path).chain(self.data.files()))
+    }
+
     /// The one file that takes the results of a batch or a population, unless standard output does.
-    fn table_output(&self) -> Result<Option<(&Path, Format, Pending)>, Failure> {
+    fn table_output(&self) -> Result<Option<(Format, Pending<'_>)>, Failure> {
+        let mut files = self.files()?;
         match &self.output[..] {
-            [path] if path != "-" => {
-                let path = Path::new(path);
-                Ok(Some((path, Format::of(path)?, Pending::create(path).in_file(path)?)))
-            }
+            [path] if path != "-" => Ok(Some((Format::of(Path::new(path))?, files.create(Path::new(path))?))),
             [] | [_] => Ok(None),
             _ => Err("a batch or a population takes one `--output`".into()),
         }
+    }
+
+    fn prints_csv(&self) -> bool {
+        self.output.iter().any(|path| path == "-")
     }
 }
 
@@ -69,37 +82,52 @@ fn once(
     options: &RunOptions,
     workers: &Workers,
     program: &Program,
-    out: &mut impl Write,
+    out: &mut Stdout,
 ) -> Result<bool, Failure> {
-    let (printed, files): (Vec<_>, Vec<_>) =
-        options.output.iter().map(String::as_str).partition(|&path| path == "-");
-    let destinations = output::open_all(&files, program)?;
-    let inputs = options.data.read(Some(program), options.worker.memory_limit())?;
-    let inputs = inputs.borrowed();
-    if let Some((name, ty)) = program.inputs().find(|(name, _)| inputs.iter().all(|(given, _)| given != name))
-    {
+    let mut files = options.files()?;
+    let paths = options.output.iter().filter(|&path| path != "-");
+    let destinations =
+        paths.map(|path| Destination::open(path, program, &mut files)).collect::<Result<Vec<_>, _>>()?;
+    let inputs = options.data.read_for(program, options.worker.memory_limit())?;
+    let values = inputs.values();
+    let given: HashSet<_> = values.iter().map(|&(name, _)| name).collect();
+    if let Some((name, ty)) = program.inputs().find(|(name, _)| !given.contains(name)) {
         return Err(
             format!("the input `{name}` has no value; give it a {ty} with `--input {name}=...`").into()
         );
     }
-    let outputs = workers.run(program, &inputs)?;
-    output::save(destinations, &outputs)?;
+    let outputs = workers.run(program, &values)?;
+    let mut written = Vec::new();
+    for destination in destinations {
+        written.extend(destination.write(&outputs, &inputs)?);
+    }
     if options.json {
         write_json(&outputs, out)?;
-    } else if !printed.is_empty() {
-        Sheet::new(&mut *out, b',').columns(&Vec::from_iter(outputs.iter()))?;
+    } else if options.prints_csv() {
+        CsvWriter::new(&mut *out, Separator::Comma).outputs(&Vec::from_iter(outputs.iter()), &inputs)?;
     } else {
         for (name, value) in outputs.iter() {
             writeln!(out, "{}: {} = {}", name.escape_debug(), value.ty(), summary(value))?;
         }
         writeln!(out, "digest {}", outputs.digest())?;
     }
-    Ok(outputs.iter().all(|(_, value)| value.is_valid()))
+    commit(written, out)?;
+    let invalid: Vec<_> = outputs.iter().filter(|(_, value)| !value.is_valid()).collect();
+    for &(name, _) in invalid.iter().take(MAX_DIAGNOSES) {
+        if let Some(diagnosis) = workers.diagnose(program, &values, name) {
+            note(format_args!("`{name}` is invalid: {diagnosis}"));
+        }
+    }
+    Ok(invalid.is_empty())
 }
 
-pub fn run(options: &RunOptions, out: &mut impl Write) -> Result<ExitCode, Failure> {
+pub fn run(options: &RunOptions, out: &mut Stdout) -> Result<ExitCode, Failure> {
+    if options.json && options.prints_csv() {
+        return Err("`--json` and `--output -` both print the results; choose one".into());
+    }
     let program = options.program.as_ref().map(|path| options.formulas.read_program(path)).transpose()?;
     let workers = Workers::start(&options.worker, options.check)?;
+    options.worker.limit_reading_threads()?;
     let all_valid = match (&options.population, &options.batch, program) {
         (Some(path), _, program) => population::score(options, &workers, path, program, out),
         (None, Some(path), Some(program)) => batch::stream(options, &workers, &program, path, out),

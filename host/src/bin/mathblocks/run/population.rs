@@ -3,14 +3,16 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
-use mathblocks::{Population, Program, TextOptions, Type, Value};
+use mathblocks::table::{CsvWriter, Separator, summary};
+use mathblocks::{Outputs, Population, Program, TextOptions, Type, Value};
 use serde::Serialize;
 
 use super::RunOptions;
 use super::check::Workers;
-use crate::output::{Format, Sheet, summary};
+use crate::output::{Format, commit};
 use crate::progress::Progress;
-use crate::{Failure, InFile, note};
+use crate::terminal::{note, printable};
+use crate::{Failure, InFile};
 
 /// How many formulas run together, and how many nodes they may reach before the last joins.
 const CHUNK: (usize, usize) = (16_384, 1 << 20);
@@ -30,26 +32,25 @@ struct Score<'a> {
 
 enum Report<W: Write> {
     Summary(W),
-    Csv(Box<Sheet<W>>),
+    Csv(Box<CsvWriter<W>>),
     /// A list, and whether it has an item yet.
     Json(W, bool),
 }
 
 impl<W: Write> Report<W> {
-    fn start(mut out: W, format: Option<Format>) -> io::Result<Self> {
+    fn start(mut out: W, format: Option<Format>) -> mathblocks::Result<Self> {
         Ok(match format {
             Some(Format::Csv(separator)) => {
-                let mut sheet = Sheet::new(out, separator);
-                ["line", "formula", "value", "status"].into_iter().try_for_each(|name| sheet.text(name))?;
-                sheet.end_row()?;
-                Self::Csv(sheet.into())
+                let mut writer = CsvWriter::new(out, separator);
+                writer.header(["line", "formula", "value", "status"].into_iter())?;
+                Self::Csv(writer.into())
             }
             Some(_) => write!(out, "[").map(|()| Self::Json(out, false))?,
             None => Self::Summary(out),
         })
     }
 
-    fn add(&mut self, score: &Score) -> io::Result<()> {
+    fn add(&mut self, score: &Score) -> mathblocks::Result<()> {
         let Score { line, formula, value, error } = score;
         let remark = || match value {
             Some(value) => summary(value),
@@ -57,29 +58,29 @@ impl<W: Write> Report<W> {
         };
         match self {
             Self::Summary(out) => {
-                writeln!(out, "{line}: {} => {}", formula.replace(char::is_control, " "), remark())
+                Ok(writeln!(out, "{line}: {} => {}", printable(formula), printable(&remark()))?)
             }
-            Self::Csv(sheet) => {
-                sheet.text(&line.to_string())?;
-                sheet.text(formula)?;
+            Self::Csv(writer) => {
+                writer.text(&line.to_string())?;
+                writer.text(formula)?;
                 match value.as_ref().filter(|value| value.is_valid()) {
-                    Some(value) => sheet.value(value).and_then(|()| sheet.text("ok")),
-                    None => sheet.invalid().and_then(|()| sheet.text(&remark())),
+                    Some(value) => writer.value(value).and_then(|()| writer.text("ok")),
+                    None => writer.invalid().and_then(|()| writer.text(&remark())),
                 }?;
-                sheet.end_row()
+                writer.end_row()
             }
             Self::Json(out, started) => {
                 writeln!(out, "{}", if std::mem::replace(started, true) { "," } else { "" })?;
-                Ok(serde_json::to_writer(out, score)?)
+                Ok(serde_json::to_writer(out, score).map_err(io::Error::from)?)
             }
         }
     }
 
-    fn finish(self) -> io::Result<()> {
+    fn finish(self) -> mathblocks::Result<()> {
         match self {
             Self::Summary(_) => Ok(()),
-            Self::Csv(sheet) => sheet.finish(),
-            Self::Json(mut out, _) => writeln!(out, "\n]"),
+            Self::Csv(writer) => writer.finish(),
+            Self::Json(mut out, _) => Ok(writeln!(out, "\n]")?),
         }
     }
 }
@@ -119,20 +120,33 @@ fn score_chunk<'a>(
     workers: &Workers,
     chunk: Vec<(Line<'a>, mathblocks::Result<Program>)>,
     inputs: &[(&str, Value)],
+    first_invalid: &mut Option<String>,
 ) -> Result<Vec<Score<'a>>, Failure> {
     let (lines, formulas): (Vec<u64>, Vec<Program>) =
         chunk.iter().filter_map(|((line, _), formula)| Some((*line, formula.as_ref().ok()?.clone()))).unzip();
     let population = Population::new(&formulas)?;
     let results = workers.chosen.run_population(&population, inputs)?;
+    let used_by = |k: usize| {
+        let is_used = |(name, _): &&(&str, Value)| formulas[k].inputs().any(|(input, _)| input == *name);
+        Vec::from_iter(inputs.iter().filter(is_used).cloned())
+    };
     if let Some(cpu) = &workers.reference {
         let expected = cpu.run_population(&population, inputs)?;
         let differs =
             |&k: &usize| matches!((&results[k], &expected[k]), (Ok(ours), Ok(theirs)) if ours != theirs);
         if let Some(k) = (0..formulas.len()).find(differs) {
-            let mut used = inputs.to_vec();
-            used.retain(|(name, _)| formulas[k].inputs().any(|(input, _)| input == *name));
-            return Err(workers.disagreement(lines[k], &formulas[k], &used));
+            return Err(workers.disagreement(lines[k], &formulas[k], &used_by(k)));
         }
+    }
+    let is_invalid = |result: &mathblocks::Result<Outputs>| {
+        result.as_ref().is_ok_and(|outputs| !outputs["value"].is_valid())
+    };
+    if let Some(k) = results.iter().position(is_invalid).filter(|_| first_invalid.is_none()) {
+        let cause = workers
+            .diagnose(&formulas[k], &used_by(k), "value")
+            .map(|diagnosis| format!(": {}", diagnosis.cause()));
+        *first_invalid =
+            Some(format!("; the first invalid one is on line {}{}", lines[k], cause.unwrap_or_default()));
     }
     let mut results = results.into_iter();
     let score = |((line, text), formula): (Line<'a>, mathblocks::Result<Program>)| {
@@ -156,19 +170,16 @@ pub fn score(
     program: Option<Program>,
     out: &mut impl Write,
 ) -> Result<bool, Failure> {
-    let bytes = options.formulas.read_bytes(path).in_file(path)?;
-    if bytes.contains(&0) {
-        return Err("this is not UTF-8 text; save the file as UTF-8").in_file(path);
-    }
-    // A byte that is not UTF-8 spoils only its own line.
-    let text = String::from_utf8_lossy(&bytes)
-        .trim_start_matches('\u{feff}')
-        .replace("\r\n", "\n")
-        .replace('\r', "\n");
+    let mut output = options.table_output()?;
+    let text = options.formulas.read_text(path)?.replace("\r\n", "\n").replace('\r', "\n");
     let mut text_options = options.formulas.text_options();
     let declared = declarations(&text, &text_options).in_file(path)?.or(program);
-    let inputs = options.data.read(declared.as_ref(), options.worker.memory_limit())?;
-    let inputs = inputs.borrowed();
+    let inputs = options.data.read_for_population(
+        declared.as_ref(),
+        options.formulas.align,
+        options.worker.memory_limit(),
+    )?;
+    let inputs = inputs.values();
     for (name, value) in &inputs {
         text_options = text_options.input(name, Type::new(value.kind()).with_unit(value.unit())?);
     }
@@ -184,16 +195,19 @@ pub fn score(
         return Err("the file holds no formula").in_file(path);
     }
 
-    let mut output = options.table_output()?;
     let mut progress = Progress::new(output.is_some() || !io::stdout().is_terminal());
     let mut report: Report<&mut dyn Write> = match &mut output {
-        Some((path, Format::Npy, _)) => {
-            return Err("a population is written as .csv, .tsv or .json").in_file(path);
+        Some((Format::Npy, file)) => {
+            return Err("a population is written as .csv, .tsv or .json").in_file(file.path);
         }
-        Some((_, format, file)) => Report::start(file as &mut dyn Write, Some(*format)),
+        Some((format, file)) => Report::start(file as &mut dyn Write, Some(*format)),
+        None if options.prints_csv() => {
+            Report::start(&mut *out as &mut dyn Write, Some(Format::Csv(Separator::Comma)))
+        }
         None => Report::start(&mut *out as &mut dyn Write, options.json.then_some(Format::Json)),
     }?;
     let (mut done, mut invalid, mut refused, mut first_refusal) = (0, 0, 0, None);
+    let mut first_invalid = None;
     while done < total {
         progress.show(format_args!("{done} of {total} formulas"));
         let (mut chunk, mut nodes) = (Vec::new(), 0);
@@ -202,7 +216,7 @@ pub fn score(
             nodes += formula.as_ref().map_or(0, |formula| formula.nodes().len());
             chunk.push((line, formula));
         }
-        for score in score_chunk(workers, chunk, &inputs)? {
+        for score in score_chunk(workers, chunk, &inputs, &mut first_invalid)? {
             report.add(&score)?;
             done += 1;
             invalid += usize::from(score.value.is_some_and(|value| !value.is_valid()));
@@ -219,13 +233,17 @@ pub fn score(
     if refused == total {
         return Err(format!("no formula could run{first_refusal}")).in_file(path);
     }
-    if let Some((path, _, file)) = output {
-        file.commit().in_file(path)?;
-        writeln!(out, "{}: {total} formula(s)", path.display())?;
+    if let Some((_, file)) = output {
+        writeln!(out, "{}: {total} formula(s)", printable(&file.path.to_string_lossy()))?;
+        commit([file], out)?;
     }
     if invalid + refused > 0 {
         let counts = format!("of {total} formula(s), {invalid} gave an invalid value and {refused} an error");
-        note(format_args!("{}: {counts}{first_refusal}", path.display()));
+        note(format_args!(
+            "{}: {counts}{first_refusal}{}",
+            path.display(),
+            first_invalid.unwrap_or_default()
+        ));
     }
     Ok(invalid + refused == 0)
 }

@@ -1,8 +1,7 @@
 //! Values in short, for the terminal.
 
-use mathblocks::{Kind, Value};
-
-use crate::array::{Array, Element};
+use super::array::{Array, Element};
+use crate::{Kind, Value};
 
 /// Elements shown at each end of a long value.
 const SHOWN: usize = 3;
@@ -15,6 +14,7 @@ fn ends(len: usize, item: impl Fn(usize) -> String) -> String {
     format!("[{}]", items.join(", "))
 }
 
+/// The first and the last elements of a value on one line, or why it is invalid.
 pub fn summary(value: &Value) -> String {
     if let Some(reason) = value.invalid_reason() {
         return format!("invalid: {reason}");

@@ -1,8 +1,8 @@
 //! Numbers in rows and columns: what stands between files and values.
 
-use mathblocks::{Complex, Edge, Kind, Point, Run, Type, Value};
-
-use crate::Failure;
+use super::refuse;
+use crate::value::json::index;
+use crate::{Complex, Edge, Error, Kind, Point, Result, Run, Type, Value};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Element {
@@ -24,14 +24,9 @@ pub fn is_boolean(kind: Kind) -> bool {
     matches!(kind, Kind::Boolean | Kind::BooleanVector)
 }
 
-fn index(number: f64) -> Result<u32, Failure> {
-    let index = number as u32;
-    if f64::from(index) == number { Ok(index) } else { Err(format!("{number} is not an index").into()) }
-}
-
-fn truth(number: f64) -> Result<bool, Failure> {
+fn truth(number: f64) -> Result<bool> {
     let is_truth = number == 0.0 || number == 1.0;
-    if is_truth { Ok(number == 1.0) } else { Err(format!("{number} is neither 0 nor 1").into()) }
+    if is_truth { Ok(number == 1.0) } else { refuse!("{number} is neither 0 nor 1") }
 }
 
 impl Array {
@@ -78,11 +73,34 @@ impl Array {
         &self.numbers[row * self.width()..][..self.width()]
     }
 
-    pub fn keep_rows(&mut self, kept: &[bool]) {
-        let (width, mut positions) = (self.width(), 0..);
-        self.numbers.retain(|_| kept[positions.next().unwrap_or_default() / width]);
-        if let Some(rows) = self.shape.first_mut() {
-            *rows = kept.iter().filter(|&&kept| kept).count();
+    /// For each row, whether it has no gap.
+    pub fn complete_rows(&self) -> impl Iterator<Item = bool> {
+        (0..self.rows()).map(|row| !self.row(row).iter().any(|number| number.is_nan()))
+    }
+
+    /// Keeps these rows, in this order. The order of a file that runs backwards needs no second copy.
+    pub fn select_rows(&mut self, rows: &[usize]) {
+        let width = self.width();
+        if rows.is_sorted() {
+            for (to, from) in rows.iter().enumerate() {
+                self.numbers.copy_within(from * width..(from + 1) * width, to * width);
+            }
+            self.numbers.truncate(rows.len() * width);
+        } else if rows.iter().copied().eq((0..self.rows()).rev()) {
+            self.numbers.reverse();
+            self.numbers.chunks_mut(width).for_each(<[f64]>::reverse);
+        } else {
+            self.numbers = Vec::from_iter(rows.iter().map(|&row| self.row(row))).concat();
+        }
+        self.shape[0] = rows.len();
+    }
+
+    /// Puts the columns of real numbers in this order.
+    pub fn select_columns(&mut self, order: &[usize]) {
+        let mut old = vec![0.0; order.len()];
+        for row in self.numbers.chunks_mut(order.len()) {
+            old.copy_from_slice(row);
+            row.iter_mut().zip(order).for_each(|(number, &column)| *number = old[column]);
         }
     }
 
@@ -101,7 +119,7 @@ impl Array {
     }
 
     /// The value of the `declared` kind with these numbers. A lone row or column will do for a vector.
-    pub fn into_value(self, declared: Option<Type>) -> Result<Value, Failure> {
+    pub fn into_value(self, declared: Option<Type>) -> Result<Value> {
         let kind = declared.map_or(self.natural_kind(), |ty| ty.kind());
         let (rows, columns, width) = (self.rows(), self.shape.get(1).copied().unwrap_or(1), self.width());
         let (is_line, is_complex) = (rows == 1 || columns == 1, self.element == Element::Complex);
@@ -112,14 +130,14 @@ impl Array {
             false => numbers.iter().map(|&re| Complex { re, im: 0.0 }).collect(),
         };
         let triples =
-            || numbers.chunks(3).map(|row| Ok::<_, Failure>((index(row[0])?, index(row[1])?, row[2])));
+            || numbers.chunks(3).map(|row| Ok::<_, Error>((index(row[0])?, index(row[1])?, row[2])));
         Ok(match (kind, &numbers[..]) {
             (Kind::Complex, &[re, im]) => Value::complex(re, im)?,
             (Kind::Complex, &[re]) => Value::complex(re, 0.0)?,
             (Kind::ComplexVector, _) if width == 2 => Value::complex_vector(pairs(&numbers))?,
             (Kind::ComplexVector, _) if is_line => Value::complex_vector(as_complexes(&numbers))?,
             (Kind::ComplexMatrix, _) => Value::complex_matrix(rows, columns, as_complexes(&numbers))?,
-            _ if is_complex => return Err(format!("expected a {kind}, found complex numbers").into()),
+            _ if is_complex => refuse!("expected a {kind}, found complex numbers"),
             (Kind::Scalar, &[number]) => Value::scalar(number)?,
             (Kind::Boolean, &[number]) => Value::boolean(truth(number)?),
             (Kind::Vector, _) if is_line => Value::vector(numbers)?,
@@ -141,7 +159,7 @@ impl Array {
                     triples().map(|row| row.map(|(start, length, value)| Run { start, length, value }));
                 Value::run_set(runs.collect::<Result<_, _>>()?)?
             }
-            _ => return Err(format!("{rows} row(s) of {columns} number(s) do not make a {kind}").into()),
+            _ => refuse!("{rows} row(s) of {columns} columns do not make a {kind}"),
         })
     }
 }

@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use mathblocks::Kind;
-
-use crate::Failure;
-use crate::table::truth;
+use super::csv::truth;
+use super::refuse;
+use crate::{Kind, Result};
 
 pub enum Source<'a> {
     Number(f64),
@@ -19,8 +18,21 @@ pub enum Source<'a> {
     Csv(&'a Path, Option<&'a str>),
 }
 
+/// In lower case, and empty if there is none.
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// The file that an input's source names, if any. `-` is standard input.
+pub fn file_of(source: &str) -> Option<&Path> {
+    match Source::parse(source, Some(Kind::Vector)).ok()? {
+        Source::Json(path, _) | Source::Npy(path) | Source::Csv(path, _) => Some(path),
+        _ => None,
+    }
+}
+
 impl<'a> Source<'a> {
-    pub fn parse(text: &'a str, kind: Option<Kind>) -> Result<Self, Failure> {
+    pub fn parse(text: &'a str, kind: Option<Kind>) -> Result<Self> {
         // A path and a column's name may both hold colons.
         let splits =
             || text.match_indices(':').map(|(at, _)| (Path::new(&text[..at]), Some(&text[at + 1..])));
@@ -32,26 +44,25 @@ impl<'a> Source<'a> {
             (_, Some(truth)) if is_lone => return Ok(Self::Truth(truth)),
             _ if existing.is_some() => {}
             _ if text.trim_start().starts_with(['[', '{']) => return Ok(Self::Text(text)),
-            _ if text.contains(':')
-                || crate::extension(whole.0).starts_with(char::is_alphabetic)
-                || text == "-" => {}
+            _ if text.contains(':') || extension(whole.0).starts_with(char::is_alphabetic) || text == "-" => {
+            }
             _ => {
                 let expected = match kind {
                     Some(Kind::Scalar) => "a number",
                     Some(Kind::Boolean) => "true or false",
                     _ => "FILE.csv:COLUMN, FILE.csv, FILE.npy or JSON",
                 };
-                return Err(format!("expected {expected}, found {text:?}").into());
+                refuse!("expected {expected}, found {text:?}");
             }
         }
         let likely = || splits().find(|(path, _)| path.extension().is_some() || path.as_os_str() == "-");
         let (path, part) = existing.or_else(likely).unwrap_or(whole);
-        match (crate::extension(path).as_str(), part) {
+        match (extension(path).as_str(), part) {
             ("json", _) => Ok(Self::Json(path, part)),
             ("npy", None) => Ok(Self::Npy(path)),
-            ("npy", Some(_)) => Err(format!("{}: a .npy file has no named columns", path.display()).into()),
+            ("npy", Some(_)) => refuse!("{}: a .npy file has no named columns", path.display()),
             (format @ ("xlsx" | "xls" | "ods" | "parquet" | "npz" | "gz" | "zip"), _) => {
-                Err(format!("{}: .{format} is not read; save the data as CSV or .npy", path.display()).into())
+                refuse!("{}: .{format} is not read; save the data as CSV or .npy", path.display())
             }
             _ => Ok(Self::Csv(path, part)),
         }

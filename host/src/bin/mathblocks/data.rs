@@ -1,0 +1,88 @@
+//! The options that say where the inputs are and how their files are read.
+
+use std::path::Path;
+
+use clap::Args;
+use mathblocks::Program;
+use mathblocks::table::{
+    self, DateOrder, Header, Inputs, LabelColumn, Mark, Missing, ReadOptions, Separator,
+};
+
+use crate::Failure;
+use crate::terminal::note;
+
+#[derive(Args)]
+#[command(next_help_heading = "Data")]
+pub struct DataOptions {
+    /// An input's value: a number, FILE.csv:COLUMN, a whole FILE.csv, FILE.npy, FILE.json, or JSON
+    #[arg(long, short, value_name = "NAME=SOURCE")]
+    input: Vec<String>,
+    /// What to do with empty cells and NaN [default: refuse them]
+    #[arg(long, value_name = "HOW")]
+    missing: Option<Missing>,
+    /// The decimal mark in CSV files [default: what each column shows]
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<Mark>,
+    /// What stands between cells in CSV files [default: what each file shows]
+    #[arg(long, value_name = "NAME")]
+    separator: Option<Separator>,
+    /// The line of the header in CSV files, or `none` if a first row of whole numbers is data
+    #[arg(long, value_name = "LINE|none")]
+    header: Option<Header>,
+    /// The column that names the rows, or `none` to take rows and columns as they stand
+    /// [default: the first of dates, or else of labels]
+    #[arg(long, value_name = "COLUMN|none")]
+    labels: Option<LabelColumn>,
+    /// How to read a date such as 01/02/2024 [default: what each column shows]
+    #[arg(long, value_name = "ORDER")]
+    dates: Option<DateOrder>,
+}
+
+impl DataOptions {
+    pub fn read_options(&self, memory_limit: usize) -> ReadOptions {
+        let mut options = ReadOptions::default();
+        options.missing = self.missing;
+        options.decimal = self.decimal;
+        options.separator = self.separator;
+        options.header = self.header;
+        options.labels = self.labels.clone();
+        options.dates = self.dates;
+        options.memory_limit = memory_limit;
+        options
+    }
+
+    /// The name and the source of each `--input`.
+    fn sources(&self) -> Result<Vec<(&str, &str)>, String> {
+        let inputs = self.input.iter();
+        inputs
+            .map(|input| input.split_once('=').ok_or_else(|| format!("--input {input}: expected NAME=...")))
+            .collect()
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.input.iter().filter_map(|input| table::file_of(input.split_once('=')?.1))
+    }
+
+    pub fn read_for(&self, program: &Program, memory_limit: usize) -> Result<Inputs, Failure> {
+        Ok(announced(Inputs::for_program(program, &self.sources()?, &self.read_options(memory_limit))?))
+    }
+
+    pub fn read_for_population(
+        &self,
+        declared: Option<&Program>,
+        align: bool,
+        memory_limit: usize,
+    ) -> Result<Inputs, Failure> {
+        Ok(announced(Inputs::for_population(
+            declared,
+            align,
+            &self.sources()?,
+            &self.read_options(memory_limit),
+        )?))
+    }
+}
+
+fn announced(inputs: Inputs) -> Inputs {
+    inputs.notes().iter().for_each(note);
+    inputs
+}

@@ -67,7 +67,7 @@ impl Wanted<'_> {
             (with_role(&[Role::Numbers]), with_role(&[Role::Dates, Role::Labels, Role::Text]));
         let (file, is_named) = (path.display(), !heading.rows.is_empty());
         if columns.is_empty() {
-            refuse!("no column holds numbers");
+            refuse!("{}", if heading.width == 0 { "the file is empty" } else { "no column holds numbers" });
         }
         if self.is_one_column() && columns.len() > 1 && is_named {
             refuse!("choose one of the columns {} with {file}:COLUMN", names(&columns));

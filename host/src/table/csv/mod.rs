@@ -129,11 +129,15 @@ impl Parser {
         }
     }
 
-    /// A row of words, or the first row, may be the true header.
+    /// A row of words, or a first row that is mostly so, may be the true header.
     fn advice(&self, row: Row) -> String {
-        let is_words =
-            self.heading.width > 1 && row.cells().all(|cell| Content::of(cell) != Content::Quantity);
-        match is_words || row.line == self.first_line {
+        let count = |content| row.cells().filter(|cell| Content::of(cell) == content).count();
+        let is_first = row.line == self.first_line;
+        let may_be_header = match count(Content::Quantity) {
+            0 => is_first || self.heading.width > 1,
+            _ => is_first && self.heading.rows.is_empty(),
+        };
+        match may_be_header && count(Content::Text) > 0 && count(Content::Date) == 0 {
             true => format!("; if this line is the header, choose `--header {}`", row.line),
             false => String::new(),
         }

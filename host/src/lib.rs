@@ -1,7 +1,7 @@
 //! Typed programs of versioned mathematical operations, with the same bits on CPU and GPU.
 //!
 //! ```
-//! use mathblocks::{CpuWorker, Program, Type, Value};
+//! use mathblocks::{Program, Type, Value, Worker};
 //!
 //! let mut builder = Program::builder();
 //! let width = builder.input("width", Type::scalar())?;
@@ -10,13 +10,13 @@
 //! let program = builder.output("area", area)?.build()?;
 //!
 //! let inputs = [("width", Value::scalar(6.0)?), ("height", Value::scalar(4.0)?)];
-//! assert_eq!(CpuWorker::new()?.run(&program, &inputs)?["area"].as_scalar(), Some(24.0));
+//! assert_eq!(Worker::open("cpu")?.run(&program, &inputs)?["area"].as_scalar(), Some(24.0));
 //! # Ok::<(), mathblocks::Error>(())
 //! ```
 //!
 //! A run has three outcomes. Unfit types are an [`Error`] when the program is built. Data that has
 //! no result gives an invalid [`Value`], which flows downstream. A resource that runs out is an
-//! [`Error`] again. [`DeviceWorker`] runs the same programs on a GPU.
+//! [`Error`] again. `Worker::open("cuda:0")` runs the same programs on a GPU.
 
 mod batch;
 mod catalog;
@@ -32,11 +32,14 @@ mod plan;
 mod population;
 mod program;
 mod stored;
+pub mod study;
 #[cfg(feature = "table")]
 pub mod table;
+mod threads;
 mod value;
 #[doc(hidden)]
 pub mod verify;
+mod worker;
 
 pub use batch::{Aggregate, BatchInput, BatchOptions, BatchOutput, InvalidSample, Keep, Statistics};
 pub use catalog::Operation;
@@ -51,3 +54,4 @@ pub use mathblocks_ops::{Accuracy, Complex, Edge, Flag, Kind, Point, Reason, Run
 pub use population::Population;
 pub use program::{NamedBuilder, Node, NodeId, Outputs, Program, ProgramBuilder};
 pub use value::{Digest, Type, Unit, Value};
+pub use worker::{Device, Worker};

@@ -4,8 +4,8 @@ pub mod operands;
 pub mod programs;
 pub mod reference;
 
-use mathblocks::{BatchInput, BatchOptions, BatchOutput, CpuOptions, CpuWorker, DeviceWorker};
-use mathblocks::{Outputs, Population, Program, Result, Type, Value};
+pub use mathblocks::Worker;
+use mathblocks::{BatchInput, CpuOptions, DeviceWorker, Program, Result, Type, Value};
 use mathblocks_ops::runtime::{Declaration, Isa, declarations};
 
 /// The operations to test: all, or those that start with one of the comma-separated prefixes in `MATHBLOCKS_ONLY`.
@@ -56,23 +56,32 @@ pub fn scalar(value: f64) -> Value {
     Value::scalar(value).expect("a finite number")
 }
 
-/// Either kind of worker.
-#[derive(Debug)]
-pub enum Worker {
-    /// A CPU worker.
-    Cpu(CpuWorker),
-    /// A real or simulated GPU.
-    Device(DeviceWorker),
+/// The workers that tests compare, and single operations on them.
+pub trait TestWorker: Sized {
+    /// One thread with the widest instruction set: what the others are compared with.
+    fn reference() -> Self;
+    /// Two threads with each instruction set that this processor has, and five with the widest.
+    fn cpus() -> Vec<Self>;
+    /// All [`cpus`](Self::cpus), and this device.
+    fn cpus_and(device: &DeviceWorker) -> Vec<Self>;
+    /// The simulated device.
+    fn simulated() -> Self;
+    /// The simulated device, or the first GPU if `MATHBLOCKS_GPU` is set.
+    fn device() -> Self;
+    /// The first GPU.
+    fn gpu() -> Self;
+    /// Runs one operation on each set of operands, as one batch.
+    fn apply_to_each(&self, id: &str, samples: &[Vec<Value>]) -> Vec<Value>;
+    /// Runs one operation.
+    fn apply(&self, id: &str, operands: &[Value]) -> Result<Value>;
 }
 
-impl Worker {
-    /// One thread with the widest instruction set: what the others are compared with.
-    pub fn reference() -> Self {
+impl TestWorker for Worker {
+    fn reference() -> Self {
         Self::Cpu(CpuOptions::default().threads(1).build().expect("a CPU worker"))
     }
 
-    /// Two threads with each instruction set that this processor has, and five with the widest.
-    pub fn cpus() -> Vec<Self> {
+    fn cpus() -> Vec<Self> {
         let available = Isa::NAMES.into_iter().filter(|name| Isa::named(name).is_some());
         let options = available.map(|name| CpuOptions::default().threads(2).instruction_set(name));
         options
@@ -81,69 +90,23 @@ impl Worker {
             .collect()
     }
 
-    /// All [`cpus`](Self::cpus), and this device.
-    pub fn cpus_and(device: &DeviceWorker) -> Vec<Self> {
+    fn cpus_and(device: &DeviceWorker) -> Vec<Self> {
         Self::cpus().into_iter().chain([Self::Device(device.clone())]).collect()
     }
 
-    /// The simulated device.
-    pub fn simulated() -> Self {
+    fn simulated() -> Self {
         Self::Device(DeviceWorker::simulated())
     }
 
-    /// The simulated device, or the first GPU if `MATHBLOCKS_GPU` is set.
-    pub fn device() -> Self {
+    fn device() -> Self {
         if std::env::var_os("MATHBLOCKS_GPU").is_some() { Self::gpu() } else { Self::simulated() }
     }
 
-    /// The first GPU.
-    pub fn gpu() -> Self {
+    fn gpu() -> Self {
         Self::Device(DeviceWorker::cuda(0).expect("a GPU"))
     }
 
-    /// A short description.
-    pub fn name(&self) -> String {
-        match self {
-            Self::Cpu(worker) => format!("{} threads of {}", worker.threads(), worker.instruction_set()),
-            Self::Device(worker) => worker.info().name.clone(),
-        }
-    }
-
-    /// Runs a program.
-    pub fn run(&self, program: &Program, inputs: &[(&str, Value)]) -> Result<Outputs> {
-        match self {
-            Self::Cpu(worker) => worker.run(program, inputs),
-            Self::Device(worker) => worker.run(program, inputs),
-        }
-    }
-
-    /// Runs a batch.
-    pub fn run_batch(
-        &self,
-        program: &Program,
-        inputs: &[(&str, BatchInput)],
-        options: &BatchOptions,
-    ) -> Result<BatchOutput> {
-        match self {
-            Self::Cpu(worker) => worker.run_batch_with(program, inputs, options),
-            Self::Device(worker) => worker.run_batch_with(program, inputs, options),
-        }
-    }
-
-    /// Runs a population.
-    pub fn run_population(
-        &self,
-        population: &Population,
-        inputs: &[(&str, Value)],
-    ) -> Result<Vec<Result<Outputs>>> {
-        match self {
-            Self::Cpu(worker) => worker.run_population(population, inputs),
-            Self::Device(worker) => worker.run_population(population, inputs),
-        }
-    }
-
-    /// Runs one operation on each set of operands, as one batch.
-    pub fn apply_to_each(&self, id: &str, samples: &[Vec<Value>]) -> Vec<Value> {
+    fn apply_to_each(&self, id: &str, samples: &[Vec<Value>]) -> Vec<Value> {
         let run = || {
             let mut builder = Program::builder();
             let open = |(name, value): &(&str, Value)| {
@@ -156,14 +119,13 @@ impl Worker {
                 (0..inputs.len()).map(|k| samples.iter().map(|sample| sample[k].clone()).collect()).collect();
             let given =
                 program.inputs().zip(&columns).map(|((name, _), column)| (name, BatchInput::Values(column)));
-            self.run_batch(&program, &given.collect::<Vec<_>>(), &BatchOptions::new())
+            self.run_batch(&program, &given.collect::<Vec<_>>())
         };
-        let batch = run().unwrap_or_else(|error| panic!("{id} on {}: {error}", self.name()));
+        let batch = run().unwrap_or_else(|error| panic!("{id} on {self}: {error}"));
         (0..samples.len()).map(|row| batch.value("result", row).expect("a row for each sample")).collect()
     }
 
-    /// Runs one operation.
-    pub fn apply(&self, id: &str, operands: &[Value]) -> Result<Value> {
+    fn apply(&self, id: &str, operands: &[Value]) -> Result<Value> {
         Ok(self.run(&single(id, operands)?, &named(operands))?["result"].clone())
     }
 }

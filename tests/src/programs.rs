@@ -5,7 +5,7 @@ use mathblocks::{Kind, NodeId, Program, ProgramBuilder, Type, Value};
 use mathblocks_ops::runtime::{Declaration, Form, declarations};
 
 use crate::operands::{Data, bearable, operands};
-use crate::{Worker, scalar, vector};
+use crate::{TestWorker, Worker, scalar, vector};
 
 /// Which operations a program may have.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -120,7 +120,7 @@ impl CpuWorker {
         match self.threads.as_ref().filter(|_| positions.len() >= self.threads()) {
             Some(threads) => {
                 let all: Vec<_> =
-                    threads.0.install(|| positions.into_par_iter().map(|k| run(&alone, k)).collect());
+                    threads.enter(|| positions.into_par_iter().map(|k| run(&alone, k)).collect());
                 all.into_iter().collect()
             }
             None => positions.map(|position| run(self, position)).collect(),

@@ -204,7 +204,7 @@ impl CpuWorker {
         };
         let half = (elements.len() / 2).next_multiple_of(TILE);
         let (left, right) = sinks.into_iter().map(|sink| sink.split(half)).unzip();
-        let (left, right) = threads.0.join(
+        let (left, right) = threads.join(
             || self.run_chain(chain, feeds, left, elements.start..elements.start + half),
             || self.run_chain(chain, feeds, right, elements.start + half..elements.end),
         );
@@ -222,7 +222,7 @@ impl CpuWorker {
         // The last are for the caller, which is none of the pool's threads.
         let own: Vec<Mutex<Option<Registers>>> = (0..=self.threads()).map(|_| Mutex::default()).collect();
         let fill = |first: usize, operands: [&mut [f64]; 2]| {
-            let thread = self.threads.as_ref().and_then(|threads| threads.0.current_thread_index());
+            let thread = self.threads.as_ref().and_then(|threads| threads.current());
             let mut own =
                 own[thread.unwrap_or(self.threads())].lock().unwrap_or_else(PoisonError::into_inner);
             let registers = own.get_or_insert_with(|| Registers::new(chain, feeds, self.isa, len));

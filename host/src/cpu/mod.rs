@@ -15,10 +15,10 @@ pub(crate) use chain::Feed;
 
 use crate::plan::{Schedule, Step};
 use crate::program::Role;
+use crate::threads::{self, Threads};
 use crate::value::buffer::BufferPool;
 use crate::{Error, ErrorKind, Outputs, Program, Result, Value};
 
-const MAX_THREADS: usize = 4096;
 /// Operand elements from which a step is worth running beside others.
 const HEAVY: usize = CPU_GRAIN / 8;
 /// How many later steps are searched for such others.
@@ -29,7 +29,7 @@ const LOOKAHEAD: usize = 256;
 pub struct CpuOptions {
     threads: Option<usize>,
     instruction_set: Option<String>,
-    memory_limit: Option<usize>,
+    pub(crate) memory_limit: Option<usize>,
 }
 
 impl CpuOptions {
@@ -73,25 +73,11 @@ impl CpuOptions {
                 )));
             }
         };
-        let count =
-            self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, Into::into));
-        if !(1..=MAX_THREADS).contains(&count) {
-            return Err(Error::malformed(format!(
-                "the thread count must be from 1 to {MAX_THREADS}, not {count}"
-            )));
-        }
-        let start = || {
-            rayon::ThreadPoolBuilder::new()
-                .num_threads(count)
-                .thread_name(|k| format!("mathblocks-{k}"))
-                .build()
-        };
-        let threads = (count > 1).then(start).transpose();
-        let threads = threads
-            .map_err(|error| ErrorKind::Unsupported(format!("cannot start {count} threads: {error}")))?;
+        let count = threads::checked_count(self.threads)?;
+        let threads = (count > 1).then(|| Threads::start(count)).transpose()?;
         check_arithmetic()?;
         let memory_limit = self.memory_limit.unwrap_or(Self::DEFAULT_MEMORY_LIMIT);
-        Ok(CpuWorker { threads: threads.map(Threads), isa, memory_limit, buffers: Arc::default() })
+        Ok(CpuWorker { threads, isa, memory_limit, buffers: Arc::default() })
     }
 }
 
@@ -105,19 +91,6 @@ pub(crate) fn check_arithmetic() -> Result<()> {
     }
     let message = "this thread flushes subnormal numbers or does not round to nearest, as after loading a library built with -ffast-math";
     Err(ErrorKind::Unsupported(message.into()).into())
-}
-
-#[derive(Debug)]
-struct Threads(rayon::ThreadPool);
-
-impl Pool for Threads {
-    fn threads(&self) -> usize {
-        self.0.current_num_threads()
-    }
-
-    fn join(&self, left: &mut (dyn FnMut() + Send), right: &mut (dyn FnMut() + Send)) {
-        self.0.join(left, right);
-    }
 }
 
 /// Runs programs on the CPU. Any number of threads may share one.
@@ -143,7 +116,7 @@ impl CpuWorker {
 
     /// How many threads it uses.
     pub fn threads(&self) -> usize {
-        self.threads.as_ref().map_or(1, Pool::threads)
+        self.threads.as_ref().map_or(1, Threads::count)
     }
 
     /// The instruction set that it uses.
@@ -178,7 +151,7 @@ impl CpuWorker {
                 continue;
             }
             let budget = limit.saturating_sub(run.bytes);
-            if let Some(Threads(pool)) = self.threads.as_ref().filter(|_| run.is_ready_and_heavy(step)) {
+            if let Some(threads) = self.threads.as_ref().filter(|_| run.is_ready_and_heavy(step)) {
                 // Taking few steps at a time, in program order, keeps few intermediates alive.
                 let later = (position..schedule.steps.len()).take(LOOKAHEAD);
                 let ready = later.filter(|&k| {
@@ -186,7 +159,7 @@ impl CpuWorker {
                 });
                 let group: Vec<_> = ready.take(self.threads()).collect();
                 let execute = |&k: &usize| run.execute(self, &schedule.steps[k], budget / group.len());
-                let results: Vec<_> = pool.install(|| group.par_iter().map(execute).collect());
+                let results: Vec<_> = threads.enter(|| group.par_iter().map(execute).collect());
                 // A step that failed on its share of the memory runs again, alone.
                 for (&k, value) in group.iter().zip(results).filter_map(|(k, result)| Some((k, result.ok()?)))
                 {

@@ -4,6 +4,8 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use rayon::prelude::*;
+
 use super::CpuWorker;
 use crate::plan::Schedule;
 use crate::population::{Bound, results_too_large};
@@ -154,7 +156,8 @@ impl CpuWorker {
                     .collect::<Vec<_>>()
             };
             let shares = match self.threads.as_ref().filter(|_| count >= 2 * self.threads()) {
-                Some(threads) => threads.0.broadcast(|_| work(&self.alone())),
+                Some(threads) => threads
+                    .enter(|| (0..threads.count()).into_par_iter().map(|_| work(&self.alone())).collect()),
                 None => vec![work(self)],
             };
             for (formula, values) in shares.into_iter().flatten() {

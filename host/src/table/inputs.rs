@@ -187,8 +187,13 @@ impl Inputs {
                 }
             }
         }
-        for (path, wanted) in files {
-            tables.push(read_arrays(path, &wanted, options, &mut self.notes).within(path.display())?);
+        if !files.is_empty() {
+            let read = |(path, wanted): (&Path, Vec<_>)| {
+                read_arrays(path, &wanted, options, &mut self.notes).within(path.display())
+            };
+            tables.extend(
+                options.start_threads()?.enter(|| files.into_iter().map(read).collect::<Result<Vec<_>>>())?,
+            );
         }
         // A lone row that will do for a vector has that vector's elements as its rows.
         for Table { parts, rows, .. } in &mut tables {

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use crate::threads::{Threads, checked_count};
 use crate::{CpuOptions, Error, ErrorKind, Result};
 
 /// How files are read. `None` leaves a choice to the file, which is refused if it does not settle it.
@@ -22,6 +23,8 @@ pub struct ReadOptions {
     pub dates: Option<DateOrder>,
     /// The most bytes that reading one file may take.
     pub memory_limit: usize,
+    /// How many threads parse a CSV file. The default is one for each core.
+    pub threads: Option<usize>,
 }
 
 impl Default for ReadOptions {
@@ -33,8 +36,15 @@ impl Default for ReadOptions {
             header: None,
             labels: None,
             dates: None,
+            threads: None,
             memory_limit: CpuOptions::DEFAULT_MEMORY_LIMIT,
         }
+    }
+}
+
+impl ReadOptions {
+    pub(super) fn start_threads(&self) -> Result<Threads> {
+        Threads::start(checked_count(self.threads)?)
     }
 }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::{Error, ErrorKind, Result};
 
 /// A file, or standard input for `-`.
-pub(super) fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+pub(super) fn open(path: &Path) -> io::Result<Box<dyn Read + Send>> {
     Ok(if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
 }
 

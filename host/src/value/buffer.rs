@@ -2,8 +2,6 @@
 
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use rayon::prelude::*;
-
 use crate::{Error, Result};
 
 /// Smaller buffers are left to the allocator, which reuses them well.
@@ -15,7 +13,7 @@ const MAX_POOLED_WORDS: usize = 1 << 27;
 #[derive(Debug, Default)]
 pub struct Buffer {
     pub words: Vec<f64>,
-    home: Weak<BufferPool>,
+    pool: Weak<BufferPool>,
 }
 
 impl Buffer {
@@ -27,9 +25,50 @@ impl Buffer {
     }
 }
 
+/// The numbers of an array: our own, or those of a caller who lends them.
+pub enum Payload {
+    Owned(Buffer),
+    Borrowed(Lender),
+}
+
+impl Payload {
+    pub fn words(&self) -> &[f64] {
+        match self {
+            Self::Owned(buffer) => &buffer.words,
+            Self::Borrowed(lender) => lender.numbers(),
+        }
+    }
+}
+
+/// An owner of numbers. It is asked for them once, since `as_ref` might answer otherwise a second time.
+pub struct Lender {
+    numbers: *const [f64],
+    _owner: Arc<dyn AsRef<[f64]> + Send + Sync>,
+}
+
+#[allow(unsafe_code)]
+// SAFETY: it stands for a shared slice and its owner, which may both be sent and shared.
+unsafe impl Send for Lender {}
+#[allow(unsafe_code)]
+// SAFETY: as for `Send`.
+unsafe impl Sync for Lender {}
+
+impl Lender {
+    pub fn new(owner: impl AsRef<[f64]> + Send + Sync + 'static) -> Self {
+        let owner = Arc::new(owner);
+        Self { numbers: (*owner).as_ref(), _owner: owner }
+    }
+
+    #[allow(unsafe_code)]
+    pub fn numbers(&self) -> &[f64] {
+        // SAFETY: the slice was borrowed from the owner, which stays alive, in its place and unchanged.
+        unsafe { &*self.numbers }
+    }
+}
+
 impl From<Vec<f64>> for Buffer {
     fn from(words: Vec<f64>) -> Self {
-        Self { words, home: Weak::new() }
+        Self { words, pool: Weak::new() }
     }
 }
 
@@ -39,7 +78,9 @@ pub fn copy(from: &[u8], to: &mut [u8]) {
     if from.len() < 2 * SHARE {
         return to.copy_from_slice(from);
     }
-    to.par_chunks_mut(SHARE).zip(from.par_chunks(SHARE)).for_each(|(to, from)| to.copy_from_slice(from));
+    crate::threads::for_each(to.chunks_mut(SHARE).zip(from.chunks(SHARE)), |(to, from)| {
+        to.copy_from_slice(from)
+    });
 }
 
 /// Zeroed words, or an error where the system has no room for them.
@@ -83,13 +124,13 @@ impl BufferPool {
             free.iter().rposition(|buffer| (words..=words.saturating_mul(2)).contains(&buffer.len()));
         let reused = fitting.map(|index| free.remove(index));
         drop(free);
-        Ok(Buffer { words: reused.map_or_else(|| zeroed(words), Ok)?, home: Arc::downgrade(self) })
+        Ok(Buffer { words: reused.map_or_else(|| zeroed(words), Ok)?, pool: Arc::downgrade(self) })
     }
 }
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        let Some(pool) = self.home.upgrade().filter(|_| self.words.len() <= MAX_POOLED_WORDS) else { return };
+        let Some(pool) = self.pool.upgrade().filter(|_| self.words.len() <= MAX_POOLED_WORDS) else { return };
         let mut free = pool.0.lock().unwrap_or_else(PoisonError::into_inner);
         free.push(std::mem::take(&mut self.words));
         while free.len() > MAX_POOLED_BUFFERS || free.iter().map(Vec::len).sum::<usize>() > MAX_POOLED_WORDS {

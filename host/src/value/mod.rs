@@ -18,7 +18,7 @@ pub use types::Type;
 pub use unit::Unit;
 
 use crate::{Complex, Edge, Error, Flag, Kind, Point, Reason, Result, Run};
-use buffer::Buffer;
+use buffer::{Buffer, Lender, Payload};
 use types::representable;
 
 /// Finite data with a kind and a unit, or an invalid value, which has only those and a reason.
@@ -40,7 +40,7 @@ enum Data {
     /// A scalar, or a boolean as 0 or 1.
     Lone(f64),
     /// A payload, and how many elements it holds.
-    Array(Arc<Buffer>, u32),
+    Array(Arc<Payload>, u32),
 }
 
 fn check_finite(kind: Kind, mut numbers: impl Iterator<Item = f64>, per_element: usize) -> Result<()> {
@@ -86,6 +86,22 @@ impl Value {
     /// A matrix that takes over `elements`, row by row. It has at least one row and one column.
     pub fn matrix(rows: usize, columns: usize, elements: Vec<f64>) -> Result<Self> {
         Self::numbers(Kind::Matrix, &[rows, columns], elements)
+    }
+
+    /// A vector of the numbers that `owner` holds, such as an `Arc<[f64]>` or a mapped file. They are
+    /// not copied, and `owner` is dropped with the value's last clone.
+    pub fn borrowed_vector(owner: impl AsRef<[f64]> + Send + Sync + 'static) -> Result<Self> {
+        let lender = Lender::new(owner);
+        Self::checked(Kind::Vector, &[lender.numbers().len()], Payload::Borrowed(lender))
+    }
+
+    /// A matrix of the numbers that `owner` holds, row by row. See [`borrowed_vector`](Self::borrowed_vector).
+    pub fn borrowed_matrix(
+        rows: usize,
+        columns: usize,
+        owner: impl AsRef<[f64]> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        Self::checked(Kind::Matrix, &[rows, columns], Payload::Borrowed(Lender::new(owner)))
     }
 
     /// A complex vector that takes over `elements`.
@@ -141,6 +157,11 @@ impl Value {
     }
 
     pub(crate) fn numbers(kind: Kind, sizes: &[usize], numbers: Vec<f64>) -> Result<Self> {
+        Self::checked(kind, sizes, Payload::Owned(numbers.into()))
+    }
+
+    fn checked(kind: Kind, sizes: &[usize], payload: Payload) -> Result<Self> {
+        let numbers = payload.words();
         let per_element = kind.element_bytes() / 8;
         let count = numbers.len() / per_element;
         if sizes.iter().try_fold(1, |product: usize, &size| product.checked_mul(size)) != Some(count) {
@@ -149,12 +170,16 @@ impl Value {
             )));
         }
         check_finite(kind, numbers.iter().copied(), per_element)?;
-        Self::array(kind, sizes, count, numbers)
+        Self::with_payload(kind, sizes, count, payload)
     }
 
     fn array(kind: Kind, sizes: &[usize], count: usize, words: Vec<f64>) -> Result<Self> {
+        Self::with_payload(kind, sizes, count, Payload::Owned(words.into()))
+    }
+
+    fn with_payload(kind: Kind, sizes: &[usize], count: usize, payload: Payload) -> Result<Self> {
         let ty = Type::new(kind).with_sizes(&sizes.iter().copied().map(Some).collect::<Vec<_>>())?;
-        Ok(Self { ty, data: Data::Array(Arc::new(words.into()), representable(count)?) })
+        Ok(Self { ty, data: Data::Array(Arc::new(payload), representable(count)?) })
     }
 
     pub(crate) fn invalid_like(ty: &Type, reason: Reason) -> Self {
@@ -167,7 +192,7 @@ impl Value {
         let data = match ty.kind {
             Kind::Scalar => Data::Lone(slot.scalar_value),
             Kind::Boolean => Data::Lone((slot.boolean_value != 0).into()),
-            _ => Data::Array(Arc::new(payload), slot.count as u32),
+            _ => Data::Array(Arc::new(Payload::Owned(payload)), slot.count as u32),
         };
         Self { ty: Type { sizes: [size(0, slot.rows), size(1, slot.columns)], ..*ty }, data }
     }
@@ -182,7 +207,7 @@ impl Value {
             }
             Data::Lone(value) => Slot { scalar_value: value, ..valid },
             Data::Array(ref buffer, count) => Slot {
-                data_pointer: buffer.words.as_ptr() as u64,
+                data_pointer: buffer.words().as_ptr() as u64,
                 rows: self.ty.sizes[0].unwrap_or(count) as i32,
                 columns: self.ty.sizes[1].unwrap_or(0) as i32,
                 count: count as i32,
@@ -202,12 +227,12 @@ impl Value {
 
     pub(crate) fn payload(&self) -> &[u8] {
         let Data::Array(buffer, _) = &self.data else { return &[] };
-        &bytemuck::cast_slice(&buffer.words)[..self.count() * self.ty.kind.element_bytes()]
+        &bytemuck::cast_slice(buffer.words())[..self.count() * self.ty.kind.element_bytes()]
     }
 
     /// The memory that it keeps alive, which may be more than its payload.
     pub(crate) fn held_bytes(&self) -> usize {
-        if let Data::Array(buffer, _) = &self.data { 8 * buffer.words.len() } else { 0 }
+        if let Data::Array(buffer, _) = &self.data { 8 * buffer.words().len() } else { 0 }
     }
 
     /// A scalar, a boolean as 0 or 1, or else NaN.

@@ -99,6 +99,15 @@ fn one_bad_formula_does_not_disturb_the_others() {
 }
 
 #[test]
+fn a_population_streams_results_that_would_not_fit_together() {
+    let formulas = String::from_iter((0..40).map(|k| format!("x + {k}\n")));
+    let desk = Desk::with(&[("f.txt", &formulas), ("d.csv", &"0.5\n".repeat(20_000))]);
+    let (code, out, message) = desk.run("run --population f.txt -i x=d.csv --memory-limit 1");
+    assert_eq!((code, out.lines().count()), (0, 40), "{message}");
+    assert!(out.lines().zip(0..).all(|(line, k)| line.ends_with(&format!(" {k}.5]"))), "{out}");
+}
+
+#[test]
 fn a_population_may_declare_its_inputs() {
     let desk = Desk::with(&[("f.txt", "input x: matrix\nmatrix.transpose(x)\n"), ("d.csv", "1\n2\n")]);
     assert_eq!(desk.run("run --population f.txt -i x=d.csv").1, "2: matrix.transpose(x) => [[1.0, 2.0]]\n");

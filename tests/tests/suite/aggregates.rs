@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use mathblocks::{Aggregate, BatchInput, BatchOptions, DeviceWorker, ErrorKind, Keep, Program, Reason};
-use mathblocks_tests::{Worker, scalar, vector};
+use mathblocks_tests::{TestWorker, Worker, scalar, vector};
 
 use crate::batches::{parse, workers};
 
@@ -20,7 +20,7 @@ fn summary(
     inputs: &[(&str, BatchInput)],
     options: BatchOptions,
 ) -> Aggregate {
-    let output = worker.run_batch(program, inputs, &options.keep(Keep::Nothing).aggregate("y")).unwrap();
+    let output = worker.run_batch_with(program, inputs, &options.keep(Keep::Nothing).aggregate("y")).unwrap();
     output.aggregate("y").unwrap().clone()
 }
 
@@ -57,7 +57,7 @@ fn an_invalid_sample_withholds_every_statistic(device: &DeviceWorker) {
         assert_eq!((y.count(), y.invalid_count()), (139_994, 9));
 
         let first = y.first_invalid().unwrap();
-        assert_eq!((first.index, first.reason), (140_001, Some(Reason::NotFinite)), "{}", worker.name());
+        assert_eq!((first.index, first.reason), (140_001, Some(Reason::NotFinite)), "{}", worker);
         assert!(
             first.to_string().starts_with("sample 140001: line 2: scalar.square-root@1 with x = -1:"),
             "{first}"
@@ -182,7 +182,7 @@ fn another_program_output_or_setting_is_foreign() {
     let other = parse("input i: scalar; output y = i; output z = i");
     assert!(refusal(&base, &of_range(&cpu, &other, &[], 4..8)).contains("different programs"));
     let options = BatchOptions::new().samples(4..8).aggregate("z");
-    let z = cpu.run_batch(&other, &[("i", BatchInput::Index)], &options).unwrap();
+    let z = cpu.run_batch_with(&other, &[("i", BatchInput::Index)], &options).unwrap();
     let y = of_range(&cpu, &other, &[], 0..4);
     assert!(refusal(&y, z.aggregate("z").unwrap()).contains("different outputs, `y` and `z`"));
 

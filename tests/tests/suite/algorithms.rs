@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use mathblocks::Value;
 use mathblocks_tests::operands::Data;
-use mathblocks_tests::{Worker, scalar, vector};
+use mathblocks_tests::{TestWorker, Worker, scalar, vector};
 
 fn reals(id: &str, operands: &[Value]) -> Vec<f64> {
     let result = Worker::cpus().remove(0).apply(id, operands).unwrap();

@@ -7,7 +7,7 @@ use mathblocks::{
     Aggregate, BatchInput, BatchOptions, CpuOptions, DeviceWorker, ErrorKind, Keep, Program, Value,
 };
 use mathblocks_tests::operands::{Data, bearable, operands};
-use mathblocks_tests::{Worker, for_selected, scalar, vector};
+use mathblocks_tests::{TestWorker, Worker, for_selected, scalar, vector};
 
 crate::workers::on_both_devices!(
     every_operation_runs_in_a_batch,
@@ -41,13 +41,7 @@ fn every_operation_runs_in_a_batch(device: &DeviceWorker) {
         let alone: Vec<_> =
             samples.iter().map(|sample| reference.apply(operation.id, sample).unwrap()).collect();
         for worker in [&reference, &Worker::Device(device.clone())] {
-            assert_eq!(
-                worker.apply_to_each(operation.id, &samples),
-                alone,
-                "{} on {}",
-                operation.id,
-                worker.name()
-            );
+            assert_eq!(worker.apply_to_each(operation.id, &samples), alone, "{} on {}", operation.id, worker);
         }
     });
 }
@@ -73,10 +67,10 @@ fn a_screen_keeps_the_true_samples_in_order(device: &DeviceWorker) {
     assert!(hits.len() > 100);
     for worker in workers(device) {
         let options = BatchOptions::new().samples(samples.clone()).keep(Keep::Where("hit"));
-        let batch = worker.run_batch(&parse(SCREEN), &[("i", BatchInput::Index)], &options).unwrap();
+        let batch = worker.run_batch_with(&parse(SCREEN), &[("i", BatchInput::Index)], &options).unwrap();
         let rows: Vec<_> =
             batch.indices().enumerate().map(|(row, i)| (i, batch.value("root", row).unwrap())).collect();
-        assert_eq!(rows, hits, "{}", worker.name());
+        assert_eq!(rows, hits, "{}", worker);
         assert!(batch.indices().map(|i| i as f64).eq(batch.scalars("index").unwrap().iter().copied()));
     }
 }
@@ -97,9 +91,9 @@ fn the_best_samples_come_first_and_ties_go_to_the_lowest_index(device: &DeviceWo
         best.truncate(count);
         for worker in workers(device) {
             let options = BatchOptions::new().samples(3..9000).keep(keep);
-            let batch = worker.run_batch(&parse(SCREEN), &[("i", BatchInput::Index)], &options).unwrap();
+            let batch = worker.run_batch_with(&parse(SCREEN), &[("i", BatchInput::Index)], &options).unwrap();
             let rows = batch.scalars("step").unwrap().iter().map(|&step| step as i64).zip(batch.indices());
-            assert_eq!(rows.collect::<Vec<_>>(), best, "{keep:?} on {}", worker.name());
+            assert_eq!(rows.collect::<Vec<_>>(), best, "{keep:?} on {}", worker);
         }
     }
 }
@@ -115,8 +109,8 @@ fn a_gate_and_a_ranking_combine_in_either_order(device: &DeviceWorker) {
             let mut keeps = [Keep::Where("pass"), best];
             keeps.rotate_left(k % 2);
             let options = BatchOptions::new().samples(0..140_000).keep(keeps[0]).keep(keeps[1]);
-            let batch = worker.run_batch(&program, &[("i", BatchInput::Index)], &options).unwrap();
-            assert_eq!(Vec::from_iter(batch.indices()), expected, "{keeps:?} on {}", worker.name());
+            let batch = worker.run_batch_with(&program, &[("i", BatchInput::Index)], &options).unwrap();
+            assert_eq!(Vec::from_iter(batch.indices()), expected, "{keeps:?} on {}", worker);
             assert!(batch.booleans("pass").unwrap().all(|pass| pass == Some(true)));
             assert_eq!((batch.undecided_count(), batch.first_undecided()), (0, None));
         }
@@ -138,8 +132,8 @@ fn samples_that_cannot_be_decided_are_counted(device: &DeviceWorker) {
         for worker in workers(device) {
             let options =
                 keeps.iter().copied().fold(BatchOptions::new().samples(100..106), BatchOptions::keep);
-            let batch = worker.run_batch(&program, &inputs, &options).unwrap();
-            assert_eq!(Vec::from_iter(batch.indices()), kept, "{keeps:?} on {}", worker.name());
+            let batch = worker.run_batch_with(&program, &inputs, &options).unwrap();
+            assert_eq!(Vec::from_iter(batch.indices()), kept, "{keeps:?} on {}", worker);
             assert_eq!(batch.undecided_count(), undecided);
             let found = batch.first_undecided().unwrap().to_string();
             assert!(found.starts_with(first), "{found}");
@@ -148,7 +142,7 @@ fn samples_that_cannot_be_decided_are_counted(device: &DeviceWorker) {
     let late = parse("input i: scalar; output score = sqrt(139990 - i)");
     for worker in workers(device) {
         let options = BatchOptions::new().samples(5..140_000).keep(Keep::Smallest("score", 1));
-        let batch = worker.run_batch(&late, &[("i", BatchInput::Index)], &options).unwrap();
+        let batch = worker.run_batch_with(&late, &[("i", BatchInput::Index)], &options).unwrap();
         assert_eq!((batch.undecided_count(), batch.first_undecided().unwrap().index), (9, 139_991));
     }
 }
@@ -157,7 +151,7 @@ fn samples_that_cannot_be_decided_are_counted(device: &DeviceWorker) {
 fn no_option_discards_an_earlier_one() {
     let program = parse("input i: scalar; output y = i; output big = i > 1");
     let run = |options: BatchOptions| {
-        Worker::reference().run_batch(&program, &[("i", BatchInput::Index)], &options.samples(0..4))
+        Worker::reference().run_batch_with(&program, &[("i", BatchInput::Index)], &options.samples(0..4))
     };
     let (gate, best) = (Keep::Where("big"), Keep::Largest("y", 1));
     for keeps in [
@@ -205,7 +199,7 @@ fn a_piece_of_large_arrays_is_cut_to_the_memory_limit() {
 
 fn aggregate(worker: &Worker, column: &[f64], edges: &[f64]) -> Aggregate {
     let options = BatchOptions::new().keep(Keep::Nothing).histogram("x", edges);
-    let batch = worker.run_batch(
+    let batch = worker.run_batch_with(
         &parse("input v: scalar\noutput x = v"),
         &[("v", BatchInput::Scalars(column))],
         &options,
@@ -235,7 +229,7 @@ fn aggregates_are_exact_and_merge_to_the_same_bits(device: &DeviceWorker) {
             Aggregate::from_json(&aggregate(&worker, &column[1234..], &edges).to_json()).unwrap();
         merged.merge(&aggregate(&reference, &column[..1234], &edges)).unwrap();
         merged.merge(&aggregate(&worker, &[], &edges)).unwrap();
-        assert_eq!(merged, whole, "{}", worker.name());
+        assert_eq!(merged, whole, "{}", worker);
         // The variance of n consecutive whole numbers is (n^2 - 1) / 12, at any offset.
         let offset = aggregate(&worker, &Vec::from_iter((0..1000).map(|k| 4e15 + f64::from(k))), &[]);
         assert_eq!(offset.variance(), Some(999_999.0 / 12.0));
@@ -280,12 +274,13 @@ fn columns_of_vectors_and_matrices_have_their_own_validity(device: &DeviceWorker
     let b = [2.0, 2.0, 1.0, 1.0, f64::NAN, 0.0, 0.25, 0.5];
     let given = [("a", BatchInput::Matrices(&a, 2, 2)), ("b", BatchInput::Vectors(&b, 2))];
     for worker in workers(device) {
-        let all = worker.run_batch(&program, &given, &BatchOptions::new()).unwrap();
+        let all = worker.run_batch_with(&program, &given, &BatchOptions::new()).unwrap();
         let invalid = Value::invalid(mathblocks::Kind::Vector);
         let expected = [vector([1.0, 0.5]), invalid.clone(), invalid, vector([0.25, 0.5])];
         assert_eq!([0, 1, 2, 3].map(|row| all.value("x", row).unwrap()), expected);
         assert!(all.booleans("big").unwrap().eq([Some(true), None, None, Some(false)]));
-        let kept = worker.run_batch(&program, &given, &BatchOptions::new().keep(Keep::Where("big"))).unwrap();
+        let kept =
+            worker.run_batch_with(&program, &given, &BatchOptions::new().keep(Keep::Where("big"))).unwrap();
         assert_eq!(
             (kept.samples(), kept.value("x", 0), kept.value("same", 0)),
             (1, Some(vector([1.0, 0.5])), Some(vector([2.0, 2.0])))
@@ -297,7 +292,7 @@ fn sizes_may_differ_between_samples(device: &DeviceWorker) {
     let program = parse("input n: scalar\noutput total = sum(vector.sort(vector.repeat(2, n)))");
     for worker in workers(device) {
         let batch = worker
-            .run_batch(&program, &[("n", BatchInput::Index)], &BatchOptions::new().samples(0..40))
+            .run_batch_with(&program, &[("n", BatchInput::Index)], &BatchOptions::new().samples(0..40))
             .unwrap();
         assert_eq!(batch.scalars("total").unwrap(), Vec::from_iter((0..40).map(|n| 2.0 * f64::from(n))));
     }
@@ -344,7 +339,7 @@ fn columns_stay_on_the_device(device: &DeviceWorker) {
             .contains("another worker's")
     );
     assert!(matches!(
-        Worker::reference().run_batch(&program, &given, &BatchOptions::new()).unwrap_err().kind(),
+        Worker::reference().run_batch_with(&program, &given, &BatchOptions::new()).unwrap_err().kind(),
         ErrorKind::Unsupported(_)
     ));
 }
@@ -373,7 +368,7 @@ fn a_batch_names_what_is_unfit() {
     let program = parse("input x: scalar\ninput y: scalar\noutput sum = x + y");
     let message = |y, options| {
         let given = [("x", BatchInput::Scalars(&[1.0, 2.0])), ("y", y)];
-        Worker::reference().run_batch(&program, &given, &options).unwrap_err().to_string()
+        Worker::reference().run_batch_with(&program, &given, &options).unwrap_err().to_string()
     };
     let options = BatchOptions::new;
     assert_eq!(message(BatchInput::Scalars(&[1.0]), options()), "input `y`: expected 2 samples, found 1");

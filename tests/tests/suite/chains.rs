@@ -4,7 +4,7 @@ use fastrand::Rng;
 use mathblocks::{DeviceWorker, Kind, NamedBuilder, Program, Type, Value};
 use mathblocks_ops::runtime::{Form, declarations};
 use mathblocks_tests::operands::Data;
-use mathblocks_tests::{Worker, scalar, vector};
+use mathblocks_tests::{TestWorker, Worker, scalar, vector};
 
 crate::workers::on_both_devices!(
     a_chain_is_one_kernel_with_unfused_bits,

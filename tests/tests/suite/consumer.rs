@@ -2,7 +2,7 @@
 
 use mathblocks::consumer::{Arena, Selection, SlotPlan, abi_fingerprint, check_abi};
 use mathblocks::{Catalog, DeviceWorker, Edge, Kind, NamedBuilder, Operation, Program, Type, Value};
-use mathblocks_tests::{Worker, scalar, vector};
+use mathblocks_tests::{TestWorker, Worker, scalar, vector};
 
 const BASE: u64 = 0x1000;
 

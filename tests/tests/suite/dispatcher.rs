@@ -7,7 +7,7 @@ use mathblocks::{Kind, Value};
 use mathblocks_ops::Slot;
 use mathblocks_ops::runtime::{Declaration, Sketch};
 use mathblocks_tests::operands::{Data, bearable, operands};
-use mathblocks_tests::{Worker, selected};
+use mathblocks_tests::{TestWorker, Worker, selected};
 
 /// Fills all memory that an operation may write, and a word beyond each part that it may not.
 const CANARY: u64 = 0x7ff4_0000_dead_beef;

@@ -1,7 +1,7 @@
 //! One random draw must not serve as both a uniform and a normal number.
 
 use mathblocks::{FormulaBuilder, NamedBuilder, Program, TextOptions, Type};
-use mathblocks_tests::{Worker, scalar};
+use mathblocks_tests::{TestWorker, Worker, scalar};
 
 fn read(first: &str, second: &str) -> mathblocks::Result<Program> {
     Program::from_text(&format!(

@@ -6,7 +6,7 @@ mod plane;
 mod transport;
 
 use mathblocks::Value;
-use mathblocks_tests::Worker;
+use mathblocks_tests::{TestWorker, Worker};
 
 fn apply(name: &str, operands: &[Value]) -> Value {
     thread_local!(static WORKER: Worker = Worker::reference());

@@ -3,6 +3,7 @@
 mod aggregates;
 mod algorithms;
 mod batches;
+mod callers;
 mod chains;
 mod consumer;
 mod diagnoses;

@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use fastrand::Rng;
 use mathblocks::Value;
-use mathblocks_tests::{Worker, scalar, vector};
+use mathblocks_tests::{TestWorker, Worker, scalar, vector};
 
 fn matrix(rows: usize, columns: usize, mut element: impl FnMut(usize, usize) -> f64) -> Value {
     Value::matrix(rows, columns, (0..rows * columns).map(|k| element(k / columns, k % columns)).collect())

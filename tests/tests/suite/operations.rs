@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use mathblocks_ops::runtime::{CPU_GRAIN, Declaration, MAX_BLOCKS, WORK_PER_BLOCK, declarations};
 use mathblocks_tests::operands::{Data, bearable, operands};
-use mathblocks_tests::{Worker, for_selected};
+use mathblocks_tests::{TestWorker, Worker, for_selected};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
@@ -51,7 +51,7 @@ fn check_cases(worker: &Worker) {
         cases.filter_map(check).collect::<Vec<_>>()
     })
     .concat();
-    assert!(failures.is_empty(), "on {}:\n{}", worker.name(), failures.join("\n"));
+    assert!(failures.is_empty(), "on {}:\n{}", worker, failures.join("\n"));
 }
 
 #[test]
@@ -99,7 +99,7 @@ fn parity(
                     .update(|count| count + u32::from(expected.as_ref().is_ok_and(|value| value.is_valid())));
                 for worker in workers {
                     let actual = worker.apply(operation.id, &operands);
-                    prop_assert_eq!(&actual, &expected, "on {} with {:?}", worker.name(), operands);
+                    prop_assert_eq!(&actual, &expected, "on {} with {:?}", worker, operands);
                 }
                 Ok(())
             });

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use mathblocks::{Edge, Value};
-use mathblocks_tests::{Worker, scalar, vector};
+use mathblocks_tests::{TestWorker, Worker, scalar, vector};
 
 fn integers(rng: &mut Rng, count: usize) -> Vec<f64> {
     (0..count).map(|_| rng.i32(-99..=99).into()).collect()

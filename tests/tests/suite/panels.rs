@@ -3,7 +3,7 @@
 use mathblocks::{Complex, DeviceWorker, Kind, Program, Value};
 use mathblocks_ops::runtime::Declaration;
 use mathblocks_tests::operands::{Data, bearable, operands};
-use mathblocks_tests::{Worker, for_selected, scalar, single, vector};
+use mathblocks_tests::{TestWorker, Worker, for_selected, scalar, single, vector};
 
 crate::workers::on_both_devices!(
     every_vector_operation_runs_on_lines,
@@ -90,7 +90,7 @@ fn every_vector_operation_runs_on_lines(device: &DeviceWorker) {
                 Some(worker.apply(&id, &panel).unwrap()).filter(Value::is_valid),
                 expected,
                 "{id} on {}",
-                worker.name()
+                worker
             );
         }
         expected.is_some()
@@ -150,7 +150,7 @@ fn a_line_without_a_result_spoils_the_panel(device: &DeviceWorker) {
         assert!(
             !worker.run(&program, &[("m", table.clone())]).unwrap()["y"].is_valid(),
             "{formula} on {}",
-            worker.name()
+            worker
         );
     }
 }

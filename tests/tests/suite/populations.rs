@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use mathblocks::{
     Catalog, CpuOptions, DeviceWorker, ErrorKind, NamedBuilder, Population, Program, Type, Value,
 };
-use mathblocks_tests::{Worker, scalar, vector};
+use mathblocks_tests::{TestWorker, Worker, scalar, vector};
 
 crate::workers::on_both_devices!(
     launches_do_not_grow_with_the_formulas,
@@ -103,7 +103,7 @@ fn a_bad_formula_fails_alone(device: &DeviceWorker) {
     for worker in [Worker::Cpu(cpu), Worker::Device(device.clone().with_memory_limit(1 << 26))] {
         let results = worker.run_population(&Population::new(&formulas).unwrap(), &ramp(4)).unwrap();
         let value = |k: usize| results[k].as_ref().unwrap()["y"].as_scalar();
-        assert_eq!([0, 1, 4, 5].map(value), [Some(10.0), None, None, Some(2.5)], "{}", worker.name());
+        assert_eq!([0, 1, 4, 5].map(value), [Some(10.0), None, None, Some(2.5)], "{}", worker);
         let kinds = [2, 3, 6, 7].map(|k| results[k].as_ref().unwrap_err().kind());
         use ErrorKind::{MissingInput, OutOfMemory, TooLarge};
         assert!(

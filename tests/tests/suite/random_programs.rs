@@ -5,8 +5,8 @@
 
 use fastrand::Rng;
 use mathblocks::{BatchInput, BatchOptions, DeviceWorker, Population, Value};
-use mathblocks_tests::Worker;
 use mathblocks_tests::programs::{Mix, inputs, program};
+use mathblocks_tests::{TestWorker, Worker};
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
 
@@ -63,7 +63,7 @@ fn fused_equals_unfused(device: &DeviceWorker) {
         for worker in &workers {
             let outputs = worker.run(&program, &inputs).unwrap();
             let values: Vec<_> = outputs.iter().map(|(_, value)| value.clone()).collect();
-            assert_eq!(values, expected, "on {}:\n{}", worker.name(), program.to_text());
+            assert_eq!(values, expected, "on {}:\n{}", worker, program.to_text());
         }
         tally(expected.iter())
     });
@@ -98,7 +98,7 @@ fn a_sample_equals_its_own_run(device: &DeviceWorker) {
         let given: Vec<_> = (0..first.len()).map(|k| (first[k].0, input(k))).collect();
         let expected: Vec<_> = samples.iter().map(|own| reference.run(&program, own).unwrap()).collect();
         for worker in &workers {
-            let batch = worker.run_batch(&program, &given, &BatchOptions::new()).unwrap();
+            let batch = worker.run_batch_with(&program, &given, &BatchOptions::new()).unwrap();
             for (k, (name, value)) in expected
                 .iter()
                 .enumerate()
@@ -108,7 +108,7 @@ fn a_sample_equals_its_own_run(device: &DeviceWorker) {
                     batch.value(name, k).as_ref(),
                     Some(value),
                     "`{name}` of {k} on {}:\n{}",
-                    worker.name(),
+                    worker,
                     program.to_text()
                 );
             }
@@ -130,7 +130,7 @@ fn a_formula_equals_its_own_run(device: &DeviceWorker) {
         for worker in &workers {
             for (k, outputs) in worker.run_population(&population, &inputs).unwrap().into_iter().enumerate() {
                 let values: Vec<_> = outputs.unwrap().iter().map(|(_, value)| value.clone()).collect();
-                assert_eq!(values, expected[k], "on {}:\n{}", worker.name(), formulas[k].to_text());
+                assert_eq!(values, expected[k], "on {}:\n{}", worker, formulas[k].to_text());
             }
         }
         tally(expected.iter().flatten())

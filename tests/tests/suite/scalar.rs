@@ -1,7 +1,7 @@
 //! Identities that tie the regions of the special and complex functions to each other.
 
 use mathblocks::Value;
-use mathblocks_tests::{Worker, scalar};
+use mathblocks_tests::{TestWorker, Worker, scalar};
 
 fn apply(id: &str, operands: &[f64]) -> f64 {
     let operands: Vec<_> = operands.iter().map(|&value| scalar(value)).collect();

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use mathblocks::Value;
 use mathblocks_tests::operands::Data;
-use mathblocks_tests::{Worker, scalar, vector};
+use mathblocks_tests::{TestWorker, Worker, scalar, vector};
 
 /// Each way that windows are put together, and both sides of where ranks change their method.
 const WIDTHS: [usize; 13] = [1, 2, 7, 8, 9, 20, 39, 40, 250, 512, 513, 1000, 2500];

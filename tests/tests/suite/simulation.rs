@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use mathblocks::Value;
-use mathblocks_tests::{Worker, scalar, vector};
+use mathblocks_tests::{TestWorker, Worker, scalar, vector};
 
 fn reals(id: &str, operands: &[Value]) -> Vec<f64> {
     Worker::reference().apply(id, operands).unwrap().as_reals().unwrap().to_vec()

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use mathblocks::Value;
 use mathblocks_tests::operands::Data;
-use mathblocks_tests::{Worker, scalar, vector};
+use mathblocks_tests::{TestWorker, Worker, scalar, vector};
 
 /// Data on which plain formulas neither overflow nor cancel.
 const TAME: [Data; 3] = [Data::Random, Data::Ties, Data::Sorted];

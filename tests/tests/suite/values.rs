@@ -87,3 +87,23 @@ fn the_two_zeros_are_different_values() {
     assert_ne!(scalar(0.0), scalar(-0.0));
     assert_ne!(vector([0.0]).digest(), vector([-0.0]).digest());
 }
+
+#[test]
+fn a_borrowed_value_shares_its_owners_numbers() {
+    let numbers: std::sync::Arc<[f64]> = [1.0, 2.0, 3.0, 4.0].into();
+    let matrix = Value::borrowed_matrix(2, 2, numbers.clone()).unwrap();
+    assert!(std::ptr::eq(matrix.as_reals().unwrap(), &*numbers));
+    assert_eq!(matrix, Value::matrix(2, 2, numbers.to_vec()).unwrap());
+
+    let program = mathblocks::Program::from_text("input x: matrix; output y = det(x)").unwrap();
+    for device in ["cpu", "simulated"] {
+        let outputs =
+            mathblocks::Worker::open(device).unwrap().run(&program, &[("x", matrix.clone())]).unwrap();
+        assert_eq!(outputs["y"].as_scalar(), Some(-2.0));
+    }
+    drop(matrix);
+    assert_eq!(std::sync::Arc::strong_count(&numbers), 1);
+    assert!(
+        Value::borrowed_vector([1.0, f64::NAN]).is_err() && Value::borrowed_matrix(3, 2, numbers).is_err()
+    );
+}

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use mathblocks::{Complex, DeviceWorker, Value};
-use mathblocks_tests::{Worker, scalar, vector};
+use mathblocks_tests::{TestWorker, Worker, scalar, vector};
 
 /// Seeded whole numbers from `-bound` to `bound`, whose sums and products are exact.
 fn integers(n: usize, bound: u64, seed: u64) -> Vec<f64> {

@@ -3,7 +3,7 @@
 use mathblocks::{Kind, Value};
 use mathblocks_ops::runtime::{Declaration, Form, declarations};
 use mathblocks_tests::operands::{Data, operands};
-use mathblocks_tests::{Worker, scalar};
+use mathblocks_tests::{TestWorker, Worker, scalar};
 
 fn vector_form(of: &Declaration) -> &'static Declaration {
     let (group, name) = of.id.split_once('.').unwrap();

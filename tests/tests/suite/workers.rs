@@ -3,7 +3,7 @@
 use mathblocks::{
     Counters, CpuOptions, DeviceWorker, ErrorKind, Kind, NamedBuilder, Program, Reason, Resident, Type, Value,
 };
-use mathblocks_tests::{Worker, scalar, vector};
+use mathblocks_tests::{TestWorker, Worker, scalar, vector};
 
 /// Declares each test twice: on the simulated device, and on a GPU.
 macro_rules! on_both_devices {

@@ -7,21 +7,13 @@ mod work;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use clap::{Parser, ValueEnum};
-use mathblocks::{Complex, CpuOptions, DeviceWorker, Edge, Kind, Point, Program, Value};
+use clap::Parser;
+use mathblocks::{Complex, CpuOptions, Device, Edge, Kind, Point, Program, Value};
 use mathblocks_benches::{Failure, Operand, serve};
-use mathblocks_tests::Worker;
 use serde::Deserialize;
 use serde_json::{json, to_value};
 
 use work::Work;
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Device {
-    Cpu,
-    Cuda,
-    Simulated,
-}
 
 /// Answers the requests of scoreboard.py, one on each line of the standard input.
 #[derive(Parser)]
@@ -99,20 +91,16 @@ impl Job {
 
 fn main() -> Result<(), Failure> {
     let Arguments { device, threads, scaling } = Arguments::parse();
-    let worker = match device {
-        Device::Cpu => {
-            Worker::Cpu(threads.into_iter().fold(CpuOptions::default(), CpuOptions::threads).build()?)
-        }
-        Device::Cuda => Worker::Device(DeviceWorker::cuda(0)?),
-        Device::Simulated => Worker::Device(DeviceWorker::simulated()),
-    };
+    let worker = device.open(threads.into_iter().fold(CpuOptions::default(), CpuOptions::threads))?;
     if scaling {
         return scaling::report(&worker);
     }
     let files = &mut HashMap::new();
     serve(|request| {
         Ok(match request {
-            Request::Describe => json!({ "worker": worker.name(), "operations": contracts::operations() }),
+            Request::Describe => {
+                json!({ "worker": worker.to_string(), "operations": contracts::operations() })
+            }
             Request::Contract { operation, runs } => contracts::measure(&worker, &operation, runs)?,
             Request::Once(job) => to_value(job.load(files)?.once(&worker)?)?,
             Request::Program(job) => to_value(job.load(files)?.program(&worker)?)?,

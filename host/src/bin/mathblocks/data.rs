@@ -39,15 +39,14 @@ pub struct DataOptions {
 }
 
 impl DataOptions {
-    pub fn read_options(&self, memory_limit: usize) -> ReadOptions {
-        let mut options = ReadOptions::default();
+    /// `options`, with these choices.
+    pub fn read_options(&self, mut options: ReadOptions) -> ReadOptions {
         options.missing = self.missing;
         options.decimal = self.decimal;
         options.separator = self.separator;
         options.header = self.header;
         options.labels = self.labels.clone();
         options.dates = self.dates;
-        options.memory_limit = memory_limit;
         options
     }
 
@@ -63,22 +62,17 @@ impl DataOptions {
         self.input.iter().filter_map(|input| table::file_of(input.split_once('=')?.1))
     }
 
-    pub fn read_for(&self, program: &Program, memory_limit: usize) -> Result<Inputs, Failure> {
-        Ok(announced(Inputs::for_program(program, &self.sources()?, &self.read_options(memory_limit))?))
+    pub fn read_for(&self, program: &Program, limits: ReadOptions) -> Result<Inputs, Failure> {
+        Ok(announced(Inputs::for_program(program, &self.sources()?, &self.read_options(limits))?))
     }
 
     pub fn read_for_population(
         &self,
         declared: Option<&Program>,
         align: bool,
-        memory_limit: usize,
+        limits: ReadOptions,
     ) -> Result<Inputs, Failure> {
-        Ok(announced(Inputs::for_population(
-            declared,
-            align,
-            &self.sources()?,
-            &self.read_options(memory_limit),
-        )?))
+        Ok(announced(Inputs::for_population(declared, align, &self.sources()?, &self.read_options(limits))?))
     }
 }
 

@@ -3,12 +3,12 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::ExitCode;
 
-use mathblocks::{Program, Value};
+use mathblocks::{Program, Value, Worker};
 use serde::Deserialize;
 
 use crate::Failure;
 use crate::terminal::Stdout;
-use crate::worker::{Worker, WorkerOptions};
+use crate::worker::WorkerOptions;
 
 const MAX_LINE_BYTES: usize = 1 << 30;
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use mathblocks::CpuOptions;
+use mathblocks::table::ReadOptions;
 
 use crate::data::DataOptions;
 use crate::output::{Files, commit};
@@ -34,7 +34,7 @@ pub struct ExplainOptions {
 
 pub fn explain(options: &ExplainOptions, out: &mut impl Write) -> Result<ExitCode, Failure> {
     let program = options.formulas.read_program(&options.program)?;
-    let inputs = options.data.read_for(&program, CpuOptions::DEFAULT_MEMORY_LIMIT)?;
+    let inputs = options.data.read_for(&program, ReadOptions::default())?;
     let explanation = program.explain(&inputs.values())?;
     match &options.dot {
         Some(Some(path)) if path.as_os_str() != "-" => {

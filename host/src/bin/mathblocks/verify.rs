@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 
 use clap::Args;
-use mathblocks::Operation;
+use mathblocks::{Operation, Worker};
 
 use crate::progress::Progress;
-use crate::worker::{Worker, WorkerOptions};
+use crate::worker::WorkerOptions;
 use crate::{ERROR, Failure, WRONG_BITS, ops};
 
 #[derive(Args)]
@@ -64,10 +64,10 @@ pub fn verify(options: &VerifyOptions, out: &mut impl Write) -> Result<ExitCode,
             }
         }
     }
-    let (count, name) = (operations.len(), worker.name());
+    let count = operations.len();
     let cases: usize = operations.iter().map(|operation| operation.regression_cases().len()).sum();
     let checks = format!("{cases} regression cases and {} digests", 2 * count);
-    writeln!(out, "{} of {count} operations passed on {name}: {checks}", count - wrong - unchecked)?;
+    writeln!(out, "{} of {count} operations passed on the {worker}: {checks}", count - wrong - unchecked)?;
     Ok(ExitCode::from(match (wrong, unchecked) {
         (0, 0) => 0,
         (0, _) => ERROR,

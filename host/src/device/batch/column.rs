@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use mathblocks_ops::Slot;
 use mathblocks_ops::runtime::Sketch;
-use rayon::prelude::*;
 
 use crate::batch::{canonical, is_word};
 use crate::device::DeviceWorker;
@@ -51,8 +50,8 @@ pub fn upload(
     if is_word(kind) {
         let feed = input.feed(0).expect("a column of words on the host");
         return queue.upload(heads..heads + 8 * len, &mut |image| {
-            let shares = bytemuck::cast_slice_mut(image).par_chunks_mut(SHARE).enumerate();
-            shares.for_each(|(k, words)| feed.copy_to(first + k * SHARE, words));
+            let shares = bytemuck::cast_slice_mut(image).chunks_mut(SHARE).enumerate();
+            crate::threads::for_each(shares, |(k, words)| feed.copy_to(first + k * SHARE, words));
         });
     }
     let sample = |k: usize| {
@@ -77,24 +76,32 @@ pub fn upload(
             bytemuck::cast_slice(numbers),
         )
     };
-    let (address, least) = (queue.base() + payloads as u64, (8 * SHARE / (SLOT_BYTES + stride)).max(1));
+    let address = queue.base() + payloads as u64;
+    let share = (8 * SHARE / (SLOT_BYTES + stride)).max(1);
     queue.upload(heads..heads + SLOT_BYTES * len, &mut |image| {
-        let slots =
-            bytemuck::cast_slice_mut::<u8, Slot>(image).par_iter_mut().with_min_len(least).enumerate();
-        slots.for_each(|(k, slot)| {
-            *slot = Slot { data_pointer: address + (k * stride) as u64, ..sample(k).0 }
+        let shares = (0..).step_by(share).zip(bytemuck::cast_slice_mut::<u8, Slot>(image).chunks_mut(share));
+        crate::threads::for_each(shares, |(start, slots)| {
+            for (k, slot) in (start..).zip(slots) {
+                *slot = Slot { data_pointer: address + (k * stride) as u64, ..sample(k).0 };
+            }
         });
     })?;
     queue.upload(payloads..payloads + stride * len, &mut |image| {
-        let places = image.par_chunks_mut(stride.max(1)).with_min_len(least).enumerate();
-        places.for_each(|(k, place)| place.iter_mut().zip(sample(k).1).for_each(|(to, &byte)| *to = byte));
+        let shares = (0..).step_by(share).zip(image.chunks_mut(share * stride.max(1)));
+        crate::threads::for_each(shares, |(start, places)| {
+            for (k, place) in (start..).zip(places.chunks_mut(stride)) {
+                place.iter_mut().zip(sample(k).1).for_each(|(to, &byte)| *to = byte);
+            }
+        });
     })
 }
 
 /// Copies downloaded words, with one NaN for all that are invalid.
 pub fn read_words(bytes: &[u8], words: &mut [f64]) {
-    let shares = words.par_chunks_mut(SHARE).zip(bytemuck::cast_slice::<u8, f64>(bytes).par_chunks(SHARE));
-    shares.for_each(|(to, from)| to.iter_mut().zip(from).for_each(|(to, &word)| *to = canonical(word)));
+    let shares = words.chunks_mut(SHARE).zip(bytemuck::cast_slice::<u8, f64>(bytes).chunks(SHARE));
+    crate::threads::for_each(shares, |(to, from)| {
+        to.iter_mut().zip(from).for_each(|(to, &word)| *to = canonical(word))
+    });
 }
 
 impl DeviceWorker {

@@ -10,7 +10,6 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use mathblocks_ops::runtime::MAX_BLOCKS;
-use rayon::prelude::*;
 
 pub use sys::devices;
 
@@ -92,7 +91,9 @@ impl Driver for Cuda {
         if missing.len() < 2 {
             return Ok(());
         }
-        Vec::from_iter(missing).par_iter().with_max_len(1).try_for_each(|code| self.0.kernel(code).map(drop))
+        // A kernel that fails here fails again when it is needed, and is reported then.
+        crate::threads::for_each(missing.iter(), |code| drop(self.0.kernel(code)));
+        Ok(())
     }
 
     fn resident_blocks(&self, code: &Code) -> Result<usize> {

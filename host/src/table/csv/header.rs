@@ -153,7 +153,10 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn new(sample: &'a Block, separator: Separator) -> Self {
         // Excel names its separator on a line such as `sep=;`.
-        let filled = sample.rows().filter(|row| !row.is_empty() && !row.text.starts_with("sep=")).take(MAX_TITLE_ROWS + 1);
+        let filled = sample
+            .rows()
+            .filter(|row| !row.is_empty() && !row.text.starts_with("sep="))
+            .take(MAX_TITLE_ROWS + 1);
         let rows: Vec<_> = filled.enumerate().map(|(position, row)| Sampled::new(row, position)).collect();
         let is_data = (0..rows.len()).map(|k| rows[k].is_data(rows.get(k + 1))).collect();
         let mut search = Self { start: rows.len(), rows, is_data, separator };

@@ -157,7 +157,7 @@ fn gap_cause(cell: &str) -> String {
 }
 
 struct Reader {
-    rows: Rows<BufReader<Chain<Cursor<Vec<u8>>, Box<dyn Read>>>>,
+    rows: Rows<BufReader<Chain<Cursor<Vec<u8>>, Box<dyn Read + Send>>>>,
     parser: Parser,
     roles: Roles,
     memory_limit: usize,
@@ -234,7 +234,8 @@ impl Reader {
         notation == Notation::Truths
     }
 
-    /// Hands `take` the next rows and their numbers, row by row with NaN for a gap. Says whether there were any.
+    /// Hands `take` the next rows and their numbers, row by row with NaN for a gap. Says whether
+    /// there were any. The caller has entered the threads that parse them.
     fn read(&mut self, mut take: impl FnMut(&[Row], &[f64]) -> Result<()>) -> Result<bool> {
         let width = self.parser.columns.len();
         // A row costs as much as several cells.

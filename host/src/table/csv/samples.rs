@@ -1,10 +1,12 @@
 //! The rows of a batch, a chunk at a time.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::Reader;
 use crate::table::labels::Texts;
 use crate::table::{Missing, ReadOptions};
+use crate::threads::Threads;
 use crate::{Error, Kind, Result, Type};
 
 /// Some rows of a batch's file.
@@ -33,6 +35,7 @@ impl Chunk {
 /// A CSV file with a sample in each row. It is streamed, in the file's order.
 pub struct Samples {
     reader: Reader,
+    threads: Arc<Threads>,
     copied: Vec<usize>,
     drops_gaps: bool,
     dropped: u64,
@@ -59,7 +62,8 @@ impl Samples {
             reader.select(index, ty.kind() == Kind::Boolean);
         }
         let copied = copied.iter().map(|name| reader.heading().position(name)).collect::<Result<_>>()?;
-        Ok(Self { reader, copied, drops_gaps: options.missing == Some(Missing::Drop), dropped: 0 })
+        let threads = options.start_threads()?.into();
+        Ok(Self { reader, threads, copied, drops_gaps: options.missing == Some(Missing::Drop), dropped: 0 })
     }
 
     /// The next rows, or `None` at the end. A chunk ends soon after `most_rows`, or `most_bytes` of the file.
@@ -67,6 +71,10 @@ impl Samples {
     /// # Errors
     /// If a row cannot be read. The message has its line.
     pub fn read(&mut self, most_rows: usize, most_bytes: u64) -> Result<Option<Chunk>> {
+        self.threads.clone().enter(|| self.read_chunk(most_rows, most_bytes))
+    }
+
+    fn read_chunk(&mut self, most_rows: usize, most_bytes: u64) -> Result<Option<Chunk>> {
         let (width, end) = (self.reader.parser.columns.len(), self.bytes_read() + most_bytes);
         let mut chunk = Chunk { columns: vec![Vec::new(); width], ..Chunk::default() };
         while (chunk.lines.is_empty() || chunk.lines.len() < most_rows && self.bytes_read() < end)

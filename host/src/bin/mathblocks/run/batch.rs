@@ -175,7 +175,7 @@ pub fn stream(
         None => Separator::Comma,
     };
     let memory_limit = options.worker.memory_limit();
-    let given = options.data.read_for(program, memory_limit)?;
+    let given = options.data.read_for(program, options.worker.read_options())?;
     let shared = given.values();
     let shared_names: HashSet<_> = shared.iter().map(|&(name, _)| name).collect();
     let varying: Vec<_> = program.inputs().filter(|(name, _)| !shared_names.contains(name)).collect();
@@ -189,7 +189,8 @@ pub fn stream(
     }
     let kept: Vec<_> = options.keep.iter().map(String::as_str).collect();
     let mut samples =
-        Samples::open(path, &varying, &kept, &options.data.read_options(memory_limit)).in_file(path)?;
+        Samples::open(path, &varying, &kept, &options.data.read_options(options.worker.read_options()))
+            .in_file(path)?;
     let mut progress = Progress::new(output.is_some() || !std::io::stdout().is_terminal());
     let names: Vec<_> = kept.iter().copied().chain(program.outputs().map(|(name, _)| name)).collect();
     let mut writer = CsvWriter::new(sink(&mut output, out), separator);

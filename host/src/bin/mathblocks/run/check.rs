@@ -3,11 +3,11 @@
 use std::fmt;
 
 use mathblocks::verify::first_difference;
-use mathblocks::{CpuOptions, Diagnosis, Outputs, Program, Value};
+use mathblocks::{CpuOptions, Diagnosis, Outputs, Program, Value, Worker};
 
 use crate::Failure;
 use crate::terminal::note;
-use crate::worker::{Worker, WorkerOptions};
+use crate::worker::WorkerOptions;
 
 /// Two workers gave different bits.
 #[derive(Debug)]
@@ -85,6 +85,11 @@ impl Workers {
     }
 
     fn names(&self) -> String {
-        self.reference.iter().chain([&self.chosen]).map(Worker::name).collect::<Vec<_>>().join(" and ")
+        self.reference
+            .iter()
+            .chain([&self.chosen])
+            .map(|worker| format!("the {worker}"))
+            .collect::<Vec<_>>()
+            .join(" and ")
     }
 }

@@ -88,7 +88,7 @@ fn once(
     let paths = options.output.iter().filter(|&path| path != "-");
     let destinations =
         paths.map(|path| Destination::open(path, program, &mut files)).collect::<Result<Vec<_>, _>>()?;
-    let inputs = options.data.read_for(program, options.worker.memory_limit())?;
+    let inputs = options.data.read_for(program, options.worker.read_options())?;
     let values = inputs.values();
     let given: HashSet<_> = values.iter().map(|&(name, _)| name).collect();
     if let Some((name, ty)) = program.inputs().find(|(name, _)| !given.contains(name)) {
@@ -127,7 +127,6 @@ pub fn run(options: &RunOptions, out: &mut Stdout) -> Result<ExitCode, Failure> 
     }
     let program = options.program.as_ref().map(|path| options.formulas.read_program(path)).transpose()?;
     let workers = Workers::start(&options.worker, options.check)?;
-    options.worker.limit_reading_threads()?;
     let all_valid = match (&options.population, &options.batch, program) {
         (Some(path), _, program) => population::score(options, &workers, path, program, out),
         (None, Some(path), Some(program)) => batch::stream(options, &workers, &program, path, out),

@@ -1,0 +1,5 @@
+//! Whole jobs on a [`Worker`](crate::Worker).
+
+mod formula_list;
+
+pub use formula_list::{FormulaList, Score, Scores};

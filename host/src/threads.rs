@@ -1,0 +1,97 @@
+//! Thread pools that any thread may call, also one of the caller's own rayon pool.
+//!
+//! A rayon thread that waits for another pool runs its own pool's tasks meanwhile. If the caller holds a
+//! lock that those tasks need, that is a deadlock, and thousands of them overflow its stack. So all
+//! parallel work enters through [`Threads::enter`], which makes such a thread sleep.
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::{LazyLock, mpsc};
+
+use rayon::prelude::*;
+
+use crate::{Error, ErrorKind, Result};
+
+const MAX_THREADS: usize = 4096;
+
+#[derive(Debug)]
+pub struct Threads(rayon::ThreadPool);
+
+/// The threads that `count` asks for. The default is one for each core.
+pub fn checked_count(count: Option<usize>) -> Result<usize> {
+    match count.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, Into::into)) {
+        count @ 1..=MAX_THREADS => Ok(count),
+        count => {
+            Err(Error::malformed(format!("the thread count must be from 1 to {MAX_THREADS}, not {count}")))
+        }
+    }
+}
+
+impl Threads {
+    pub fn start(count: usize) -> Result<Self> {
+        let builder =
+            rayon::ThreadPoolBuilder::new().num_threads(count).thread_name(|k| format!("mathblocks-{k}"));
+        let failed = |error| ErrorKind::Unsupported(format!("cannot start {count} threads: {error}")).into();
+        builder.build().map(Self).map_err(failed)
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.current_num_threads()
+    }
+
+    /// The calling thread's number, if it is one of these.
+    pub fn current(&self) -> Option<usize> {
+        self.0.current_thread_index()
+    }
+
+    /// Runs `work` on these threads, where it may use rayon freely.
+    pub fn enter<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
+        let is_foreign = self.current().is_none() && rayon::current_thread_index().is_some();
+        if is_foreign { self.sleep_through(work) } else { self.0.install(work) }
+    }
+
+    #[allow(unsafe_code)]
+    fn sleep_through<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
+        let mut result = None;
+        let job: Box<dyn FnOnce() + Send + '_> =
+            Box::new(|| result = Some(catch_unwind(AssertUnwindSafe(work))));
+        // SAFETY: only the lifetime changes. This function waits below until the job has returned, and
+        // cannot unwind before: the job catches panics, and a live pool runs every job that it is given.
+        let job: Box<dyn FnOnce() + Send> = unsafe { std::mem::transmute(job) };
+        let (running, ended) = mpsc::sync_channel::<()>(0);
+        self.0.spawn(move || {
+            job();
+            drop(running);
+        });
+        let _ = ended.recv();
+        result.expect("the job has run").unwrap_or_else(|panic| resume_unwind(panic))
+    }
+
+    pub fn join<A: Send, B: Send>(
+        &self,
+        left: impl FnOnce() -> A + Send,
+        right: impl FnOnce() -> B + Send,
+    ) -> (A, B) {
+        self.enter(|| rayon::join(left, right))
+    }
+}
+
+impl mathblocks_ops::runtime::Pool for Threads {
+    fn threads(&self) -> usize {
+        self.count()
+    }
+
+    fn join(&self, left: &mut (dyn FnMut() + Send), right: &mut (dyn FnMut() + Send)) {
+        self.join(left, right);
+    }
+}
+
+/// Calls `work` with each item, on the threads that all device workers share for copying and compiling.
+pub fn for_each<T: Send>(items: impl Iterator<Item = T>, work: impl Fn(T) + Sync) {
+    static SHARED: LazyLock<Option<Threads>> =
+        LazyLock::new(|| checked_count(None).and_then(Threads::start).ok());
+    let items: Vec<_> = items.collect();
+    match (items.len() > 1).then(|| SHARED.as_ref()).flatten() {
+        Some(threads) => threads.enter(|| items.into_par_iter().with_max_len(1).for_each(&work)),
+        None => items.into_iter().for_each(work),
+    }
+}

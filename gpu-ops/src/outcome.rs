@@ -18,10 +18,12 @@ pub enum Reason {
     Singular,
     /// An iteration reached its bound.
     NoConvergence,
+    /// Probabilities, or a row of a stochastic matrix, have a negative entry or do not sum to 1.
+    NotDistribution,
 }
 
 impl Reason {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 8] = [
         Self::Given,
         Self::Domain,
         Self::NotFinite,
@@ -29,6 +31,7 @@ impl Reason {
         Self::NotWhole,
         Self::Singular,
         Self::NoConvergence,
+        Self::NotDistribution,
     ];
 
     /// The reason that an invalid [`Slot`](crate::Slot) holds in `boolean_value`.
@@ -47,6 +50,11 @@ impl core::fmt::Display for Reason {
             Self::NotWhole => "a count, index, width, lag or order is not a 32-bit integer",
             Self::Singular => "the matrix is singular",
             Self::NoConvergence => "the iteration did not converge",
+            Self::NotDistribution => {
+                "probabilities must sum to 1 within 1e-10, and none may be negative; rounded ones, such as \
+                 float32, miss that, so divide them by their sum (probability.normalize), row by row in a \
+                 stochastic matrix"
+            }
         })
     }
 }

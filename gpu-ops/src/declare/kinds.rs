@@ -197,6 +197,12 @@ pub fn whole(value: f64) -> Option<i32> {
     (f64::from(value as i32) == value).then_some(value as i32)
 }
 
+/// `value` as an integer, if it is exactly one of at most 2^53 in magnitude. Beyond, doubles skip integers.
+#[inline(always)]
+pub fn long_whole(value: f64) -> Option<i64> {
+    (value.abs() <= (1_u64 << 53) as f64 && value as i64 as f64 == value).then_some(value as i64)
+}
+
 /// A scalar that must be a whole number from 0 to 2^31 - 1.
 pub struct Count;
 

@@ -4,6 +4,7 @@ mod algorithms;
 mod batches;
 mod chains;
 mod consumer;
+mod corrections;
 mod dispatcher;
 mod driver;
 mod formulas;

@@ -1,9 +1,11 @@
 //! Distances between points, sets, curves and distributions.
 
+use core::f64::consts::PI;
+
 use super::length::{distance, longer, shorter};
 use super::nearest::BoxTree;
 use crate::Point;
-use crate::algorithms::distribution::distance_of_roots;
+use crate::algorithms::distribution::{confined, distance_of_roots};
 use crate::declare::prelude::*;
 use crate::math::asin;
 
@@ -51,7 +53,21 @@ operations! {
     )]
     #[samples(p = Distribution, q = Distribution)]
     fn fisher_rao_distance(p: Vector[n](U), q: Vector[n](U)) -> Scalar {
-        |team, _, _| Ok(4.0 * asin(distance_of_roots(team, p, q, 0.25)?))
+        |team, _, _| fisher_rao(team, p, q)
+    }
+
+    /// The length of the geodesic between two distributions in the Fisher metric: 4 asin(h / 2), where h is
+    /// the distance between the vectors of their square roots. It lies in [0, pi].
+    #[operation("geometry.fisher-rao-distance@2", family = 2, opcode = 1009, Stable, "O(n)")]
+    #[invalid("p or q is not a distribution")]
+    #[cases(
+        "[1, 0], [0.5, 0.5] => ~1.5707963267948966",
+        "[1, 0], [0, 1] => 3.141592653589793",
+        "[0.5, 0.6], [0.5, 0.5] => invalid",
+    )]
+    #[samples(p = Distribution, q = Distribution)]
+    fn fisher_rao_distance_2(p: Vector[n](U), q: Vector[n](U)) -> Scalar {
+        |team, _, _| Ok(confined(fisher_rao(team, p, q)?, PI))
     }
 
     /// The farthest that a point of one set is from all points of the other.
@@ -75,6 +91,10 @@ operations! {
             farthest(team, b, a, one_way, scratch)
         }
     }
+}
+
+fn fisher_rao(team: &impl Team, p: In, q: In) -> Outcome<f64> {
+    Ok(4.0 * asin(distance_of_roots(team, p, q, 0.25)?))
 }
 
 /// The greatest distance from a point of `from` to the set `to`, or `known` if that is greater.

@@ -4,7 +4,7 @@
 //! the quotient errs by less than 2^-90 before its one rounding, and a count that is a double is exact.
 
 use crate::arch::fma;
-use crate::declare::kinds::whole;
+use crate::declare::kinds::{long_whole, whole};
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 use crate::math::bits::{power_of_two, scale};
@@ -23,7 +23,23 @@ operations! {
     #[invalid("n or k is not a 32-bit integer, or n < 0")]
     #[cases("10, 3 => 120", "56, 28 => 7648690600760440", "3, -1 => 0", "1030, 515 => invalid", "-1, 0 => invalid")]
     #[samples(n = Whole(0, 1100), k = Whole(-5, 600))]
-    fn binomial_coefficient(n: Scalar, k: Scalar) -> Scalar { each binomial_coefficient(n, k).unwrap_or(f64::NAN) }
+    fn binomial_coefficient(n: Scalar, k: Scalar) -> Scalar { each of_integers(binomial_coefficient, whole, n, k) }
+
+    /// The number of ways to choose k among n: 0 if k < 0 or k > n, and exact up to 2^53.
+    #[operation("combinatorics.binomial-coefficient@2", family = 5, opcode = 1001, Stable, "O(min(k, n - k, 1100))")]
+    #[invalid("n or k is not a whole number of at most 2^53 in magnitude, or n < 0")]
+    #[cases(
+        "10, 3 => 120",
+        "8e9, 3 => 8.533333330133334e28",
+        "9007199254740992, 9007199254740991 => 9007199254740992",
+        "3, 1e15 => 0",
+        "1e15, 5e14 => invalid",
+        "1e16, 1 => invalid",
+    )]
+    #[samples(n = Whole(0, 1100), k = Whole(-5, 600))]
+    fn binomial_coefficient_2(n: Scalar, k: Scalar) -> Scalar {
+        each of_integers(binomial_coefficient, long_whole, n, k)
+    }
 
     /// In how many orders a votes for one side and b for the other keep the first side strictly ahead:
     /// C(a + b, b) (a - b) / (a + b). It is exact up to 2^53.
@@ -31,7 +47,15 @@ operations! {
     #[invalid("a or b is not a 32-bit integer, b < 0, or a <= b")]
     #[cases("4, 3 => 5", "7, 0 => 1", "2147483647, 1 => 2147483646", "3, 3 => invalid")]
     #[samples(a = Whole(300, 900), b = Whole(0, 400))]
-    fn ballot_count(a: Scalar, b: Scalar) -> Scalar { each ballot_count(a, b).unwrap_or(f64::NAN) }
+    fn ballot_count(a: Scalar, b: Scalar) -> Scalar { each of_integers(ballot_count, whole, a, b) }
+
+    /// In how many orders a votes for one side and b for the other keep the first side strictly ahead:
+    /// C(a + b, b) (a - b) / (a + b). It is exact up to 2^53.
+    #[operation("combinatorics.ballot-count@2", family = 5, opcode = 1000, Stable, "O(min(b, 1100))")]
+    #[invalid("a or b is not a whole number from 0 to 2^53, or a <= b")]
+    #[cases("4, 3 => 5", "3e9, 0 => 1", "9007199254740992, 1 => 9007199254740991", "3, 3 => invalid")]
+    #[samples(a = Whole(300, 900), b = Whole(0, 400))]
+    fn ballot_count_2(a: Scalar, b: Scalar) -> Scalar { each of_integers(ballot_count, long_whole, a, b) }
 
     /// Element s - 1 is the sum of the x_i for which bit i of s is set. No sum takes part in another
     /// only to be subtracted again.
@@ -58,7 +82,16 @@ operations! {
     #[cases("[10, 40, 3], [3, 20, 5] => [120, 137846528820, 0]", "[-1], [0] => invalid")]
     #[samples(n = Whole(0, 1000), k = Whole(-5, 600))]
     fn binomial_coefficient_vector(n: Vector[m], k: Vector[m]) -> Vector[m] {
-        each binomial_coefficient(n, k).unwrap_or(f64::NAN)
+        each of_integers(binomial_coefficient, whole, n, k)
+    }
+
+    /// `combinatorics.binomial-coefficient` of each n_i and k_i.
+    #[operation("vector.binomial-coefficient@2", family = 14, opcode = 1001, Stable, "O(m min(k, n - k, 1100))")]
+    #[invalid("some n_i or k_i is not a whole number of at most 2^53 in magnitude, or n_i < 0")]
+    #[cases("[10, 40, 3], [3, 20, 5] => [120, 137846528820, 0]", "[3e9], [1] => [3e9]", "[-1], [0] => invalid")]
+    #[samples(n = Whole(0, 1000), k = Whole(-5, 600))]
+    fn binomial_coefficient_vector_2(n: Vector[m], k: Vector[m]) -> Vector[m] {
+        each of_integers(binomial_coefficient, long_whole, n, k)
     }
 
     /// `combinatorics.ballot-count` of each a_i and b_i.
@@ -67,7 +100,16 @@ operations! {
     #[cases("[4, 7, 20], [3, 0, 9] => [5, 1, 3798795]", "[3], [3] => invalid")]
     #[samples(a = Whole(300, 700), b = Whole(0, 299))]
     fn ballot_count_vector(a: Vector[n], b: Vector[n]) -> Vector[n] {
-        each ballot_count(a, b).unwrap_or(f64::NAN)
+        each of_integers(ballot_count, whole, a, b)
+    }
+
+    /// `combinatorics.ballot-count` of each a_i and b_i.
+    #[operation("vector.ballot-count@2", family = 14, opcode = 1000, Stable, "O(n min(b, 1100))")]
+    #[invalid("some a_i or b_i is not a whole number from 0 to 2^53, or a_i <= b_i")]
+    #[cases("[4, 7, 20], [3, 0, 9] => [5, 1, 3798795]", "[3e9], [1] => [2999999999]", "[3], [3] => invalid")]
+    #[samples(a = Whole(300, 700), b = Whole(0, 299))]
+    fn ballot_count_vector_2(a: Vector[n], b: Vector[n]) -> Vector[n] {
+        each of_integers(ballot_count, long_whole, a, b)
     }
 }
 
@@ -99,19 +141,35 @@ fn factorial(n: f64) -> Option<f64> {
     FACTORIALS.get(usize::try_from(whole(n)?).ok()?).copied()
 }
 
-fn binomial_coefficient(n: f64, k: f64) -> Option<f64> {
-    let (n, k) = (whole(n).filter(|&n| n >= 0)?, whole(k)?);
-    Some(if k < 0 || k > n { 0.0 } else { binomial(n.into(), k.into()) })
+/// `count` of two operands that `integer` accepts, and else NaN.
+#[inline(always)]
+fn of_integers<T: Into<i64>>(
+    count: impl Fn(i64, i64) -> Option<f64>,
+    integer: impl Fn(f64) -> Option<T>,
+    a: f64,
+    b: f64,
+) -> f64 {
+    integer(a).zip(integer(b)).and_then(|(a, b)| count(a.into(), b.into())).unwrap_or(f64::NAN)
 }
 
-fn ballot_count(a: f64, b: f64) -> Option<f64> {
-    let (a, b) = (i64::from(whole(a)?), i64::from(whole(b)?));
+fn binomial_coefficient(n: i64, k: i64) -> Option<f64> {
+    (n >= 0).then(|| if k < 0 || k > n { 0.0 } else { binomial(n, k) })
+}
+
+fn ballot_count(a: i64, b: i64) -> Option<f64> {
     (0 <= b && b < a).then(|| share_of_binomial(a + b, b, (a - b, a + b)))
 }
 
 /// C(n, k), for k from 0 to n.
 pub fn binomial(n: i64, k: i64) -> f64 {
     share_of_binomial(n, k.min(n - k), (1, 1))
+}
+
+/// The sum of two counts may need more than 53 bits.
+#[inline(always)]
+fn exactly(integer: i64) -> Double {
+    let high = integer as f64;
+    Double { high, low: (integer - high as i64) as f64 }
 }
 
 /// C(n, k) times a fraction of at least 1 / n, for k from 0 to n / 2.
@@ -125,10 +183,10 @@ fn share_of_binomial(n: i64, k: i64, (numerator, denominator): (i64, i64)) -> f6
     }
     let times = |(product, shift): (Double, i32), factor: i64| {
         let step = if product.high > power_of_two(STEP) { STEP } else { 0 };
-        (product * Double::from(factor as f64 * power_of_two(-step)), shift + step)
+        (product * exactly(factor).times_exactly(power_of_two(-step)), shift + step)
     };
-    let (above, up) = (n - k..n).map(|i| i + 1).fold((Double::from(numerator as f64), 0), times);
-    let (below, down) = (1..k + 1).fold((Double::from(denominator as f64), 0), times);
+    let (above, up) = (n - k..n).map(|i| i + 1).fold((exactly(numerator), 0), times);
+    let (below, down) = (1..k + 1).fold((exactly(denominator), 0), times);
     let quotient = above.high / below.high;
     let remainder = fma(-quotient, below.high, above.high) + fma(-quotient, below.low, above.low);
     scale(quotient + remainder / below.high, up - down)

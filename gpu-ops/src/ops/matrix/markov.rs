@@ -69,7 +69,7 @@ fn require_stochastic(team: &impl Team, p: Mat, mut scratch: Scratch) -> Outcome
         let holds = require_distribution(team, p.row(i)).is_ok();
         team.single(|lane| verdict.set(lane, 0, Flag::from(holds)));
     });
-    require(team.all(verdicts.view(), Flag::get))
+    if team.all(verdicts.view(), Flag::get) { Ok(()) } else { Err(Reason::NotDistribution.into()) }
 }
 
 /// Squares the matrix, which halves the steps left, for as long as that saves work.

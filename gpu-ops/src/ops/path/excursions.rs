@@ -56,11 +56,20 @@ operations! {
     fn maximum_relative_decline(x: Vector[n](U)) -> Scalar {
         requires n > 0;
         scratch words::<f64>(n) + scan_scratch::<f64>(n);
-        |team, _, mut scratch| {
-            let mut falls = scratch.take(n)?;
-            let fall = move |lane: &Lane, j, peak| relative_fall(peak, x.at(lane, j));
-            finite(team.scan(&mut falls, Fill::Checked, x, higher, fall, scratch)?)?;
-            Ok(largest_magnitude(team, falls.view()))
+        |team, _, scratch| largest_relative_fall(team, x, scratch)
+    }
+
+    /// The largest fall from the running maximum as a fraction of it. It exceeds 1 if x falls below 0.
+    #[operation("path.maximum-relative-decline@2", family = 7, opcode = 1020, Stable, "O(n)")]
+    #[invalid("n = 0, or x_0 <= 0")]
+    #[cases("[4, 1, 16, 8] => 0.75", "[1e308, -1e308] => 2", "[-1, -2] => invalid", "[0, 1] => invalid")]
+    #[samples(x = Positive)]
+    fn maximum_relative_decline_2(x: Vector[n](U)) -> Scalar {
+        requires n > 0;
+        scratch words::<f64>(n) + scan_scratch::<f64>(n);
+        |team, _, scratch| {
+            require(team.read(x, 0) > 0.0)?;
+            largest_relative_fall(team, x, scratch)
         }
     }
 }
@@ -69,6 +78,13 @@ operations! {
 #[inline(always)]
 fn higher(a: f64, b: f64) -> f64 {
     if b > a { b } else { a }
+}
+
+fn largest_relative_fall(team: &impl Team, x: In, mut scratch: Scratch) -> Outcome<f64> {
+    let mut falls = scratch.take(x.len())?;
+    let fall = move |lane: &Lane, j, peak| relative_fall(peak, x.at(lane, j));
+    finite(team.scan(&mut falls, Fill::Checked, x, higher, fall, scratch)?)?;
+    Ok(largest_magnitude(team, falls.view()))
 }
 
 /// Not finite for a fall from zero.

@@ -6,7 +6,9 @@ use core::f64::consts::LN_2;
 
 use crate::Complex;
 use crate::algorithms::moments::scale_exponent;
+use crate::algorithms::unbounded::Unbounded;
 use crate::arch::{fma, sqrt};
+use crate::declare::kinds::whole;
 use crate::declare::prelude::*;
 use crate::math::bits::{power_of_two, scale};
 use crate::math::double::{Double, two_product, two_sum};
@@ -130,6 +132,28 @@ operations! {
     )]
     fn power(z: Complex, w: Complex) -> Complex {
         |_, _, _| power(z, w)
+    }
+
+    /// e^(w ln z), with the principal logarithm. 0^0 is 1, and 0^w is 0 if the real part of w is positive.
+    /// A whole real w from -100 to 100 goes by multiplication in twice the working precision, so the
+    /// powers of a real number are real, and those of small whole numbers are exact.
+    #[operation("complex.power@2", family = 1, opcode = 1011, Stable, "O(1)")]
+    #[invalid("z = 0 and w is any other number")]
+    #[cases(
+        "[0, 1], [0, 1] => ~[0.20787957635076193, 0]",
+        "[3, 0], [2, 0] => [9, 0]",
+        "[0, 1], [2, 0] => [-1, 0]",
+        "[3, 4], [-2, 0] => [-0.0112, -0.0384]",
+        "[1, 1], [100, 0] => [-1125899906842624, 0]",
+        "[1e200, 0], [-2, 0] => [0, 0]",
+        "[0, 0], [0, 0] => [1, 0]",
+        "[0, 0], [-1, 0] => invalid",
+    )]
+    fn power_2(z: Complex, w: Complex) -> Complex {
+        |_, _, _| match whole(w.re) {
+            Some(n @ -100..=100) if w.im == 0.0 && z.larger_part() > 0.0 => Ok(whole_power(z, n)),
+            _ => power(z, w),
+        }
     }
 
     /// Element k is re_k + i im_k.
@@ -263,6 +287,55 @@ fn power(z: Complex, w: Complex) -> Outcome<Complex> {
     // A logarithm is below 2^10, so only the last factor can overflow. An angle that large has no digit left.
     let product = w.scaled(power_of_two(-12)).times(logarithm(z)).scaled(power_of_two(12));
     Ok(from_polar(exp(product.re), product.im.clamp(f64::MIN, f64::MAX)))
+}
+
+/// A complex number in twice the working precision.
+#[derive(Clone, Copy)]
+struct DoubleComplex {
+    re: Double,
+    im: Double,
+}
+
+impl DoubleComplex {
+    #[inline(always)]
+    fn times(self, other: Self) -> Self {
+        Self { re: self.re * other.re - self.im * other.im, im: self.re * other.im + self.im * other.re }
+    }
+
+    /// The reciprocal times 2^e, and e.
+    #[inline(always)]
+    fn scaled_reciprocal(self) -> (Self, i32) {
+        let exponent = scale_exponent(Complex::new(self.re.high, self.im.high).larger_part());
+        let re = self.re.times_exactly(power_of_two(-exponent));
+        let im = self.im.times_exactly(power_of_two(-exponent));
+        let square = re * re + im * im;
+        (Self { re: re.over(square), im: -im.over(square) }, exponent)
+    }
+}
+
+/// z^n by repeated squaring, for a z that is not 0 and an n of at most 100 in magnitude.
+#[inline(never)]
+fn whole_power(z: Complex, n: i32) -> Complex {
+    let count = n.abs();
+    match n {
+        0 => return Complex::new(1.0, 0.0),
+        1 => return z,
+        _ => {}
+    }
+    // Scaling no more than the power needs to stay in range spares a part that is far below the other.
+    let own = Unbounded::from(z.larger_part()).exponent as i32;
+    let shift = own - own.max(-900 / count).min(1020 / count - 2);
+    let base = DoubleComplex { re: scale(z.re, -shift).into(), im: scale(z.im, -shift).into() };
+    let mut power = base;
+    for bit in (0..count.max(1).ilog2()).rev() {
+        power = power.times(power);
+        if count >> bit & 1 == 1 {
+            power = power.times(base);
+        }
+    }
+    let (power, exponent) = if n < 0 { power.scaled_reciprocal() } else { (power, 0) };
+    let rounded = |part: Double| scale(part.high + part.low, n * shift - exponent) + 0.0;
+    Complex::new(rounded(power.re), rounded(power.im))
 }
 
 /// 1 - z conj w, which cancels near the unit circle.

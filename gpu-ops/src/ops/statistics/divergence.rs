@@ -1,7 +1,9 @@
 //! How far apart two distributions are, and the projective distance of two positive vectors.
 
+use core::f64::consts::LN_2;
+
 use super::quick::{ln, ln_ratio};
-use crate::algorithms::distribution::{distance_of_roots, is_surely_one, require_distributions};
+use crate::algorithms::distribution::{confined, distance_of_roots, is_surely_one, require_distributions};
 use crate::algorithms::unbounded::Unbounded;
 use crate::arch::{fma, sqrt};
 use crate::declare::prelude::*;
@@ -15,7 +17,20 @@ operations! {
     #[cases("[1, 0, 0], [0.25, 0.75, 0] => ~1.3862943611198906", "[1, 0], [5e-324, 1] => ~744.4400719213812", "[0.5, 0.5], [1, 0] => invalid")]
     #[samples(p = Distribution, q = Distribution)]
     fn cross_entropy(p: Vector[n], q: Vector[n]) -> Scalar {
-        |team, _, _| require_support(team, p, q).map(|()| cross_entropy_of(team, p, q))
+        |team, _, _| cross_entropy(team, p, q)
+    }
+
+    /// The sum of -p_i ln q_i where p_i > 0, in nats. It is never negative.
+    #[operation("information.cross-entropy@2", family = 5, opcode = 1007, Stable, "O(n)")]
+    #[invalid("p or q is not a distribution, or q_i = 0 where p_i > 0")]
+    #[cases(
+        "[1, 0, 0], [0.25, 0.75, 0] => ~1.3862943611198906",
+        "[1], [1.0000000000000002] => 0",
+        "[0.5, 0.5], [1, 0] => invalid",
+    )]
+    #[samples(p = Distribution, q = Distribution)]
+    fn cross_entropy_2(p: Vector[n], q: Vector[n]) -> Scalar {
+        |team, _, _| Ok(confined(cross_entropy(team, p, q)?, f64::INFINITY))
     }
 
     /// The sum of p_i ln(p_i / q_i) where p_i > 0, in nats.
@@ -32,6 +47,19 @@ operations! {
         |team, _, _| kullback_leibler(team, p, q)
     }
 
+    /// The sum of p_i ln(p_i / q_i) where p_i > 0, in nats. It is never negative.
+    #[operation("information.kullback-leibler@2", family = 5, opcode = 1011, Stable, "O(n)")]
+    #[invalid("p or q is not a distribution, or q_i = 0 where p_i > 0")]
+    #[cases(
+        "[0.5, 0.5, 0], [0.25, 0.25, 0.5] => ~0.6931471805599453",
+        "[0.3, 0.7], [0.30000000000000004, 0.7] => 0",
+        "[0.5, 0.5], [1, 0] => invalid",
+    )]
+    #[samples(p = Distribution, q = Distribution)]
+    fn kullback_leibler_2(p: Vector[n], q: Vector[n]) -> Scalar {
+        |team, _, _| Ok(confined(kullback_leibler(team, p, q)?, f64::INFINITY))
+    }
+
     /// The mean of the Kullback-Leibler divergences of p and of q from their average, in nats. It
     /// is never negative.
     #[operation("information.jensen-shannon@1", family = 5, opcode = 10, Stable, "O(n)")]
@@ -39,10 +67,21 @@ operations! {
     #[cases("[0.5, 0.5, 0], [0, 0.5, 0.5] => ~0.34657359027997264", "[0.3, 0, 0.7], [0.3, 0, 0.7] => 0", "[1], [0.9] => invalid")]
     #[samples(p = Distribution, q = Distribution)]
     fn jensen_shannon(p: Vector[n], q: Vector[n]) -> Scalar {
-        |team, _, _| {
-            require_distributions(team, p, q)?;
-            Ok(0.5 * sum(team, (p, q).map(#[inline(always)] |(p, q)| mixture_term(p, q)).costing(32)))
-        }
+        |team, _, _| jensen_shannon(team, p, q)
+    }
+
+    /// The mean of the Kullback-Leibler divergences of p and of q from their average, in nats. It lies in
+    /// [0, ln 2].
+    #[operation("information.jensen-shannon@2", family = 5, opcode = 1010, Stable, "O(n)")]
+    #[invalid("p or q is not a distribution")]
+    #[cases(
+        "[0.5, 0.5, 0], [0, 0.5, 0.5] => ~0.34657359027997264",
+        "[1.00000000001, 0], [0, 1] => 0.6931471805599453",
+        "[1], [0.9] => invalid",
+    )]
+    #[samples(p = Distribution, q = Distribution)]
+    fn jensen_shannon_2(p: Vector[n], q: Vector[n]) -> Scalar {
+        |team, _, _| Ok(confined(jensen_shannon(team, p, q)?, LN_2))
     }
 
     /// The sum of the roots of the products p_i q_i.
@@ -51,10 +90,20 @@ operations! {
     #[cases("[0.36, 0.64], [0.64, 0.36] => ~0.96", "[1, 1e-200, 0], [0, 1e-200, 1] => ~1e-200", "[], [] => invalid")]
     #[samples(p = Distribution, q = Distribution)]
     fn bhattacharyya_coefficient(p: Vector[n], q: Vector[n]) -> Scalar {
-        |team, _, _| {
-            require_distributions(team, p, q)?;
-            Ok(sum(team, (p, q).map(|(p, q)| if p == q { p } else { sqrt(p) * sqrt(q) }).costing(8)))
-        }
+        |team, _, _| bhattacharyya(team, p, q)
+    }
+
+    /// The sum of the roots of the products p_i q_i. It lies in [0, 1].
+    #[operation("information.bhattacharyya-coefficient@2", family = 5, opcode = 1004, Stable, "O(n)")]
+    #[invalid("p or q is not a distribution")]
+    #[cases(
+        "[0.36, 0.64], [0.64, 0.36] => ~0.96",
+        "[0.5, 0.50000000001], [0.5, 0.5] => 1",
+        "[], [] => invalid",
+    )]
+    #[samples(p = Distribution, q = Distribution)]
+    fn bhattacharyya_coefficient_2(p: Vector[n], q: Vector[n]) -> Scalar {
+        |team, _, _| Ok(confined(bhattacharyya(team, p, q)?, 1.0))
     }
 
     /// The Euclidean distance between the roots of p and the roots of q, over the root of 2. It
@@ -67,13 +116,40 @@ operations! {
         |team, _, _| distance_of_roots(team, p, q, 0.5)
     }
 
+    /// The Euclidean distance between the roots of p and the roots of q, over the root of 2. It lies in [0,
+    /// 1], and keeps its relative accuracy when they are close.
+    #[operation("information.hellinger-distance@2", family = 5, opcode = 1009, Stable, "O(n)")]
+    #[invalid("p or q is not a distribution")]
+    #[cases(
+        "[0.36, 0.64], [0.64, 0.36] => ~0.2",
+        "[1.00000000001, 0], [0, 1] => 1",
+        "[2, -1], [0.5, 0.5] => invalid",
+    )]
+    #[samples(p = Distribution, q = Distribution)]
+    fn hellinger_distance_2(p: Vector[n], q: Vector[n]) -> Scalar {
+        |team, _, _| Ok(confined(distance_of_roots(team, p, q, 0.5)?, 1.0))
+    }
+
     /// Half the sum of |p_i - q_i|: the most by which the chance of any event differs.
     #[operation("information.total-variation-distance@1", family = 5, opcode = 15, Stable, "O(n)")]
     #[invalid("p or q is not a distribution")]
     #[cases("[0.5, 0.5, 0], [0.25, 0.25, 0.5] => 0.5", "[1], [1] => 0", "[1], [1.001] => invalid")]
     #[samples(p = Distribution, q = Distribution)]
     fn total_variation_distance(p: Vector[n], q: Vector[n]) -> Scalar {
-        |team, _, _| require_distributions(team, p, q).map(|()| 0.5 * sum(team, (p, q).map(|(p, q)| (p - q).abs())))
+        |team, _, _| total_variation(team, p, q)
+    }
+
+    /// Half the sum of |p_i - q_i|: the most by which the chance of any event differs. It lies in [0, 1].
+    #[operation("information.total-variation-distance@2", family = 5, opcode = 1015, Stable, "O(n)")]
+    #[invalid("p or q is not a distribution")]
+    #[cases(
+        "[0.5, 0.5, 0], [0.25, 0.25, 0.5] => 0.5",
+        "[1.00000000001, 0], [0, 1] => 1",
+        "[1], [1.001] => invalid",
+    )]
+    #[samples(p = Distribution, q = Distribution)]
+    fn total_variation_distance_2(p: Vector[n], q: Vector[n]) -> Scalar {
+        |team, _, _| Ok(confined(total_variation(team, p, q)?, 1.0))
     }
 
     /// The logarithm of the greatest ratio x_i / y_i over the least.
@@ -103,6 +179,30 @@ fn sum(team: &impl Team, terms: impl Source<Item = f64>) -> f64 {
 fn require_support(team: &impl Team, p: In, q: In) -> Outcome<()> {
     require_distributions(team, p, q)?;
     require(team.all((p, q), |(p, q)| (p == 0.0) | (q > 0.0)))
+}
+
+fn cross_entropy(team: &impl Team, p: In, q: In) -> Outcome<f64> {
+    require_support(team, p, q)?;
+    Ok(cross_entropy_of(team, p, q))
+}
+
+fn jensen_shannon(team: &impl Team, p: In, q: In) -> Outcome<f64> {
+    require_distributions(team, p, q)?;
+    let terms = (p, q).map(
+        #[inline(always)]
+        |(p, q)| mixture_term(p, q),
+    );
+    Ok(0.5 * sum(team, terms.costing(32)))
+}
+
+fn bhattacharyya(team: &impl Team, p: In, q: In) -> Outcome<f64> {
+    require_distributions(team, p, q)?;
+    Ok(sum(team, (p, q).map(|(p, q)| if p == q { p } else { sqrt(p) * sqrt(q) }).costing(8)))
+}
+
+fn total_variation(team: &impl Team, p: In, q: In) -> Outcome<f64> {
+    require_distributions(team, p, q)?;
+    Ok(0.5 * sum(team, (p, q).map(|(p, q)| (p - q).abs())))
 }
 
 /// The pass that adds the terms also settles, for nearly all operands, that they are valid.
@@ -180,5 +280,5 @@ fn hilbert(team: &impl Team, x: In, y: In) -> Outcome<f64> {
     let kept = doublings.clamp(0, 2);
     let factor = power_of_two(kept as i32);
     let excess = ((greatest.1 * factor - least.1) + (greatest.2 * factor - least.2)) / least.1;
-    Ok(fma((doublings - kept) as f64, core::f64::consts::LN_2, log1p(excess)))
+    Ok(fma((doublings - kept) as f64, LN_2, log1p(excess)))
 }

@@ -2,6 +2,7 @@
 
 use crate::algorithms::axes::{Axis, axis_scratch, reduce_axis};
 use crate::arch::{ceil, unroll, unrolled};
+use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 use crate::team::Tally;
 
@@ -13,11 +14,31 @@ operations! {
     #[cases("[5, 1, 2, 0, 1.5], [1, 2] => [2, 2, 1]", "[], [0] => [0, 0]", "[3, 4], [] => [2]", "[], [-0.0, 0] => invalid")]
     #[samples(edges = Ascending)]
     fn histogram(x: Vector[n](U), edges: Vector[m](U)) -> Vector[m + 1] {
-        scratch {
-            let counters = 2 * n.div_ceil(VALUES_PER_COUNTER as u32);
-            counters + axis_scratch::<f64>(counters)
-        };
-        |team, out, scratch| count(team, out, x, edges, scratch)
+        scratch count_scratch(n);
+        |team, out, scratch| {
+            require(team.all((edges, edges.skip(1)), |(lower, upper)| lower < upper))?;
+            count(team, out, x, edges, scratch)
+        }
+    }
+
+    /// Element b is the number of values that lie above exactly b edges, so a value on an edge
+    /// belongs to the bin below it, and the bin between two equal edges is empty.
+    #[operation("statistics.histogram@2", family = 8, opcode = 1004, Exact, "O(m + n log m)")]
+    #[invalid("an edge is below the one before it")]
+    #[cases(
+        "[5, 1, 2, 0, 1.5], [1, 2] => [2, 2, 1]",
+        "[0, 0, 1, -1, 2], [0, 0, 0, 1] => [3, 0, 0, 1, 1]",
+        "[0, 1], [0, -0.0] => [1, 0, 1]",
+        "[3, 4], [] => [2]",
+        "[], [1, 0] => invalid",
+    )]
+    #[samples(edges = Ascending)]
+    fn histogram_2(x: Vector[n](U), edges: Vector[m](U)) -> Vector[m + 1] {
+        scratch count_scratch(n);
+        |team, out, scratch| {
+            require(team.all((edges, edges.skip(1)), |(lower, upper)| lower <= upper))?;
+            count(team, out, x, edges, scratch)
+        }
     }
 }
 
@@ -79,8 +100,14 @@ impl Bins<'_> {
     }
 }
 
+#[inline(always)]
+fn count_scratch(n: Size) -> Size {
+    let counters = 2 * n.div_ceil(VALUES_PER_COUNTER as u32);
+    counters + axis_scratch::<f64>(counters)
+}
+
+/// For edges that never descend.
 fn count(team: &impl Team, mut out: Out, x: In, edges: In, mut scratch: Scratch) -> Outcome<Done> {
-    require(team.all((edges, edges.skip(1)), |(lower, upper)| lower < upper))?;
     let (len, last) = (out.len(), edges.len().saturating_sub(1));
     let (origin, end) = if last > 0 { (team.read(edges, 0), team.read(edges, last)) } else { (0.0, 1.0) };
     let bins = Bins { edges, origin, density: last as f64 / (end - origin) };

@@ -10,7 +10,7 @@ use super::quick::{exp, exp_of_sum};
 use super::tables::{ATANH, LN_2, STIRLING_ERRORS, STIRLING_SERIES, TAIL, TAIL_END, TAIL_PIVOT, TEMME};
 use crate::algorithms::unbounded::Unbounded;
 use crate::arch::{fma, sqrt, unroll};
-use crate::declare::kinds::whole;
+use crate::declare::kinds::{long_whole, whole};
 use crate::declare::prelude::*;
 use crate::math::bits::power_of_two;
 use crate::math::double::{Double, two_product, two_sum};
@@ -32,6 +32,21 @@ operations! {
         each poisson(poisson_mass, rate, k)
     }
 
+    /// The chance of exactly k events where `rate` are expected.
+    #[operation("probability.poisson-pmf@2", family = 5, opcode = 1026, Stable, "O(1)")]
+    #[invalid("rate < 0, or k is not a whole number from 0 to 2^53")]
+    #[cases(
+        "2, 2 => ~0.2706705664732254",
+        "1e15, 1000000100000000 => ~8.500367594229786e-11",
+        "0, 0 => 1",
+        "1, 0.5 => invalid",
+        "1e16, 1e16 => invalid",
+    )]
+    #[samples(rate = Between(0.0, 300.0), k = Whole(0, 300))]
+    fn poisson_pmf_2(rate: Scalar, k: Scalar) -> Scalar {
+        each long_poisson(poisson_mass, rate, k)
+    }
+
     /// The chance of at most k events where `rate` are expected. The lower tail keeps its relative
     /// accuracy until it underflows.
     #[operation("probability.poisson-cdf@1", family = 5, opcode = 25, Stable, "O(1)")]
@@ -40,6 +55,21 @@ operations! {
     #[samples(rate = Between(0.0, 300.0), k = Whole(0, 300))]
     fn poisson_cdf(rate: Scalar, k: Scalar) -> Scalar {
         each poisson(poisson_total, rate, k)
+    }
+
+    /// The chance of at most k events where `rate` are expected. The lower tail keeps its relative
+    /// accuracy until it underflows.
+    #[operation("probability.poisson-cdf@2", family = 5, opcode = 1025, Stable, "O(1)")]
+    #[invalid("rate < 0, or k is not a whole number from 0 to 2^53")]
+    #[cases(
+        "2, 2 => ~0.6766764161830635",
+        "9007199254740992, 9007199254740992 => ~0.50000000280236",
+        "0, 3e9 => 1",
+        "-1, 3 => invalid",
+    )]
+    #[samples(rate = Between(0.0, 300.0), k = Whole(0, 300))]
+    fn poisson_cdf_2(rate: Scalar, k: Scalar) -> Scalar {
+        each long_poisson(long_poisson_total, rate, k)
     }
 
     /// `probability.normal-cdf` of each element.
@@ -55,6 +85,19 @@ operations! {
     #[samples(rate = Between(0.0, 300.0), k = Whole(0, 300))]
     fn poisson_pmf_vector(rate: Vector[n], k: Vector[n]) -> Vector[n] { each poisson(poisson_mass, rate, k) }
 
+    /// `probability.poisson-pmf` of each rate_i and k_i.
+    #[operation("vector.poisson-pmf@2", family = 14, opcode = 1026, Stable, "O(n)")]
+    #[invalid("some rate_i < 0, or some k_i is not a whole number from 0 to 2^53")]
+    #[cases(
+        "[2, 7.5], [2, 4] => ~[0.2706705664732254, 0.07291639645503666]",
+        "[1e12], [1e12] => ~[3.9894228040139945e-07]",
+        "[1], [0.5] => invalid",
+    )]
+    #[samples(rate = Between(0.0, 300.0), k = Whole(0, 300))]
+    fn poisson_pmf_vector_2(rate: Vector[n], k: Vector[n]) -> Vector[n] {
+        each long_poisson(poisson_mass, rate, k)
+    }
+
     /// `probability.poisson-cdf` of each rate_i and k_i.
     #[operation("vector.poisson-cdf@1", family = 14, opcode = 25, Stable, "O(n)")]
     #[invalid("some rate_i < 0, or some k_i is not a whole number from 0 up")]
@@ -62,6 +105,19 @@ operations! {
     #[samples(rate = Between(0.0, 300.0), k = Whole(0, 300))]
     fn poisson_cdf_vector(rate: Vector[n], k: Vector[n]) -> Vector[n] {
         each poisson(poisson_total, rate, k)
+    }
+
+    /// `probability.poisson-cdf` of each rate_i and k_i.
+    #[operation("vector.poisson-cdf@2", family = 14, opcode = 1025, Stable, "O(n)")]
+    #[invalid("some rate_i < 0, or some k_i is not a whole number from 0 to 2^53")]
+    #[cases(
+        "[2, 7.5], [2, 4] => ~[0.6766764161830635, 0.1320618562877206]",
+        "[1e12], [1e12] => ~[0.5000002659615203]",
+        "[-1], [3] => invalid",
+    )]
+    #[samples(rate = Between(0.0, 300.0), k = Whole(0, 300))]
+    fn poisson_cdf_vector_2(rate: Vector[n], k: Vector[n]) -> Vector[n] {
+        each long_poisson(long_poisson_total, rate, k)
     }
 }
 
@@ -96,8 +152,15 @@ fn poisson(chance: impl Fn(f64, f64) -> f64, rate: f64, k: f64) -> f64 {
     if rate >= 0.0 && k >= 0.0 && whole(k).is_some() { chance(rate, k) } else { f64::NAN }
 }
 
+/// As [`poisson`], for counts up to [`LARGEST_COUNT`].
+#[inline(always)]
+fn long_poisson(chance: impl Fn(f64, f64) -> f64, rate: f64, k: f64) -> f64 {
+    if rate >= 0.0 && k >= 0.0 && long_whole(k).is_some() { chance(rate, k) } else { f64::NAN }
+}
+
+const LARGEST_COUNT: f64 = power_of_two(53);
 /// From this rate on, every count in range has a chance that underflows.
-const HOPELESS_RATE: f64 = power_of_two(32);
+const HOPELESS_RATE: f64 = 2.0 * LARGEST_COUNT;
 
 #[inline(always)]
 fn polynomial(coefficients: &[u64], x: f64) -> f64 {
@@ -159,6 +222,16 @@ fn poisson_total(rate: f64, k: f64) -> f64 {
     }
     let tail = poisson_mass(rate, first) * (1.0 + rest.high);
     if lower { tail } else { 1.0 - tail }
+}
+
+/// The successor of the largest count is no double, so that count's own chance is added apart.
+#[inline(always)]
+fn long_poisson_total(rate: f64, k: f64) -> f64 {
+    if k < LARGEST_COUNT {
+        poisson_total(rate, k)
+    } else {
+        poisson_total(rate, k - 1.0) + poisson_mass(rate, k)
+    }
 }
 
 /// The upper incomplete gamma ratio (DLMF 8.12), for a shape from 100 up and |eta| < 1/2.

@@ -29,7 +29,7 @@ mod tables;
 mod weighted;
 mod weights;
 
-pub(super) use quick::ln;
+pub(super) use quick::{exp, ln};
 
 crate::declare::subjects!(
     correlation,

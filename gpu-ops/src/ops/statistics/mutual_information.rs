@@ -4,8 +4,9 @@
 
 use super::quick::ln_ratio;
 use crate::algorithms::axes::{Axis, axis_scratch, divide, sum_axis};
-use crate::algorithms::distribution::require_distribution;
+use crate::algorithms::distribution::{confined, require_distribution};
 use crate::declare::prelude::*;
+use crate::math::log;
 
 operations! {
     /// The sum of p[i,j] ln(p[i,j] / (r_i c_j)) where p[i,j] > 0, in nats; r and c are the sums of
@@ -24,6 +25,22 @@ operations! {
         |team, _, scratch| information(team, p, Axis { outer: n, len: m, inner: 1 }, false, scratch)
     }
 
+    /// The sum of p[i,j] ln(p[i,j] / (r_i c_j)) where p[i,j] > 0, in nats; r and c are the sums of the rows
+    /// and of the columns. It lies in [0, ln min(n, m)].
+    #[operation("information.mutual-information@2", family = 5, opcode = 1012, Stable, "O(n m)")]
+    #[invalid("the elements of p are not a distribution")]
+    #[cases(
+        "[[0.5, 0], [0, 0.5]] => ~0.6931471805599453",
+        "[[0.25, 0.25], [0.25, 0.25000000001]] => 0",
+        "[[0.1, 0.2, 0.7]] => 0",
+        "[[0.5, 0.5], [0.5, 0.5]] => invalid",
+    )]
+    #[samples(p = Distribution)]
+    fn mutual_information_2(p: Matrix[n, m]) -> Scalar {
+        scratch n + m + axis_scratch::<f64>(n * m);
+        |team, _, scratch| confined_information(team, p, Axis { outer: n, len: m, inner: 1 }, false, scratch)
+    }
+
     /// The mutual information of X and Y given Z, in nats. They have a, b and c outcomes, and the
     /// chance of (i, j, k) is p at index (i b + j) c + k.
     #[operation("information.conditional-mutual-information@1", family = 5, opcode = 6, Stable, "O(n)")]
@@ -38,6 +55,22 @@ operations! {
         requires n >= 1 && (a * b).checked_mul(c) == Some(n);
         scratch 3 * n + axis_scratch::<f64>(n);
         |team, _, scratch| information(team, p, Axis { outer: a, len: b, inner: c }, true, scratch)
+    }
+
+    /// The mutual information of X and Y given Z, in nats. They have a, b and c outcomes, and the chance of
+    /// (i, j, k) is p at index (i b + j) c + k. It lies in [0, ln min(a, b)].
+    #[operation("information.conditional-mutual-information@2", family = 5, opcode = 1006, Stable, "O(n)")]
+    #[invalid("a, b and c are not whole numbers from 1 up whose product is n, or p is not a distribution")]
+    #[cases(
+        "[0.25, 0, 0, 0.25, 0, 0.25, 0.25, 0], 2, 2, 2 => ~0.6931471805599453",
+        "[0.5, 0, 0, 0.50000000001], 2, 2, 1 => 0.6931471805599453",
+        "[0.5, 0.5], 2, 2, 1 => invalid",
+    )]
+    #[samples(p = Distribution, a = Factor, b = Factor, c = LastFactor)]
+    fn conditional_mutual_information_2(p: Vector[n], a: Count, b: Count, c: Count) -> Scalar {
+        requires n >= 1 && (a * b).checked_mul(c) == Some(n);
+        scratch 3 * n + axis_scratch::<f64>(n);
+        |team, _, scratch| confined_information(team, p, Axis { outer: a, len: b, inner: c }, true, scratch)
     }
 }
 
@@ -75,4 +108,16 @@ fn information(
         },
     );
     Ok(team.reduce(terms.costing(32), 0.0, |a, b| a + b))
+}
+
+/// Neither variable can tell more than its own entropy.
+fn confined_information(
+    team: &impl Team,
+    p: In,
+    shape: Axis,
+    conditional: bool,
+    scratch: Scratch,
+) -> Outcome<f64> {
+    let outcomes = shape.outer.min(shape.len);
+    Ok(confined(information(team, p, shape, conditional, scratch)?, log(outcomes as f64)))
 }

@@ -4,6 +4,7 @@ use crate::algorithms::moments::scale_exponent;
 use crate::arch::fma;
 use crate::declare::kinds::whole;
 use crate::declare::prelude::*;
+use crate::math::double::{Double, two_product};
 use crate::math::{bits::power_of_two, maximum};
 use crate::memory::Repeat;
 
@@ -52,7 +53,32 @@ operations! {
     #[samples(count = Length)]
     fn linspace(a: Scalar(U), b: Scalar(U), count: Count) -> Vector[count](U) {
         requires count > 0;
-        |team, out, _| linspace(team, out, a, b)
+        |team, mut out, _| {
+            Grid::new(a, b, count).fill(team, &mut out);
+            out.finite()
+        }
+    }
+
+    /// `count` evenly spaced numbers from exactly a to exactly b, or just a if `count` is 1. Each is
+    /// within 2e-14 of its own exact value, unless it underflows, so one that should be 0 is.
+    #[operation("vector.linspace@2", family = 10, opcode = 1021, Stable, "O(count)")]
+    #[invalid("count is not a whole number from 1 to 2^31 - 1")]
+    #[cases(
+        "1, -2, 4 => [1, 0, -1, -2]",
+        "-0.1, 0.2, 4 => ~[-0.1, 0, 0.1, 0.2]",
+        "-1e308, 1e308, 3 => [-1e308, 0, 1e308]",
+        "3, 9, 1 => [3]",
+        "0, 1, 0 => invalid",
+    )]
+    #[samples(count = Length)]
+    fn linspace_2(a: Scalar(U), b: Scalar(U), count: Count) -> Vector[count](U) {
+        requires count > 0;
+        |team, mut out, _| {
+            let grid = Grid::new(a, b, count);
+            grid.fill(team, &mut out);
+            grid.refine_near_zero(team, &mut out);
+            out.finite()
+        }
     }
 
     /// x followed by c.
@@ -154,15 +180,53 @@ fn gather(team: &impl Team, out: Out, x: In, places: In) -> Outcome<Done> {
     team.emit(out, from_fn(places.len(), element), |x| x).map_err(|_| Reason::Domain.into())
 }
 
-fn linspace(team: &impl Team, out: Out, a: f64, b: f64) -> Outcome<Done> {
-    // Near 1, the span cannot overflow and the step cannot underflow.
-    let exponent = scale_exponent(maximum(a.abs(), b.abs()));
-    let (down, up, last) = (power_of_two(-exponent), power_of_two(exponent), out.len() - 1);
-    let step = (b * down - a * down) / last as f64;
-    let element = move |i| match i {
-        _ if i == 0 || a == b => a,
-        _ if i == last => b,
-        _ => fma(f64::from(i as i32), step, a * down) * up,
-    };
-    copy(team, out, indices(last + 1).map(element))
+/// Evenly spaced numbers from `a` to `b`, which has the index `last`.
+#[derive(Clone, Copy)]
+struct Grid {
+    a: f64,
+    b: f64,
+    last: usize,
+    /// This brings the ends near 1, where the span cannot overflow and the step cannot underflow.
+    down: f64,
+    /// Its reciprocal.
+    up: f64,
+    /// The step, times `down`.
+    step: f64,
+}
+
+impl Grid {
+    #[inline(always)]
+    fn new(a: f64, b: f64, count: usize) -> Self {
+        let exponent = scale_exponent(maximum(a.abs(), b.abs()));
+        let (down, last) = (power_of_two(-exponent), count - 1);
+        Self { a, b, last, down, up: power_of_two(exponent), step: (b * down - a * down) / last as f64 }
+    }
+
+    fn fill(self, team: &impl Team, out: &mut Out) {
+        let Self { a, b, last, down, up, step } = self;
+        team.map(out, indices(last + 1), move |i| match i {
+            _ if i == 0 || a == b => a,
+            _ if i == last => b,
+            _ => fma(f64::from(i as i32), step, a * down) * up,
+        });
+    }
+
+    /// Where the steps have cancelled nearly all of `a`, their rounding is much of what is left. There
+    /// a point is the weighted mean of the ends, from exact products.
+    fn refine_near_zero(self, team: &impl Team, out: &mut Out) {
+        /// The share of `a` below which a point is refined. **This decides released bits.**
+        const NEAR: f64 = 1.0 / 64.0;
+        let Self { a, b, last, down, up, step } = self;
+        let crossing = -a * down / step;
+        let index_after = |place: f64| (place as u32 as usize + 1).min(last);
+        let first = index_after(crossing * (1.0 - NEAR));
+        let count = index_after(crossing * (1.0 + NEAR)) - first;
+        if count > 0 {
+            team.map(&mut out.slice(first, count), indices(count), move |k| {
+                let (i, last) = ((first + k) as f64, last as f64);
+                let total = Double::from(two_product(a * down, last - i)) + two_product(b * down, i).into();
+                total.high / last * up
+            });
+        }
+    }
 }

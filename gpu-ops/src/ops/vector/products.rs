@@ -44,6 +44,17 @@ operations! {
     #[samples(x = Positive)]
     fn geometric_mean(x: Vector[n](U)) -> Scalar(U) {
         requires n > 0;
+        reduce x => positive_geometric_mean
+    }
+
+    /// The n-th root of the product, to a few ulps, so 0 if an element is 0. It lies between the least
+    /// and the greatest element.
+    #[operation("vector.geometric-mean@2", family = 10, opcode = 1014, Stable, "O(n)")]
+    #[invalid("n = 0, or some x_i < 0")]
+    #[cases("[2, 4, 27] => ~6", "[1e300, 1e300] => 1e300", "[1, -0.0] => 0", "[0, -1] => invalid", "[] => invalid")]
+    #[samples(x = Positive)]
+    fn geometric_mean_2(x: Vector[n](U)) -> Scalar(U) {
+        requires n > 0;
         reduce x => geometric_mean
     }
 }
@@ -59,9 +70,17 @@ fn product(team: &impl Team, x: impl Source<Item = f64>) -> Outcome<f64> {
 /// The root divides the product's n roundings by n, and needs only one logarithm.
 fn geometric_mean(team: &impl Team, x: impl Source<Item = f64>) -> Outcome<f64> {
     let (least, greatest) = extremes(team, x);
-    require(least > 0.0)?;
+    if least <= 0.0 {
+        return require(least == 0.0).map(|()| 0.0);
+    }
     let (product, n) = (unbounded_product(team, x), (x.len() as i64).max(1));
     let (exponent, rest) = (product.exponent.div_euclid(n), product.exponent.rem_euclid(n));
     let root = exp((rest as f64 * LN_2 + log(product.fraction)) / n as f64);
     Ok(minimum(maximum(Unbounded::scaled(root, exponent).value(), least), greatest))
+}
+
+/// The mean is no less than the least element, so it is 0 only if that is.
+fn positive_geometric_mean(team: &impl Team, x: impl Source<Item = f64>) -> Outcome<f64> {
+    let mean = geometric_mean(team, x)?;
+    require(mean > 0.0).map(|()| mean)
 }

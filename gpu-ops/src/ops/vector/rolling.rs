@@ -11,6 +11,7 @@ use crate::algorithms::window::{window_scratch, windows};
 use crate::arch::sqrt;
 use crate::declare::prelude::*;
 use crate::math::bits::power_of_two;
+use crate::team::GROUP;
 
 operations! {
     /// The mean of each window of w elements; in range even where the sum is not.
@@ -26,7 +27,25 @@ operations! {
     fn rolling_mean(x: Vector[n](U), w: Count) -> Vector[n - w + 1](U) {
         requires 1 <= w && w <= n;
         scratch window_scratch::<f64>(n);
-        |team, out, scratch| sum(team, out, x, w, w as f64, scratch)
+        |team, out, scratch| sum(team, out, Fill::Checked, (x, w), w as f64, scratch)
+    }
+
+    /// The mean of each window of w elements; in range even where the sum is not, and exactly their
+    /// value where they are equal.
+    #[operation("sequence.rolling-mean@2", family = 7, opcode = 1004, Stable, "O(n)")]
+    #[invalid("w is not a whole number from 1 to n")]
+    #[cases(
+        "[1, 3, 5, 11], 2 => [2, 4, 8]",
+        "[0.1, 0.1, 0.1, 0.1, 2.8], 3 => [0.1, 0.1, 1]",
+        "[1e300, 1, 3, 0, 0], 2 => [5e299, 2, 1.5, 0]",
+        "[1e308, 1e308, 1e308], 3 => [1e308]",
+        "[1, 2], 3 => invalid",
+    )]
+    #[samples(w = Width)]
+    fn rolling_mean_2(x: Vector[n](U), w: Count) -> Vector[n - w + 1](U) {
+        requires 1 <= w && w <= n;
+        scratch window_scratch::<f64>(n);
+        |team, out, scratch| mean(team, out, x, w, scratch)
     }
 
     /// The population standard deviation of each window of w elements; exactly 0 where they are equal.
@@ -112,7 +131,7 @@ operations! {
     fn rolling_sum(x: Vector[n](U), w: Count) -> Vector[n - w + 1](U) {
         requires 1 <= w && w <= n;
         scratch window_scratch::<f64>(n);
-        |team, out, scratch| sum(team, out, x, w, 1.0, scratch)
+        |team, out, scratch| sum(team, out, Fill::Checked, (x, w), 1.0, scratch)
     }
 
     /// The population variance of each window of w elements; exactly 0 where they are equal.
@@ -131,9 +150,45 @@ operations! {
     }
 }
 
-/// The sum of each window, over `divisor`.
+/// Flat windows take their value, and sums fill in the others.
+fn mean(team: &impl Team, mut out: Out, x: In, w: usize, mut scratch: Scratch) -> Outcome<Done> {
+    // The mean of one or two equal values is exact as it is.
+    if w <= 2 || !may_have_flat_window(team, x, w) {
+        return sum(team, out, Fill::Checked, (x, w), w as f64, scratch);
+    }
+    let common = |a: f64, b: f64| if a.to_bits() == b.to_bits() { a } else { f64::NAN };
+    if windows(team, &mut out, Fill::Checked, (x, w), common, |value| value, scratch.lend())? {
+        return out.finite();
+    }
+    sum(team, out, Fill::Mend, (x, w), w as f64, scratch)
+}
+
+/// A quick test that is true if a window is flat, and seldom otherwise. Each window holds a whole probe
+/// of up to eight neighbours, so one of the probes must be flat too.
+fn may_have_flat_window(team: &impl Team, x: In, w: usize) -> bool {
+    let len = (w / 2 + 1).min(GROUP);
+    let spacing = (w + 1 - len).max(1);
+    let probes = from_fn(
+        (x.len() - len) / spacing + 1,
+        #[inline(always)]
+        move |lane, k| {
+            let probe = x.skip(k * spacing);
+            (1..len).all(|j| probe.at(lane, j) == probe.at(lane, 0))
+        },
+    );
+    !team.all(probes.costing(4), |is_flat| !is_flat)
+}
+
+/// The sum of each window, over `divisor`, for the elements that `wanted` selects.
 #[inline(never)]
-fn sum(team: &impl Team, mut out: Out, x: In, w: usize, divisor: f64, mut scratch: Scratch) -> Outcome<Done> {
+fn sum(
+    team: &impl Team,
+    mut out: Out,
+    wanted: Fill,
+    (x, w): (In, usize),
+    divisor: f64,
+    mut scratch: Scratch,
+) -> Outcome<Done> {
     for (mode, down, up) in SUM_PASSES {
         // Rounding may carry a mean of the largest numbers past them.
         let limit = if mode == Fill::Mend && divisor > 1.0 { f64::MAX } else { f64::INFINITY };
@@ -141,6 +196,7 @@ fn sum(team: &impl Team, mut out: Out, x: In, w: usize, divisor: f64, mut scratc
             mean if mean.abs() > limit => limit.copysign(mean),
             mean => mean,
         };
+        let mode = if wanted == Fill::Mend { wanted } else { mode };
         if windows(team, &mut out, mode, (x.map(move |x| x * down), w), |a, b| a + b, mean, scratch.lend())? {
             return out.finite();
         }

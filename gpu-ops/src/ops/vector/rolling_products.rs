@@ -70,28 +70,32 @@ fn product(team: &impl Team, mut out: Out, x: In, w: usize, scratch: Scratch) ->
 /// The weights in one chain, so that a long window can be shared out. **This decides released bits.**
 const CHAIN: usize = 1024;
 
+/// The sums of windows `8 g` to `8 g + 7` of `x` with these weights.
+#[inline(always)]
+pub fn eight_dots(lane: &Lane, x: In, weights: In, g: usize) -> [f64; GROUP] {
+    let mut sums = [-0.0; GROUP];
+    for first in (0..weights.len()).step_by(CHAIN) {
+        let weights = weights.skip(first).take(CHAIN);
+        let chains = fold_eight_windows(
+            lane,
+            (x.skip(first), weights.len()),
+            g,
+            [-0.0; GROUP],
+            #[inline(always)]
+            |chains, k, values| add_multiple(chains, weights.at(lane, k), values),
+        );
+        sums = add_multiple(sums, 1.0, chains);
+    }
+    sums
+}
+
 fn dot(team: &impl Team, mut out: Out, x: In, weights: In) -> Outcome<Done> {
     let w = weights.len();
     team.each(
         out.chunks(GROUP),
         GROUP + w,
         #[inline(always)]
-        move |lane, g, piece| {
-            let mut sums = [-0.0; GROUP];
-            for first in (0..w).step_by(CHAIN) {
-                let weights = weights.skip(first).take(CHAIN);
-                let chains = fold_eight_windows(
-                    lane,
-                    (x.skip(first), weights.len()),
-                    g,
-                    [-0.0; GROUP],
-                    #[inline(always)]
-                    |chains, k, values| add_multiple(chains, weights.at(lane, k), values),
-                );
-                sums = add_multiple(sums, 1.0, chains);
-            }
-            write_group(lane, piece, sums);
-        },
+        move |lane, g, piece| write_group(lane, piece, eight_dots(lane, x, weights, g)),
     );
     if team.all(out.view(), f64::is_finite) {
         return out.finite();

@@ -7,12 +7,16 @@ use core::f64::consts::PI;
 
 use super::tables::{HALF_LN_TAU, STIRLING, TAYLOR};
 use crate::arch::{fma, unroll};
+use crate::math::bits::power_of_two;
 use crate::math::double::two_sum;
 use crate::math::{self, round_ties_even};
 use crate::ops::statistics::ln;
 
 /// From here on, Stirling's series is good to 2^-58.
 pub const LARGE: f64 = 10.0;
+
+/// Below this, Gamma(x) is 1 / x, and x is nothing beside any other double's distance from a pole but 0.
+const TINY: f64 = power_of_two(-120);
 
 // One copy of each, since they are called from many places.
 #[inline(never)]
@@ -67,6 +71,10 @@ fn has_logarithm(x: f64) -> bool {
     x > 0.0 || between_poles(x, 0.0).1
 }
 
+fn is_pole(x: f64) -> bool {
+    x <= 0.0 && x == round_ties_even(x)
+}
+
 /// A polynomial as two chains of `fma` in x^2, which overlap.
 #[inline(always)]
 fn fused_polynomial(coefficients: &[u64], x: f64) -> f64 {
@@ -106,13 +114,19 @@ pub fn positive_log_gamma(x: f64) -> (f64, bool) {
 /// NaN unless Gamma(x) is positive.
 #[inline(never)]
 pub fn log_gamma(x: f64) -> f64 {
+    if has_logarithm(x) { log_abs_gamma(x) } else { f64::NAN }
+}
+
+/// ln |Gamma(x)|, or NaN at a pole.
+#[inline(never)]
+pub fn log_abs_gamma(x: f64) -> f64 {
     let nearest = round_ties_even(x);
     let t = x - nearest;
-    if !has_logarithm(x) {
+    if is_pole(x) {
         f64::NAN
     } else if -2.0 * LARGE < x && x < 0.0 {
         // Up to here the result has zeros, near which the terms of the reflection would cancel.
-        near_two(t) - log((nearest as i32..2).fold(1.0, |product, k| product * (t + f64::from(k))))
+        near_two(t) - log((nearest as i32..2).fold(1.0, |product, k| product * (t + f64::from(k))).abs())
     } else {
         let mirrored = positive_log_gamma(x.abs()).0;
         if x > 0.0 { mirrored } else { log(PI / (-x * sine(t))) - mirrored }
@@ -153,24 +167,39 @@ fn log_beta(a: f64, b: f64) -> f64 {
     }
 }
 
-/// NaN outside the domain. The reflection formula turns each negative argument into a positive one.
+/// NaN unless Gamma is positive at a and b, and not negative at a + b.
+#[inline(always)]
+pub fn positive_beta(a: f64, b: f64) -> f64 {
+    let value = if has_logarithm(a) && has_logarithm(b) { beta(a, b) } else { f64::NAN };
+    // A result that underflows still has its sign.
+    if value.is_sign_negative() { f64::NAN } else { value }
+}
+
+/// NaN at a pole of a or b. The reflection formula turns each negative argument into a positive one.
 #[inline(never)]
 pub fn beta(a: f64, b: f64) -> f64 {
     let (a, b) = if a < b { (a, b) } else { (b, a) };
-    if !(has_logarithm(a) && has_logarithm(b)) {
+    if is_pole(a) || is_pole(b) {
         return f64::NAN;
     }
     if a > 0.0 {
         return exp(log_beta(a, b));
     }
     let ((sum, error), sine_of) = (two_sum(a, b), |x| sine(between_poles(x, 0.0).0));
-    if sum > 0.0 {
-        return exp(log(PI / (-a * sine_of(a))) - log_beta(-a, sum));
+    // Here a product of an argument and its sine could underflow.
+    if a > -TINY || -TINY < b && b < 0.0 {
+        return if -a < b { sum / b / a } else { sum / a / b + 0.0 };
     }
-    match between_poles(sum, error) {
-        (0.0, _) => 0.0,
-        (_, false) => f64::NAN,
-        (t, true) if b > 0.0 => exp(log(sine(t) / sine_of(a)) + log_beta(b, 1.0 - sum)),
-        (t, true) => exp(log(PI * -sum * sine(t) / (a * sine_of(a) * b * sine_of(b))) - log_beta(-a, -b)),
-    }
+    let (t, positive_at_sum) = between_poles(sum, error);
+    let logarithm = if sum > 0.0 {
+        log(PI / (-a * sine_of(a))) - log_beta(-a, sum)
+    } else if t == 0.0 {
+        return 0.0;
+    } else if b > 0.0 {
+        log(sine(t) / sine_of(a)) + log_beta(b, 1.0 - sum)
+    } else {
+        log(PI * -sum * sine(t) / (a * sine_of(a) * b * sine_of(b))) - log_beta(-a, -b)
+    };
+    let is_positive = (has_logarithm(a) == has_logarithm(b)) == (sum > 0.0 || positive_at_sum);
+    exp(logarithm) * if is_positive { 1.0 } else { -1.0 }
 }

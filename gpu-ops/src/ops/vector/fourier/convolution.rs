@@ -2,19 +2,28 @@
 //!
 //! A short operand takes direct sums. One of moderate length meets a far longer one in blocks, whose
 //! transforms stay in the cache. Otherwise two transforms take both whole.
+//!
+//! A transform's error is the same in every element, and drowns the small ones. So version 2 takes
+//! direct sums as far as their time is bearable.
 
 use super::roots::Roots;
 use super::stockham::{convolve_cyclically, padded, padded_bound, stockham};
 use crate::Complex;
+use crate::algorithms::groups::{read_group, write_group};
 use crate::algorithms::norms::{Norm, scaled_norm};
 use crate::arch::{fma, unroll, unrolled};
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 use crate::math::bits::{exponent, power_of_two};
+use crate::ops::vector::rolling_products::eight_dots;
 use crate::team::GROUP;
 
-/// The longest operand that takes direct sums.
+/// The longest operand that always takes direct sums.
 const SHORT: usize = 128;
+/// The most multiply-adds for which [`convolve_directly`] takes direct sums with a longer one.
+const DIRECT_TERMS: usize = 1 << 32;
+/// Sums are scaled if the product of the operands' Euclidean lengths is beyond this power of two or its reciprocal.
+const SAFE_EXPONENT: i32 = 900;
 /// The longest transform of a block.
 const LARGEST_BLOCK: usize = 1 << 14;
 
@@ -23,6 +32,12 @@ pub fn convolution_scratch(n: Size, m: Size) -> Size {
     let len = padded_bound(n + m);
     let transforms = 2 * words::<Complex>(len) + Roots::scratch(len);
     n.min(m).with(transforms, |shorter, words| Some(if shorter > SHORT as i64 { words } else { 0 }))
+}
+
+/// Long direct sums are worth a thread for each group of results.
+#[inline(always)]
+pub fn convolution_work(n: Size, m: Size) -> Size {
+    n.min(m).with(2 * (n + m), |shorter, work| Some(if shorter > SHORT as i64 { work } else { 0 }))
 }
 
 /// A power of two that may lie beyond the range, as two factors.
@@ -58,8 +73,8 @@ pub fn convolve(team: &impl Team, mut out: Out, x: In, y: In, mut scratch: Scrat
     let total = long_exponent + short_exponent;
     if short.len() <= SHORT {
         // Scaling the short operand alone keeps every product that matters clear of both ends of the range.
-        let excess = total - total.clamp(-900, 900);
-        finite(direct(team, &mut out, long, short, excess))?;
+        let excess = total - total.clamp(-SAFE_EXPONENT, SAFE_EXPONENT);
+        finite(direct(team, &mut out, Fill::Checked, long, short, excess))?;
         return out.finite();
     }
     let (long, short) =
@@ -76,6 +91,41 @@ pub fn convolve(team: &impl Team, mut out: Out, x: In, y: In, mut scratch: Scrat
     pack(team, &mut data, (long, 0), (short, 0));
     convolve_cyclically(team, &mut data, &mut spare, None, roots);
     team.emit(out, data.view(), move |z| unscale.of(z.im / (-2.0 * len as f64)))
+}
+
+/// Direct sums up to [`DIRECT_TERMS`], and [`convolve`] beyond.
+pub fn convolve_directly(
+    team: &impl Team,
+    mut out: Out,
+    x: In,
+    y: In,
+    mut scratch: Scratch,
+) -> Outcome<Done> {
+    let (long, short) = if x.len() >= y.len() { (x, y) } else { (y, x) };
+    if short.len() > SHORT && long.len() * short.len() > DIRECT_TERMS {
+        return convolve(team, out, x, y, scratch);
+    }
+    let (Some(long_exponent), Some(short_exponent)) =
+        (length_exponent(team, long), length_exponent(team, short))
+    else {
+        team.clear(&mut out, 0.0);
+        return out.finite();
+    };
+    // Scaling down would lose the small elements, so only the sums that overflow are taken that way.
+    let total = long_exponent + short_exponent;
+    for (mode, excess) in
+        [(Fill::Checked, (total + SAFE_EXPONENT).min(0)), (Fill::Mend, total - SAFE_EXPONENT)]
+    {
+        let is_finite = if short.len() <= SHORT {
+            direct(team, &mut out, mode, long, short, excess)
+        } else {
+            long_direct(team, &mut out, mode, (long, short), excess, scratch.lend())?
+        };
+        if is_finite {
+            return out.finite();
+        }
+    }
+    Err(Reason::NotFinite.into())
 }
 
 /// An operand, and the scale that brings its Euclidean length near 1.
@@ -130,11 +180,11 @@ fn or_zero(lane: &Lane, x: In, index: usize) -> f64 {
 }
 
 /// Sums on a scale of 2^-`excess`, and tells whether all results are finite.
-fn direct(team: &impl Team, out: &mut Out, long: In, short: In, excess: i32) -> bool {
+fn direct(team: &impl Team, out: &mut Out, mode: Fill, long: In, short: In, excess: i32) -> bool {
     let (down, up) = (Scale::new(-excess), Scale::new(excess));
     team.fill_groups(
         out,
-        Fill::Checked,
+        mode,
         #[inline(always)]
         move |lane, g| {
             let (first, mut sums) = (g * GROUP, [0.0; GROUP]);
@@ -157,4 +207,39 @@ fn direct(team: &impl Team, out: &mut Out, long: In, short: In, excess: i32) -> 
             sums.map(|sum| up.of(sum))
         },
     )
+}
+
+/// As [`direct`], as the rolling dot product of `long` between zeros with `short` in reverse.
+#[inline(never)]
+fn long_direct(
+    team: &impl Team,
+    out: &mut Out,
+    mode: Fill,
+    (long, short): (In, In),
+    excess: i32,
+    mut scratch: Scratch,
+) -> Outcome<bool> {
+    let (down, up, margin) = (Scale::new(-excess), Scale::new(excess), short.len() - 1);
+    let (mut framed, mut weights) = (scratch.take(long.len() + 2 * margin)?, scratch.take(short.len())?);
+    team.fill(&mut framed, 1, move |lane, i| or_zero(lane, long, i.wrapping_sub(margin)));
+    team.fill(&mut weights, 1, move |lane, j| down.of(short.at(lane, margin - j)));
+    let (framed, weights) = (framed.view(), weights.view());
+    team.each(
+        out.chunks(GROUP),
+        GROUP + short.len(),
+        #[inline(always)]
+        move |lane, g, piece| {
+            // The weights before the first and from the end on meet only zeros.
+            let first = margin.saturating_sub((g + 1) * GROUP) / GROUP * GROUP;
+            let end = margin + long.len() - g * GROUP;
+            let sums = eight_dots(lane, framed.skip(first), weights.take(end).skip(first), g);
+            let earlier = if mode == Fill::Mend { read_group(lane, piece.view()) } else { [f64::NAN; GROUP] };
+            let results = unrolled(
+                #[inline(always)]
+                |k| if earlier[k].is_finite() { earlier[k] } else { up.of(sums[k]) + 0.0 },
+            );
+            write_group(lane, piece, results);
+        },
+    );
+    Ok(team.all(out.view(), f64::is_finite))
 }

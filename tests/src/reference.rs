@@ -9,6 +9,8 @@ Generated from the declarations by `cargo run -p mathblocks-tests --bin referenc
 
 A repeated size letter must match, and so must a repeated unit letter; no unit means dimensionless.
 An invalid operand, or a result that is not finite, makes any result invalid. Indices start at 0.
+A distribution has no negative entry and a sum within 1e-10 of 1. `probability.normalize` makes one of
+rounded probabilities, such as float32.
 
 | class | the result is |
 | --- | --- |

@@ -23,7 +23,9 @@ operations! {
     #[invalid("n or k is not a 32-bit integer, or n < 0")]
     #[cases("10, 3 => 120", "56, 28 => 7648690600760440", "3, -1 => 0", "1030, 515 => invalid", "-1, 0 => invalid")]
     #[samples(n = Whole(0, 1100), k = Whole(-5, 600))]
-    fn binomial_coefficient(n: Scalar, k: Scalar) -> Scalar { each of_integers(binomial_coefficient, whole, n, k) }
+    fn binomial_coefficient(n: Scalar, k: Scalar) -> Scalar {
+        each of_integers(binomial_coefficient, whole, n, k)
+    }
 
     /// The number of ways to choose k among n: 0 if k < 0 or k > n, and exact up to 2^53.
     #[operation("combinatorics.binomial-coefficient@2", family = 5, opcode = 1001, Stable, "O(min(k, n - k, 1100))")]

@@ -22,7 +22,7 @@ use crate::team::GROUP;
 const SHORT: usize = 128;
 /// The most multiply-adds for which [`convolve_directly`] takes direct sums with a longer one.
 const DIRECT_TERMS: usize = 1 << 32;
-/// Sums are scaled if the product of the operands' Euclidean lengths is beyond this power of two or its reciprocal.
+/// Direct sums are scaled only if the operands' Euclidean lengths have a product beyond 2^±900.
 const SAFE_EXPONENT: i32 = 900;
 /// The longest transform of a block.
 const LARGEST_BLOCK: usize = 1 << 14;

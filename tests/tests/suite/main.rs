@@ -6,6 +6,7 @@ mod batches;
 mod callers;
 mod chains;
 mod consumer;
+mod corrections;
 mod diagnoses;
 mod dispatcher;
 mod draws;

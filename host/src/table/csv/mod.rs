@@ -6,13 +6,14 @@
 mod arrays;
 mod cell;
 mod header;
+mod parser;
 mod roles;
 mod rows;
 mod samples;
 mod separator;
 
 use std::collections::HashSet;
-use std::io::{BufReader, Chain, Cursor, Read};
+use std::io::{BufReader, Cursor, Read};
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -22,10 +23,11 @@ pub use cell::truth;
 pub use header::{counts_from_zero, folded};
 pub use samples::{Chunk, Samples};
 
-use super::{Mark, ReadOptions, Separator, quoted, refuse, text};
+use super::{ReadOptions, quoted, refuse, text};
 use crate::Result;
-use cell::{Content, Notation};
+use cell::Notation;
 use header::Heading;
+use parser::{Column, Marks, Parser};
 use roles::Roles;
 use rows::{Block, Row, RowLimits, Rows};
 
@@ -41,123 +43,8 @@ const BLOCK_CELLS: usize = 1 << 19;
 /// The cells that one thread parses at a time.
 const TASK_CELLS: usize = 1 << 13;
 
-/// A column that is being read.
-#[derive(Clone, Copy)]
-struct Column {
-    index: usize,
-    notation: Notation,
-}
-
-/// The first lines on which a point was taken on trust, and on which a decimal comma stands.
-#[derive(Clone, Copy, Default)]
-struct Marks {
-    assumed_point: Option<u64>,
-    comma: Option<u64>,
-}
-
-impl Marks {
-    fn or(self, later: Self) -> Self {
-        Self { assumed_point: self.assumed_point.or(later.assumed_point), comma: self.comma.or(later.comma) }
-    }
-}
-
-/// What a row must look like, and which of its cells are read.
-struct Parser {
-    heading: Heading,
-    separator: Separator,
-    columns: Vec<Column>,
-    /// Columns that are left out because their first rows hold no number.
-    passed_over: Vec<usize>,
-    allows_gaps: bool,
-    /// The first row of data. An error there may mean that it is the header.
-    first_line: u64,
-}
-
-impl Parser {
-    fn parse(&self, rows: &[Row], numbers: &mut [f64]) -> Result<Marks> {
-        let (mut marks, mut cells) = (Marks::default(), Vec::new());
-        let watches_commas = self.columns.iter().any(|column| column.notation == Notation::LikelyPoint);
-        for (&row, numbers) in rows.iter().zip(numbers.chunks_mut(self.columns.len())) {
-            cells.clear();
-            cells.extend(row.cells());
-            self.check_shape(row.line, &cells)?;
-            let mut assumed = false;
-            for (column, number) in self.columns.iter().zip(numbers) {
-                let cell = cells.get(column.index).copied().unwrap_or_default();
-                *number = match column.notation.read(cell, &mut assumed) {
-                    Ok(number) if self.allows_gaps || !number.is_nan() => number,
-                    Ok(_) => return Err(self.bad_cell(row.line, column.index, &gap_cause(cell))),
-                    Err(cause) => {
-                        return Err(self.bad_cell(row.line, column.index, &(cause + &self.advice(row))));
-                    }
-                };
-            }
-            let is_comma = |cell: &&str| cell.contains(',') && Mark::shown_by(cell) == Some(Mark::Comma);
-            let has_comma = watches_commas && row.may_hold_comma() && cells.iter().any(is_comma);
-            marks = marks.or(Marks {
-                assumed_point: assumed.then_some(row.line),
-                comma: has_comma.then_some(row.line),
-            });
-        }
-        Ok(marks)
-    }
-
-    fn check_shape(&self, line: u64, cells: &[&str]) -> Result<()> {
-        let width = self.heading.width;
-        // Between spaces, nothing shows which cell is missing.
-        let is_short = self.separator == Separator::Space && cells.len() < width;
-        if is_short || cells.iter().skip(width).any(|cell| !cell.is_empty()) {
-            let above = if self.heading.rows.is_empty() { "first row" } else { "header" };
-            let advice = match self.separator {
-                Separator::Comma => "is a comma part of a number, or does another table start here?",
-                _ => "does another table start here?",
-            };
-            refuse!("line {line}: the row has {} cells, but the {above} has {width}; {advice}", cells.len());
-        }
-        if self.heading.rows.first().is_some_and(|names| width > 1 && names == cells) {
-            refuse!("line {line}: the header stands here again; remove it, or split the file");
-        }
-        let holds_number =
-            |&&index: &&usize| cells.get(index).is_some_and(|cell| Content::of(cell) == Content::Quantity);
-        match self.passed_over.iter().find(holds_number) {
-            Some(&index) => {
-                let cause =
-                    "a number stands in a column that starts without any; name the columns, as in FILE:A,B";
-                Err(self.bad_cell(line, index, cause))
-            }
-            None => Ok(()),
-        }
-    }
-
-    /// A row of words, or a first row that is mostly so, may be the true header.
-    fn advice(&self, row: Row) -> String {
-        let count = |content| row.cells().filter(|cell| Content::of(cell) == content).count();
-        let is_first = row.line == self.first_line;
-        let may_be_header = match count(Content::Quantity) {
-            0 => is_first || self.heading.width > 1,
-            _ => is_first && self.heading.rows.is_empty(),
-        };
-        match may_be_header && count(Content::Text) > 0 && count(Content::Date) == 0 {
-            true => format!("; if this line is the header, choose `--header {}`", row.line),
-            false => String::new(),
-        }
-    }
-
-    fn bad_cell(&self, line: u64, index: usize, cause: &str) -> crate::Error {
-        crate::Error::malformed(format_args!("line {line}, column {}: {cause}", self.heading.describe(index)))
-    }
-}
-
-fn gap_cause(cell: &str) -> String {
-    const ADVICE: &str = "fill it in, or choose `--missing drop` or `--missing mask`";
-    match cell {
-        "" => format!("the cell is empty; {ADVICE}"),
-        _ => format!("{cell:?} is not a finite number but a missing one; {ADVICE}"),
-    }
-}
-
 struct Reader {
-    rows: Rows<BufReader<Chain<Cursor<Vec<u8>>, Box<dyn Read + Send>>>>,
+    rows: Rows<BufReader<Box<dyn Read + Send>>>,
     parser: Parser,
     roles: Roles,
     memory_limit: usize,
@@ -208,7 +95,7 @@ impl Reader {
         };
         Ok(Self {
             rows: Rows::new(
-                BufReader::with_capacity(HEAD_BYTES, Cursor::new(head).chain(file)),
+                BufReader::with_capacity(HEAD_BYTES, Box::new(Cursor::new(head).chain(file))),
                 separator,
                 limits,
             ),
@@ -281,7 +168,7 @@ impl Reader {
         for row in block.rows().filter(|row| row.line >= data_line) {
             if row.is_blank && is_lone {
                 self.blank_lines.get_or_insert(row.line..row.line).end = row.line + 1;
-            } else if !row.is_blank && !(self.roles.key.is_some() && row.is_empty()) {
+            } else if !(row.is_blank || self.roles.key.is_some() && row.is_empty()) {
                 let gaps = self.blank_lines.take().unwrap_or_default();
                 let bytes = (gaps.end - gaps.start).saturating_mul(size_of::<Row>() as u64);
                 super::options::check_memory(bytes.try_into().unwrap_or(usize::MAX), self.memory_limit)?;

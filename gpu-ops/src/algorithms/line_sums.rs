@@ -16,13 +16,13 @@ const ALONG: usize = GROUP * GROUP;
 /// The same for a column.
 const DOWN: usize = 16;
 
-/// The scratch of [`row_sums`].
+/// The scratch of [`row_sums`]. It leaves a word for each row unused, on which iterations rely.
 #[inline(always)]
 pub fn row_scratch(rows: Size, columns: Size) -> Size {
     words::<f64>(rows * columns.div_ceil(ALONG as u32 / 2))
 }
 
-/// The scratch of [`column_sums`].
+/// The scratch of [`column_sums`]. It leaves a word for each column unused, on which iterations rely.
 #[inline(always)]
 pub fn column_scratch(rows: Size, columns: Size) -> Size {
     words::<f64>(rows.div_ceil(DOWN as u32 / 2) * columns)

@@ -4,6 +4,7 @@ pub mod axes;
 pub mod cholesky;
 pub mod compact;
 mod complex;
+pub mod cycle;
 pub mod distribution;
 pub mod eigen;
 pub mod exact_sum;

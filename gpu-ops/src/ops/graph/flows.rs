@@ -3,6 +3,7 @@
 use super::adjacency::Adjacency;
 use super::totals::Totals;
 use crate::Edge;
+use crate::algorithms::cycle::CycleSearch;
 use crate::algorithms::forest::{component_count, component_scratch};
 use crate::algorithms::moments::{largest_magnitude, scale_exponent};
 use crate::algorithms::norms::{Norm, norm};
@@ -176,13 +177,15 @@ fn page_rank(
         (spare.reborrow(), out.reborrow())
     };
     team.clear(&mut ranks, 1.0 / n as f64);
-    for _ in 0..steps {
+    let (mut search, mut left) = (CycleSearch::new(scratch.take(n)?), steps);
+    while left > 0 {
         let old = ranks.view();
         let stranded = weighted_sum(team, old, leaving.map(|weight| f64::from(weight == 0.0)));
         let jump = ((1.0 - damping) + damping * stranded) / n as f64;
         let inflow = move |lane: &Lane, arc: Edge| arc.weight * old.at(lane, arc.to as usize);
         graph.sums(team, &mut next, inflow, move |_, _, sum| jump + damping * sum, scratch.lend())?;
         core::mem::swap(&mut ranks, &mut next);
+        left = search.steps_needed(team, ranks.view(), left - 1);
     }
     out.finite()
 }

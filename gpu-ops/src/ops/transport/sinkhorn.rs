@@ -4,7 +4,10 @@
 //! is one product with K. If a scaling would leave the range in which the elements that K lost to
 //! underflow cannot matter, the half-step is taken in logarithms instead, and K is formed anew.
 
+use core::mem::swap;
+
 use crate::algorithms::axes::{Axis, axis_scratch, divide, reduce_axis};
+use crate::algorithms::cycle::CycleSearch;
 use crate::algorithms::distribution::require_distribution;
 use crate::algorithms::line_sums::{column_scratch, column_sums, row_scratch, row_sums};
 use crate::algorithms::moments::largest_magnitude;
@@ -75,11 +78,22 @@ fn sinkhorn(
     };
     let (mut own, mut other) = (side(masses[0], true)?, side(masses[1], false)?);
     let mut kernel = out.matrix(masses[0].len(), masses[1].len());
-    for half_step in 0..2 * steps {
-        if half_step == 0 || !rescale(team, &kernel, &mut own, &other, scratch.lend())? {
-            rebuild(team, &mut kernel, costs, &mut own, &mut other, scratch.lend())?;
+    let (rows_are_fewer, mut half_steps) = (kernel.rows() <= kernel.columns(), 2 * steps);
+    while half_steps > 0 {
+        rebuild(team, &mut kernel, costs, &mut own, &mut other, scratch.lend())?;
+        swap(&mut own, &mut other);
+        half_steps -= 1;
+        // While the kernel stands, the scalings of either side decide all that follows. The scratch of
+        // the line sums has room to spare for the shorter side.
+        let mut scratch = scratch.lend();
+        let mut search = CycleSearch::new(scratch.take(kernel.rows().min(kernel.columns()))?);
+        while half_steps > 0 && rescale(team, &kernel, &mut own, &other, scratch.lend())? {
+            half_steps -= 1;
+            if own.is_rows == rows_are_fewer {
+                half_steps = search.steps_needed(team, own.scalings.view(), half_steps);
+            }
+            swap(&mut own, &mut other);
         }
-        core::mem::swap(&mut own, &mut other);
     }
     let (u, v) = (own.scalings.view(), other.scalings.view());
     team.update_matrix(&mut kernel, move |lane, i, j, k| k * (u.at(lane, i) * v.at(lane, j)));

@@ -56,6 +56,10 @@ pub enum Sample {
     Symmetric,
     /// A symmetric matrix whose diagonal is positive and outweighs the rest.
     PositiveDefinite,
+    /// As [`Symmetric`](Self::Symmetric), but for rounding.
+    NearlySymmetric,
+    /// As [`PositiveDefinite`](Self::PositiveDefinite), but for rounding.
+    NearlyPositiveDefinite,
     /// Numbers in strictly ascending order.
     Ascending,
     /// Any numbers, exactly this many.

@@ -183,6 +183,14 @@ impl Draw {
                     *x = if k / columns == k % columns { largest } else { *x / columns as f64 };
                 }
             }
+            Sample::NearlySymmetric | Sample::NearlyPositiveDefinite => {
+                let definite = sample == Sample::NearlyPositiveDefinite;
+                let exact = if definite { Sample::PositiveDefinite } else { Sample::Symmetric };
+                numbers = self.numbers(exact, rows, columns);
+                for x in &mut numbers {
+                    *x *= 1.0 - 1e-12 * self.rng.fraction();
+                }
+            }
             Sample::Ascending => numbers = Data::Sorted.numbers(rng, rows * columns),
         }
         numbers

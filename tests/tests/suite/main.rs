@@ -11,6 +11,7 @@ mod fuzzing;
 mod geometry;
 mod math_kernels;
 mod matrix;
+mod matrix_corrections;
 mod operations;
 mod orders;
 mod panels;

@@ -5,6 +5,8 @@ use crate::Edge;
 use crate::algorithms::axes::divide;
 use crate::algorithms::compact::{compact, compact_scratch};
 use crate::algorithms::eigen::{eigen_scratch, symmetric_eigenvalue};
+use crate::algorithms::forest::{component_count, component_scratch};
+use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 
 operations! {
@@ -18,15 +20,35 @@ operations! {
     )]
     #[largest(40)]
     fn algebraic_connectivity(g: Graph[n, m](U)) -> Scalar(U) {
-        scratch words::<f64>(n * n) + Totals::scratch(n * n).max(eigen_scratch(n));
+        scratch fiedler_scratch(n);
+        work n * n;
+        |team, _, scratch| fiedler_value(team, n, g, scratch)
+    }
+
+    /// Fiedler's value: the second smallest eigenvalue of the undirected Laplacian, with an error that
+    /// is small against that matrix's norm. It is 0 for fewer than two vertices. If no edge between two
+    /// vertices has a negative weight, it is never negative, and is exactly 0 unless the edges of
+    /// positive weight connect the graph.
+    #[operation("graph.algebraic-connectivity@2", family = 3, opcode = 1000, Stable, "O(n^3 + m log n)")]
+    #[cases(
+        "[3, [[0, 1, 1], [2, 1, 1]]] => ~1",
+        "[5, [[0, 1, 0.1], [1, 2, 0.7], [0, 2, 0.3], [2, 3, 0], [3, 4, 0.9], [4, 4, -1]]] => 0",
+        "[3, [[0, 1, 1e308], [1, 0, 1e308]]] => 0",
+        "[3, [[0, 1, -1], [1, 2, -1]]] => ~-1",
+        "[1, [[0, 0, 4]]] => 0",
+    )]
+    #[samples(g = Between(0.0, 4.0))]
+    #[largest(40)]
+    fn algebraic_connectivity_2(g: Graph[n, m](U)) -> Scalar(U) {
+        scratch fiedler_scratch(n).max(words::<Edge>(m) + component_scratch(n));
         work n * n;
         |team, _, mut scratch| {
-            if n < 2 {
+            let is_semidefinite = team.all(g, |edge| edge.weight >= 0.0 || edge.from == edge.to);
+            if is_semidefinite && positive_components(team, n, g, scratch.lend())? > 1 {
                 return Ok(0.0);
             }
-            let mut laplacian = scratch.take(n * n)?;
-            matrix(team, laplacian.reborrow(), n, g, Totals::Laplacian, scratch.lend())?;
-            symmetric_eigenvalue(team, laplacian.view(), n, 1, scratch)
+            let value = fiedler_value(team, n, g, scratch)?;
+            Ok(if is_semidefinite && value <= 0.0 { 0.0 } else { value })
         }
     }
 
@@ -81,6 +103,31 @@ operations! {
         scratch Totals::scratch(n * n);
         |team, out, scratch| matrix(team, out, n, g, Totals::Laplacian, scratch)
     }
+}
+
+#[inline(always)]
+fn fiedler_scratch(n: Size) -> Size {
+    words::<f64>(n * n) + Totals::scratch(n * n).max(eigen_scratch(n))
+}
+
+fn fiedler_value(team: &impl Team, n: usize, edges: In<Edge>, mut scratch: Scratch) -> Outcome<f64> {
+    if n < 2 {
+        return Ok(0.0);
+    }
+    let mut laplacian = scratch.take(n * n)?;
+    matrix(team, laplacian.reborrow(), n, edges, Totals::Laplacian, scratch.lend())?;
+    symmetric_eigenvalue(team, laplacian.view(), n, 1, scratch)
+}
+
+/// The number of components that the edges of positive weight leave.
+fn positive_components(team: &impl Team, n: usize, edges: In<Edge>, mut scratch: Scratch) -> Outcome<usize> {
+    let mut links = scratch.take(edges.len())?;
+    // The other edges become loops, which join nothing.
+    team.map(&mut links, edges, |edge| Edge {
+        to: if edge.weight > 0.0 { edge.to } else { edge.from },
+        ..edge
+    });
+    component_count(team, n, links.view(), scratch)
 }
 
 #[inline(never)]

@@ -7,7 +7,9 @@ use super::powers::multiply_by;
 use crate::Flag;
 use crate::algorithms::distribution::require_distribution;
 use crate::algorithms::line_sums::{column_scratch, column_sums};
+use crate::algorithms::stationary::{is_irreducible, stationary, stationary_scratch};
 use crate::declare::kinds::whole;
+use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 use crate::math::double::two_product;
 use crate::math::{log, log1p};
@@ -31,8 +33,44 @@ operations! {
     #[largest(40)]
     fn stationary_distribution(p: Matrix[n, n], iterations: Count) -> Vector[n] {
         requires iterations >= 1;
-        scratch words::<f64>(2 * n * n + n) + column_scratch(n, n);
-        |team, out, scratch| evolve(team, out, p.matrix(n, n), iterations, scratch)
+        scratch evolve_scratch(n);
+        |team, out, mut scratch| {
+            require_stochastic(team, p.matrix(n, n), scratch.lend())?;
+            evolve(team, out, p.matrix(n, n), iterations, scratch)
+        }
+    }
+
+    /// The distribution that a step leaves as it is, where p[i,j] is the probability of a step from i
+    /// to j. If every state leads to every other, it is solved for whatever `iterations` is, and each
+    /// element has a small relative error. Any other chain gives its distribution after exactly
+    /// `iterations` steps from the uniform one.
+    #[operation(
+        "markov.stationary-distribution@2", family = 0, opcode = 1009, Stable,
+        "O(n^3); for a reducible chain, O(min(iterations n^2, n^3 log iterations))"
+    )]
+    #[invalid("a row of p is not a distribution, or iterations is not a whole number from 1 to 2^31 - 1")]
+    #[cases(
+        "[[0, 1, 0], [0.5, 0, 0.5], [0, 1, 0]], 3 => [0.25, 0.5, 0.25]",
+        "[[0.999999999999, 1e-12], [3e-12, 0.999999999997]], 1000 => ~[0.75, 0.25]",
+        "[[1, 1e-300, 0, 0], [1, 0, 3e-300, 0], [0, 1e-300, 0, 1], [0, 0, 1e-300, 1]], 1 => ~[0.25, 2.5e-301, 7.5e-301, 0.75]",
+        "[[0.5, 0.5], [0, 1]], 3 => [0.0625, 0.9375]",
+        "[[1]], 1 => [1]",
+        "[[0.5, 0.6], [1, 0]], 1 => invalid",
+    )]
+    #[samples(p = Stochastic, iterations = Whole(1, 24))]
+    #[largest(70)]
+    fn stationary_distribution_2(p: Matrix[n, n], iterations: Count) -> Vector[n] {
+        requires iterations >= 1;
+        scratch evolve_scratch(n).max(stationary_scratch(n));
+        |team, mut out, mut scratch| {
+            let p = p.matrix(n, n);
+            require_stochastic(team, p, scratch.lend())?;
+            if !is_irreducible(team, p, scratch.lend())? {
+                return evolve(team, out, p, iterations, scratch);
+            }
+            stationary(team, &mut out, p, scratch)?;
+            out.finite()
+        }
     }
 
     /// The sum over all pairs of states of (f - g) ln(f / g), where f and g are the flows pi_i p[i,j]
@@ -72,9 +110,13 @@ fn require_stochastic(team: &impl Team, p: Mat, mut scratch: Scratch) -> Outcome
     require(team.all(verdicts.view(), Flag::get))
 }
 
+#[inline(always)]
+fn evolve_scratch(n: Size) -> Size {
+    words::<f64>(2 * n * n + n) + column_scratch(n, n)
+}
+
 /// Squares the matrix, which halves the steps left, for as long as that saves work.
 fn evolve(team: &impl Team, mut out: Out, p: Mat, mut steps: usize, mut scratch: Scratch) -> Outcome<Done> {
-    require_stochastic(team, p, scratch.lend())?;
     let n = p.rows();
     let (mut power, mut spare, mut squared) = (scratch.take(n * n)?, scratch.take(n * n)?, false);
     let (mut state, mut next) = (scratch.take(n)?, out.reborrow());

@@ -8,12 +8,14 @@ mod determinants;
 mod elementwise;
 mod linear_systems;
 mod markov;
+mod perron;
 mod polynomials;
 mod powers;
 mod products;
 mod properties;
 mod spectra;
 mod sums;
+mod symmetry;
 mod total_positivity;
 mod tropical;
 
@@ -26,6 +28,7 @@ crate::declare::subjects!(
     elementwise,
     linear_systems,
     markov,
+    perron,
     polynomials,
     powers,
     products,

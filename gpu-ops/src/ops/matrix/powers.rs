@@ -1,12 +1,11 @@
-//! Powers of a matrix, its exponential, and power iteration.
+//! Powers of a matrix, and its exponential.
 
 use core::mem::swap;
 
 use super::linear_systems::copy;
 use super::products::multiply;
-use crate::algorithms::line_sums::{column_scratch, column_sums, row_scratch, row_sums};
-use crate::algorithms::moments::{extremes, largest_magnitude};
-use crate::algorithms::unbounded::Unbounded;
+use crate::algorithms::line_sums::{column_scratch, column_sums};
+use crate::algorithms::moments::largest_magnitude;
 use crate::declare::prelude::*;
 use crate::math::bits::{exponent, power_of_two, scale};
 
@@ -42,39 +41,6 @@ operations! {
         scratch words::<f64>(5 * n * n + n) + column_scratch(n, n);
         work 2 * n * n;
         |team, out, scratch| exponential(team, out, a, n, scratch)
-    }
-
-    /// (a + I)^iterations times a vector of ones, scaled so that its elements add up to 1. The steps
-    /// are taken whether or not they converge.
-    #[operation("matrix.perron-vector@1", family = 4, opcode = 36, Stable, "O(iterations n^2)")]
-    #[invalid("an element of a is negative, or iterations is not a whole number from 1 to 2^31 - 1")]
-    #[cases(
-        "[[1, 1], [0, 0]], 2 => [0.875, 0.125]",
-        "[[1e308, 1e308], [1e308, 1e308]], 50 => [0.5, 0.5]",
-        "[[1, -1], [1, 1]], 1 => invalid",
-    )]
-    #[samples(a = Positive)]
-    #[largest(140)]
-    fn perron_vector(a: Matrix[n, n](U), iterations: Count) -> Vector[n] {
-        requires iterations >= 1;
-        scratch words::<f64>(n) + row_scratch(n, n);
-        |team, mut out, scratch| {
-            let shift = iterate(team, &mut out, a, iterations, scratch)?;
-            team.update(&mut out, 1, move |_, _, x| x * power_of_two(-shift));
-            out.finite()
-        }
-    }
-
-    /// x' a x / x' x, where x is `matrix.perron-vector`. It tends to the spectral radius of a.
-    #[operation("matrix.perron-value@1", family = 4, opcode = 35, Stable, "O(iterations n^2)")]
-    #[invalid("an element of a is negative, or iterations is not a whole number from 1 to 2^31 - 1")]
-    #[cases("[[1, 1], [0, 0]], 1 => ~1.2", "[[0, 4], [1, 0]], 60 => ~2", "[[0]], 3 => 0", "[[1]], 0 => invalid")]
-    #[samples(a = Positive)]
-    #[largest(140)]
-    fn perron_value(a: Matrix[n, n](U), iterations: Count) -> Scalar(U) {
-        requires iterations >= 1;
-        scratch words::<f64>(2 * n) + row_scratch(n, n);
-        |team, _, scratch| perron_value(team, a, n, iterations, scratch)
     }
 }
 
@@ -182,34 +148,4 @@ fn add_cubic(team: &impl Team, out: &mut Out, n: usize, [a, b, c]: [In; 3], weig
         let term = |matrix: In, weight: f64| weight * matrix.at(lane, i * n + j);
         old + term(c, weights[3]) + term(b, weights[2]) + term(a, weights[1]) + weights[0] * f64::from(i == j)
     });
-}
-
-/// Writes the Perron iterate times 2^shift, and returns the shift. It is as large as the next step
-/// allows, which leaves small elements the most room above underflow.
-#[inline(never)]
-fn iterate(team: &impl Team, x: &mut Out, a: In, iterations: usize, mut scratch: Scratch) -> Outcome<i32> {
-    let (n, (least, greatest)) = (x.len(), extremes(team, a));
-    require(least >= 0.0)?;
-    let shift = 980 - exponent(greatest).max(0);
-    let mut image = scratch.take(n)?;
-    team.clear(x, power_of_two(shift) / n as f64);
-    for _ in 0..iterations {
-        row_sums(team, &mut image, a.matrix(n, n), Some(x.view()), scratch.lend())?;
-        let image = image.view();
-        let total = Unbounded::from(team.reduce((image, x.view()).map(|(y, x)| y + x), 0.0, |a, b| a + b));
-        team.update(x, 8, move |lane, i, old| {
-            scale((image.at(lane, i) + old) / total.fraction, shift - total.exponent as i32)
-        });
-    }
-    Ok(shift)
-}
-
-fn perron_value(team: &impl Team, a: In, n: usize, iterations: usize, mut scratch: Scratch) -> Outcome<f64> {
-    let mut x = scratch.take(n)?;
-    let down = power_of_two(-iterate(team, &mut x, a, iterations, scratch.lend())?);
-    let mut image = scratch.take(n)?;
-    row_sums(team, &mut image, a.matrix(n, n), Some(x.view()), scratch)?;
-    let products = (x.view().map(move |x| x * down), image.view()).map(|(x, y)| (x * y, x * x));
-    let (above, below) = team.reduce(products, (0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1));
-    Ok(above / below * down)
 }

@@ -1,6 +1,7 @@
 //! Symmetry, definiteness and rank.
 
 use super::spectra::scaled_copy;
+use super::symmetry::{Symmetry, is_symmetric};
 use crate::algorithms::cholesky;
 use crate::algorithms::lu::largest_at;
 use crate::algorithms::norms::{Norm, scaled_norm};
@@ -31,7 +32,26 @@ operations! {
     #[samples(a = Symmetric)]
     fn is_positive_definite(a: Matrix[m, n](U)) -> Boolean {
         scratch words::<f64>(m.min(n) * m.min(n)) + words::<i32>(m.min(n));
-        |team, _, scratch| is_positive_definite(team, a.matrix(m, n), scratch)
+        |team, _, scratch| is_positive_definite(team, a.matrix(m, n), Symmetry::Exact, scratch)
+    }
+
+    /// Whether a is symmetric but for rounding, as `matrix.cholesky@2` defines it, and Cholesky's method
+    /// finds only positive pivots in its lower triangle once the diagonal has shrunk by the fraction
+    /// n (n + 1) 2^-52. With that margin, no singular matrix passes.
+    #[operation("matrix.is-positive-definite@2", family = 4, opcode = 1030, Exact, "O(n^3)")]
+    #[cases(
+        "[[2, -1], [-1.0000000000000002, 2]] => true",
+        "[[1e300, 0.5], [0.5, 1e-300]] => true",
+        "[[1, 1.000000001], [0.999999999, 1]] => true",
+        "[[1, 0.999999999], [1.000000001, 1]] => false",
+        "[[2, 2], [2, 2]] => false",
+        "[[2, 1], [0, 2]] => false",
+        "[[1, 0]] => false",
+    )]
+    #[samples(a = NearlyPositiveDefinite)]
+    fn is_positive_definite_2(a: Matrix[m, n](U)) -> Boolean {
+        scratch words::<f64>(m.min(n) * m.min(n)) + words::<i32>(m.min(n));
+        |team, _, scratch| is_positive_definite(team, a.matrix(m, n), Symmetry::Rounded, scratch)
     }
 
     /// How many pivots of elimination with complete pivoting exceed max(m, n) 2^-50 times the
@@ -50,22 +70,11 @@ operations! {
     }
 }
 
-#[inline(never)]
-pub fn is_symmetric(team: &impl Team, a: Mat) -> bool {
-    /// A thread compares this many neighbours in a column with their mirror images in a row.
-    const RUN: usize = 8;
-    let n = a.rows().max(1);
-    let runs = from_fn(n * n.div_ceil(RUN), move |lane, index| {
-        let (first, j) = (index / n * RUN, index % n);
-        (first..j.min(first + RUN)).fold(true, |equal, i| equal & (a.at(lane, i, j) == a.at(lane, j, i)))
-    });
-    n == a.columns() && team.all(runs.costing(2 * RUN), |equal| equal)
-}
-
-fn is_positive_definite(team: &impl Team, a: Mat, mut scratch: Scratch) -> Outcome<bool> {
+fn is_positive_definite(team: &impl Team, a: Mat, symmetry: Symmetry, mut scratch: Scratch) -> Outcome<bool> {
+    let Some(a) = symmetry.upper(team, a) else { return Ok(false) };
     let n = a.rows();
     let diagonal = from_fn(n, move |lane, i| a.at(lane, i, i));
-    if !is_symmetric(team, a) || !team.all(diagonal, |x| x > 0.0) {
+    if !team.all(diagonal, |x| x > 0.0) {
         return Ok(false);
     }
     // With the diagonal near 1, whatever overflows belongs to an indefinite matrix.

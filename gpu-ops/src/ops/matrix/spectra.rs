@@ -1,6 +1,6 @@
 //! Eigenvalues of symmetric matrices, and norms.
 
-use super::properties::is_symmetric;
+use super::symmetry::{is_symmetric, mirrored};
 use crate::algorithms::eigen::{eigen_scratch, symmetric_eigenvalue, symmetric_eigenvalues};
 use crate::algorithms::long_product::{long_product, long_product_scratch};
 use crate::algorithms::moments::{largest_magnitude, scale_exponent};
@@ -51,6 +51,50 @@ operations! {
     fn largest_eigenvalue(a: Matrix[n, n](U)) -> Scalar(U) {
         scratch eigen_scratch(n);
         |team, _, scratch| eigenvalue(team, a, n, n - 1, scratch)
+    }
+
+    /// All eigenvalues in ascending order, each as often as it occurs, of the symmetric matrix that has
+    /// the lower triangle of a. Their errors are small against the largest magnitude among them.
+    #[operation("matrix.symmetric-eigenvalues@2", family = 4, opcode = 1043, Stable, "O(n^3)")]
+    #[invalid("a is not symmetric but for rounding, as `matrix.cholesky@2` defines it")]
+    #[cases(
+        "[[2, 1.000000001, 1], [1, 2, 1], [1, 1, 2]] => ~[1, 1, 4]",
+        "[[3, 1e-9, 0], [0, -0.1, 0], [0, 0, 0]] => [-0.1, 0, 3]",
+        "[[0, 3.00000001e-300, 4e-300], [3e-300, 0, 0], [4e-300, 0, 0]] => ~[-5e-300, 0, 5e-300]",
+        "[[0, 1e-300], [0, 1]] => invalid",
+        "[[1, 2], [3, 4]] => invalid",
+    )]
+    #[samples(a = NearlySymmetric)]
+    #[largest(50)]
+    fn eigenvalues_2(a: Matrix[n, n](U)) -> Vector[n](U) {
+        scratch words::<f64>(n * n) + eigen_scratch(n);
+        |team, mut out, mut scratch| {
+            let a = mirrored(team, a, n, &mut scratch)?;
+            symmetric_eigenvalues(team, &mut out, a, scratch)?;
+            out.checked(team)
+        }
+    }
+
+    /// The first of `matrix.symmetric-eigenvalues@2`.
+    #[operation("matrix.smallest-symmetric-eigenvalue@2", family = 4, opcode = 1040, Stable, "O(n^3)")]
+    #[invalid("a is not symmetric but for rounding, as `matrix.cholesky@2` defines it")]
+    #[cases("[[1, 2.00000001], [2, 1]] => ~-1", "[[0, 1e308], [-1e308, 0]] => invalid", "[[1, 2], [3, 4]] => invalid")]
+    #[samples(a = NearlySymmetric)]
+    #[largest(34)]
+    fn smallest_eigenvalue_2(a: Matrix[n, n](U)) -> Scalar(U) {
+        scratch words::<f64>(n * n) + eigen_scratch(n);
+        |team, _, mut scratch| symmetric_eigenvalue(team, mirrored(team, a, n, &mut scratch)?, n, 0, scratch)
+    }
+
+    /// The last of `matrix.symmetric-eigenvalues@2`, which need not be the largest in magnitude.
+    #[operation("matrix.largest-symmetric-eigenvalue@2", family = 4, opcode = 1033, Stable, "O(n^3)")]
+    #[invalid("a is not symmetric but for rounding, as `matrix.cholesky@2` defines it")]
+    #[cases("[[-4, 2.00000003], [2, -4]] => ~-2", "[[1e308, 1e308], [1e308, 1e308]] => invalid", "[[1, 2], [3, 4]] => invalid")]
+    #[samples(a = NearlySymmetric)]
+    #[largest(34)]
+    fn largest_eigenvalue_2(a: Matrix[n, n](U)) -> Scalar(U) {
+        scratch words::<f64>(n * n) + eigen_scratch(n);
+        |team, _, mut scratch| symmetric_eigenvalue(team, mirrored(team, a, n, &mut scratch)?, n, n - 1, scratch)
     }
 
     /// The largest singular value, to full accuracy whatever `iterations` is.

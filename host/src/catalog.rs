@@ -15,6 +15,26 @@ use crate::{Accuracy, Error, ErrorKind, Kind, Result, Type, Unit};
 static CATALOG: LazyLock<BTreeMap<&str, &Declaration>> =
     LazyLock::new(|| declarations().map(|declaration| (declaration.id, declaration)).collect());
 
+/// The newest version of each name.
+static NEWEST: LazyLock<BTreeMap<&str, Operation>> = LazyLock::new(|| {
+    let mut all: Vec<_> = Operation::all().collect();
+    all.sort_by_key(|operation| operation.version());
+    let mut newest = BTreeMap::new();
+    newest.extend(all.into_iter().map(|operation| (operation.name(), operation)));
+    newest
+});
+
+/// The sizes that declarations compute in Rust, and how mathematics writes them.
+const SIZE_NOTATION: &[(&str, &str)] = &[
+    ("(n - 1).max(1)", "max(n - 1, 1)"),
+    ("choices(n, m)", "C(n, m)"),
+    ("m.map(|m| Some((m | 1).checked_ilog2()?.into()))", "log2(m)"),
+    ("m.min(k)", "min(m, k)"),
+    ("m.min(n)", "min(m, n)"),
+    ("n.min(m)", "min(n, m)"),
+    ("nonempty_subsets(n)", "2^n - 1"),
+];
+
 /// An operation in one version. It prints as its signature.
 ///
 /// ```
@@ -44,18 +64,36 @@ impl Operation {
         CATALOG.get(id).map(|&declaration| Self(declaration))
     }
 
+    /// What an identifier without its version stands for.
+    pub(crate) fn newest_named(name: &str) -> Option<Self> {
+        NEWEST.get(name).copied()
+    }
+
+    /// The newest version of this operation, unless this is it. A name without a version means that one.
+    ///
+    /// ```
+    /// use mathblocks::Operation;
+    ///
+    /// let corrected = Operation::find("matrix.solve@2")?;
+    /// assert_eq!(Operation::find("matrix.solve@1")?.superseded_by(), Some(corrected));
+    /// assert_eq!(corrected.superseded_by(), None);
+    /// # Ok::<(), mathblocks::Error>(())
+    /// ```
+    pub fn superseded_by(self) -> Option<Self> {
+        Self::newest_named(self.name()).filter(|&newest| newest != self)
+    }
+
     /// The operation that `id` most likely means: one with the same last name, or else one spelt alike.
     pub(crate) fn nearest(id: &str) -> Option<Self> {
         let name = id.split('@').next()?;
         let last = name.rsplit('.').next()?;
         let by_last = |last: &str| {
             let distance = |operation: &Self| strsim::osa_distance(name, operation.name());
-            Self::all().filter(|operation| operation.last_name() == last).min_by_key(distance)
+            NEWEST.values().copied().filter(|operation| operation.last_name() == last).min_by_key(distance)
         };
-        let by_name = |name| Self::all().find(|operation| operation.name() == name);
         (name.len() < 100).then_some(())?;
         by_last(last)
-            .or_else(|| nearest(name, Self::all().map(Self::name)).and_then(by_name))
+            .or_else(|| nearest(name, NEWEST.keys().copied()).and_then(Self::newest_named))
             .or_else(|| nearest(last, Self::all().map(Self::last_name)).and_then(by_last))
     }
 
@@ -216,7 +254,10 @@ impl Letters {
 
 impl fmt::Display for Operation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&Contract::signature_of(self.0))
+        let declared = Contract::signature_of(self.0);
+        f.write_str(
+            &SIZE_NOTATION.iter().fold(declared, |text, (rust, notation)| text.replace(rust, notation)),
+        )
     }
 }
 

@@ -9,6 +9,7 @@ Generated from the declarations by `cargo run -p mathblocks-tests --bin referenc
 
 A repeated size letter must match, and so must a repeated unit letter; no unit means dimensionless.
 An invalid operand, or a result that is not finite, makes any result invalid. Indices start at 0.
+A name without a version means the newest. One that is marked **superseded** keeps its bits, and its fault.
 
 | class | the result is |
 | --- | --- |
@@ -31,7 +32,8 @@ pub fn reference() -> String {
         }
         // Brackets and stars are mathematics here, not Markdown.
         let plain = |words: &str| words.replace('*', "\\*").replace('<', "\\<");
-        text += &format!("\n`{operation}`\\\n{}", plain(operation.definition()));
+        let mark = operation.superseded_by().map(|newest| format!("**Superseded by `{}`.** ", newest.id()));
+        text += &format!("\n`{operation}`\\\n{}{}", mark.unwrap_or_default(), plain(operation.definition()));
         if !declared.invalid.is_empty() {
             text += &format!(" Invalid if {}.", plain(declared.invalid));
         }

@@ -13,7 +13,9 @@ impl Explanation {
     pub fn to_dot(&self) -> String {
         let mut dot = String::from("digraph program {\n  node [shape=box];\n");
         for (index, node) in self.program.nodes().iter().enumerate() {
-            let label = quoted(&[self.label(index), self.role(index), self.types[index].to_string()]);
+            let mut lines = vec![self.label(index), self.role(index), self.types[index].to_string()];
+            lines.extend(self.superseded(index));
+            let label = quoted(&lines);
             let shape = if node.operation_id().is_some() { "" } else { ", shape=ellipse" };
             dot += &format!("  n{index} [label={label}{shape}];\n");
             for (position, operand) in node.operands().iter().enumerate() {

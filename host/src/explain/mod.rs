@@ -7,7 +7,7 @@ use mathblocks_ops::runtime::{Size, Sketch};
 
 use crate::plan::{Schedule, Step, Work};
 use crate::program::Role;
-use crate::{Error, Program, Result, Type, Value};
+use crate::{Error, Operation, Program, Result, Type, Value};
 
 /// A program's types, steps, memory and fingerprint. It prints as a report, whose layout may change.
 ///
@@ -134,6 +134,13 @@ impl Explanation {
     fn label(&self, node: usize) -> String {
         let name = self.program.nodes()[node].name();
         name.map_or_else(|| format!("#{node}"), |name| name.escape_debug().to_string())
+    }
+
+    /// A remark on a node whose operation has a newer version.
+    fn superseded(&self, node: usize) -> Option<String> {
+        // A panel's identifier is a prefix, a colon and that of its operation.
+        let id = self.program.nodes()[node].operation_id()?.rsplit(':').next()?;
+        Some(format!("superseded by {}", Operation::lookup(id)?.superseded_by()?.id()))
     }
 
     /// What a node is, without its operands.

@@ -49,6 +49,7 @@ impl fmt::Display for Explanation {
                     nodes[node].operands().iter().map(|id| self.label(id.index())).collect();
                 let remark = if computed[node] { "" } else { ", unused or repeated" };
                 definition += &format!("({}){remark}", operands.join(", "));
+                definition.extend(self.superseded(node).map(|remark| format!(", {remark}")));
             }
             [self.label(node), self.types[node].to_string(), definition]
         };

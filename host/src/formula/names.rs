@@ -140,13 +140,14 @@ impl Each {
 pub struct Family {
     pub name: &'static str,
     all_versions: &'static [Operation],
-    version: u32,
+    /// Without one, each operation is in its newest version.
+    version: Option<u32>,
 }
 
 impl Family {
-    /// Version 1 of a short name.
+    /// A short name without a version.
     pub fn named(name: &str) -> Option<Self> {
-        FAMILIES.get_key_value(name).map(|(name, all_versions)| Self { name, all_versions, version: 1 })
+        FAMILIES.get_key_value(name).map(|(name, all_versions)| Self { name, all_versions, version: None })
     }
 
     /// The short names without a hyphen, which no variable's name can clash with.
@@ -156,7 +157,10 @@ impl Family {
     }
 
     pub fn members(self) -> impl Iterator<Item = Operation> {
-        self.all_versions.iter().copied().filter(move |operation| operation.version() == self.version)
+        self.all_versions.iter().copied().filter(move |operation| match self.version {
+            Some(version) => operation.version() == version,
+            None => operation.superseded_by().is_none(),
+        })
     }
 }
 
@@ -176,15 +180,18 @@ impl Function {
 
     /// What `[each-row:]name[@version]` stands for, if anything.
     pub fn lookup(written: &str, catalog: &Catalog) -> Option<Self> {
-        let is_custom = |id: &&str| *id == written || id.strip_suffix("@1") == Some(written);
-        if let Some(id) = catalog.custom_ids().find(is_custom) {
+        if let Some(id) = custom(written, catalog) {
             return Some(Self::Custom(id.into()));
         }
-        let (each, name) = Each::split(written);
-        let (name, version) = name.split_once('@').unwrap_or((name, "1"));
-        let (name, version) = (name.replace('_', "-"), version.parse().ok()?);
+        let (each, unprefixed) = Each::split(written);
+        let name = unversioned(unprefixed).replace('_', "-");
+        let version = unprefixed.split_once('@').map(|(_, version)| version.parse()).transpose().ok()?;
         if name.contains('.') {
-            return Operation::lookup(&format!("{name}@{version}")).map(|found| Self::Exact(each, found));
+            let found = match version {
+                Some(version) => Operation::lookup(&format!("{name}@{version}")),
+                None => Operation::newest_named(&name),
+            };
+            return found.map(|operation| Self::Exact(each, operation));
         }
         let family = Family { version, ..Family::named(&name)? };
         family.members().next().map(|_| Self::Short(each, family))
@@ -194,7 +201,7 @@ impl Function {
     pub fn find(written: &str, catalog: &Catalog) -> Result<Self> {
         Self::lookup(written, catalog).ok_or_else(|| {
             let id = abridged(Each::split(written).1, 100);
-            let name = id.split('@').next().unwrap_or_default().replace('_', "-");
+            let name = unversioned(&id).replace('_', "-");
             let same_name = Operation::all().filter(|operation| operation.name() == name);
             let family = FAMILIES.get(&*name).into_iter().flatten().copied();
             let versions: Vec<_> = same_name.chain(family).map(Operation::id).collect();
@@ -204,16 +211,34 @@ impl Function {
     }
 }
 
+/// What stands before the `@`.
+pub fn unversioned(id: &str) -> &str {
+    id.split_once('@').map_or(id, |(name, _)| name)
+}
+
+/// The user's operation with this identifier, or the newest with this name. It may hide a short name,
+/// but never the full name of a built-in operation.
+fn custom<'a>(written: &str, catalog: &'a Catalog) -> Option<&'a str> {
+    let is_meant = |id: &&str| {
+        *id == written || unversioned(id) == written && Operation::newest_named(written).is_none()
+    };
+    let version = |id: &&str| id.split_once('@').and_then(|(_, version)| version.parse::<u32>().ok());
+    catalog.custom_ids().filter(is_meant).max_by_key(version)
+}
+
 fn suggest<'a>(name: &str, catalog: &'a Catalog) -> Option<&'a str> {
-    let customs = catalog.custom_ids().map(|id| id.strip_suffix("@1").unwrap_or(id));
+    let customs = catalog.custom_ids().map(unversioned);
     if !name.contains('.') {
         return nearest(name, FAMILIES.keys().copied().chain(customs));
     }
     // `sequence.rolling-std` and `np.log` end in a short name.
     let last = name.rsplit('.').next()?;
-    let by_short_name = || match Family::named(last)? {
-        Family { all_versions: [only], .. } => Some(only.name()),
-        family => Some(family.name),
+    let by_short_name = || {
+        let family = Family::named(last)?;
+        Some(match family.members().collect::<Vec<_>>()[..] {
+            [only] => only.name(),
+            _ => family.name,
+        })
     };
     nearest(name, customs).or_else(by_short_name).or_else(|| Operation::nearest(name).map(Operation::name))
 }

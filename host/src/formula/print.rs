@@ -6,7 +6,7 @@ use std::fmt::Write;
 use super::choose::{Choice, choose_or_explain, fixed_power};
 use super::compose::FILL;
 use super::expression::function_name;
-use super::names::{Each, Family};
+use super::names::{Each, Family, unversioned};
 use super::operator::{INFIX, Level, NEGATE, NOT, Operator};
 use super::scanner::{RESERVED, leading_word};
 use crate::{Kind, Node, NodeId, Operation, Program, Type, Unit, Value};
@@ -108,8 +108,7 @@ impl<'a> Speller<'a> {
         let operators = INFIX.iter().chain([&NEGATE, &NOT]);
         let operators = operators.filter_map(|&op| Some((Family::named(op.function)?, Some(op))));
         // The user's own `log@1` would hide the short name.
-        let taken: HashSet<_> =
-            nodes.iter().filter_map(|node| node.operation_id()?.strip_suffix("@1")).collect();
+        let taken: HashSet<_> = nodes.iter().filter_map(Node::operation_id).map(unversioned).collect();
         let short = Family::printable().filter(|family| !taken.contains(family.name));
         Self { nodes, families: operators.chain(short.map(|family| (family, None))).collect() }
     }
@@ -137,15 +136,18 @@ impl<'a> Speller<'a> {
     fn form(&self, id: &str, operands: &[NodeId]) -> Form {
         let (each, unprefixed) = Each::split(id);
         let plain = |name| Form { spelling: Spelling::Call(name), operands: operands.into() };
-        let name = id.strip_suffix("@1").unwrap_or(id);
         let Some(operation) = Operation::lookup(unprefixed) else {
-            let is_plain = function_name(name) == name && name.contains('.') && !name.contains('-');
-            return plain(if is_plain && !RESERVED.contains(&leading_word(name)) {
-                name.into()
+            // A program does not know which other versions the user has, so theirs are always pinned.
+            let is_plain = function_name(id) == id && id.contains('.') && !id.contains('-');
+            return plain(if is_plain && !RESERVED.contains(&leading_word(id)) {
+                id.into()
             } else {
                 quoted(id)
             });
         };
+        if operation.superseded_by().is_some() {
+            return plain(id.into());
+        }
         let shown = self.unfilled(operands);
         let known = |id: &NodeId| &self.nodes[id.index()];
         let facts: Vec<_> = shown
@@ -168,7 +170,7 @@ impl<'a> Speller<'a> {
         let square = Family::named("square").filter(|&family| reads_back(family, None));
         match square.map(|_| Spelling::Square).or_else(|| self.families.iter().find_map(spell)) {
             Some(spelling) => Form { spelling, operands: shown },
-            None => plain(name.into()),
+            None => plain(unversioned(id).into()),
         }
     }
 }

@@ -17,6 +17,18 @@ fn ops_searches_and_explains() {
 }
 
 #[test]
+fn ops_marks_a_version_that_is_not_the_newest() {
+    let desk = Desk::with(&[]);
+    for command in ["ops", "ops solve", "ops matrix.solve"] {
+        let out = desk.run(command).1;
+        let heading = |id| out.lines().find(|line| line.starts_with(id)).unwrap();
+        assert!(heading("matrix.solve@1").ends_with("superseded by matrix.solve@2"), "{out}");
+        assert!(!heading("matrix.solve@2").contains("superseded"), "{out}");
+    }
+    desk.refuses("ops matrix.slove", "did you mean `matrix.solve@2`?");
+}
+
+#[test]
 fn explain_shows_types_fusion_memory_and_fingerprint() {
     let text = "input x: vector\nsquare = x * x\n\"a \\\"b\\\"\" = square + x\noutput y = vector.reverse(\"a \\\"b\\\"\")";
     let desk = Desk::with(&[("p.mb", text)]);

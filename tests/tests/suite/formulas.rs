@@ -2,6 +2,7 @@
 
 mod manual;
 mod series;
+mod versions;
 
 use mathblocks::{
     Catalog, CpuWorker, Error, ErrorKind, FormulaBuilder, Kind, Limits, Operation, Program, TextOptions,
@@ -116,15 +117,13 @@ fn every_operation_is_called_by_its_identifier_and_most_by_their_last_name() {
             let program = parse(&format!("{name}({})", list.join(", ")));
             program.nodes().last().unwrap().operation_id().unwrap().to_owned()
         };
-        let name = operation.id().strip_suffix("@1").unwrap();
-        assert_eq!([called(operation.id()), called(name)], [operation.id(); 2]);
+        let (name, _) = operation.id().split_once('@').unwrap();
+        let newest = operation.superseded_by().unwrap_or(operation).id();
+        assert_eq!([called(operation.id()), called(name)], [operation.id(), newest]);
         // On a matrix, these last names are element-wise or need a prefix.
         if !["matrix.exponential", "matrix.multiply", "matrix.rank"].contains(&name) {
             let chosen = called(name.rsplit('.').next().unwrap());
-            assert!(
-                chosen == operation.id() || name.ends_with(".power") && chosen.contains(".square@"),
-                "{name}"
-            );
+            assert!(chosen == newest || name.ends_with(".power") && chosen.contains(".square@"), "{name}");
         }
     }
 }

@@ -23,12 +23,14 @@ fn normalized(word: &str) -> String {
     word.trim().to_lowercase().replace('_', "-")
 }
 
-/// The versions of the operation that `word` names in full.
+/// The versions of the operation that `word` names in full, the newest first.
 fn named(word: &str) -> Vec<Operation> {
     let word = normalized(word);
-    Operation::all()
-        .filter(|operation| operation.id() == word || operation.id().split('@').next() == Some(&word))
-        .collect()
+    let is_named =
+        |operation: &Operation| operation.id() == word || operation.id().split('@').next() == Some(&word);
+    let mut versions: Vec<_> = Operation::all().filter(is_named).collect();
+    versions.sort_by_key(|operation| operation.superseded_by().is_some());
+    versions
 }
 
 fn nothing_matches(words: &str) -> Failure {
@@ -62,9 +64,15 @@ fn search(words: &[String]) -> Result<Vec<Operation>, Failure> {
     if found.is_empty() { Err(nothing_matches(&words.join(" "))) } else { Ok(found) }
 }
 
+/// The signature, with a mark if a name without a version means another operation.
+fn heading(operation: Operation) -> String {
+    let mark = operation.superseded_by().map(|newest| format!("  # superseded by {}", newest.id()));
+    format!("{operation}{}", mark.unwrap_or_default())
+}
+
 fn describe(operation: Operation, out: &mut impl Write) -> io::Result<()> {
     let contract = operation.contract();
-    writeln!(out, "{}\n\n{}\n", contract.signature, contract.definition)?;
+    writeln!(out, "{}\n\n{}\n", heading(operation), contract.definition)?;
     let meaning = match operation.accuracy() {
         Accuracy::Exact => "there is no rounding freedom",
         Accuracy::Rounded => "the exact value, rounded once to nearest-even",
@@ -96,10 +104,10 @@ pub fn list(OpsOptions { words, json }: &OpsOptions, out: &mut impl Write) -> Re
             write!(out, "{}", if position > 0 { "\n" } else { "" })?;
             describe(operation, out)?;
         } else if words.is_empty() {
-            writeln!(out, "{operation}")?;
+            writeln!(out, "{}", heading(operation))?;
         } else {
             let definition = operation.definition().split_whitespace().collect::<Vec<_>>().join(" ");
-            writeln!(out, "{operation}\n    {definition}")?;
+            writeln!(out, "{}\n    {definition}", heading(operation))?;
         }
     }
     Ok(ExitCode::SUCCESS)

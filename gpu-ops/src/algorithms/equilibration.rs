@@ -80,23 +80,12 @@ impl<'a> Equilibrated<'a> {
         words::<i64>(n) + words::<Magnitudes>(n) + axis_scratch::<Magnitudes>(n * n).max(methods).max(later)
     }
 
-    /// Finds the scales of `a`.
+    /// Finds the scales of a row-major matrix.
     #[inline(never)]
     pub fn of(team: &impl Team, a: Mat<'a>, scratch: &mut Scratch<'a>) -> Outcome<Self> {
         let n = a.rows();
         let (mut rows, mut columns) = (scratch.take(n)?, scratch.take(n)?);
-        let exponent = move |lane: &Lane, index, _| {
-            let (i, j) = divide(index, n);
-            exponent_of(a.at(lane, i, j))
-        };
-        reduce_axis(
-            team,
-            &mut rows,
-            Axis { outer: n, len: n, inner: 1 },
-            exponent,
-            i64::max,
-            scratch.lend(),
-        )?;
+        team.fill(&mut rows, n, move |lane, i| exponent_of(largest_magnitude(lane, a.row(i))));
         let rows = rows.into_view();
         let magnitude = move |lane: &Lane, index, j| {
             let i = divide(index, n).0;

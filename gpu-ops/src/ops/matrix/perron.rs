@@ -63,7 +63,9 @@ operations! {
     /// The spectral radius of a, as x' a x / x' x, where x is `matrix.perron-vector@2`. Scaling a by a
     /// power of two scales it exactly.
     #[operation("matrix.perron-value@2", family = 4, opcode = 1035, Stable, "O(iterations n^2)")]
-    #[invalid("`matrix.perron-vector@2` is")]
+    #[invalid(
+        "an element of a is negative, iterations is not a whole number from 1 to 2^31 - 1, or the steps leave the 1-norm of a x - v x above 1e-10 v, where v is the result"
+    )]
     #[cases(
         "[[0, 4e-4], [1e-4, 0]], 60 => ~2e-4",
         "[[0, 1e6], [1e-6, 0]], 100 => ~1",

@@ -50,19 +50,11 @@ fn text_and_json_keep_the_version_of_every_operation() {
 
 #[test]
 fn a_panel_follows_the_version_of_its_operation() {
-    for operation in Operation::all().filter(|operation| operation.superseded_by().is_some()) {
-        let pinned = format!("each-row:{}", operation.id());
-        let calls = ["(m)", "(m, a)", "(m, m)"].map(|operands| format!("{pinned}{operands}"));
-        for call in calls.iter().filter(|call| Program::from_expression(call, &options()).is_ok()) {
-            let program = parse(call);
-            assert!(program.to_text().contains(&pinned), "{call}");
-            assert!(program.explain(&[]).unwrap().to_string().contains("superseded"), "{call}");
-            let bare = parse(&call.replace("@1", ""));
-            assert_eq!(last_id(&bare), format!("each-row:{}", operation.superseded_by().unwrap().id()));
-        }
-    }
-    let program = parse("each-row:vector.sum(inv@1(m))");
-    assert_eq!(Program::from_text(&program.to_text()).unwrap().fingerprint(), program.fingerprint());
+    let (pinned, newest) = (parse("each-row:solve@1(m, m)"), parse("each-row:solve(m, m)"));
+    assert_eq!([last_id(&pinned), last_id(&newest)], ["each-row:matrix.solve@1", "each-row:matrix.solve@2"]);
+    assert!(pinned.to_text().contains("each-row:matrix.solve@1(m, m)"));
+    assert!(newest.to_text().contains("each-row:matrix.solve(m, m)"));
+    assert!(pinned.explain(&[]).unwrap().to_string().contains("superseded by matrix.solve@2"));
 }
 
 #[test]

@@ -185,7 +185,7 @@ GROUPS: dict[str, list[Job]] = {
         job("information.mutual-information joint", SHEET,
             array="(joint * np.log(joint / np.outer(joint.sum(1), joint.sum(0)))).sum()",
             torch="(joint * (joint / torch.outer(joint.sum(1), joint.sum(0))).log()).sum()"),
-        job("markov.stationary-distribution chain 50", CUBIC, array="steps(chain, 50)", torch="steps(chain, 50)"),
+        job("markov.stationary-distribution@1 chain 50", CUBIC, array="steps(chain, 50)", torch="steps(chain, 50)"),
     ],
     "geometry": [
         job("geometry.path-length points", COSTLY, array="np.hypot(*np.diff(points, axis=0).T).sum()",

@@ -1,9 +1,21 @@
 """Our programs, written as nested tuples."""
 
 import json
+from pathlib import Path
 
 Term = str | float | tuple["Term", ...]
 """An input's name, a constant, or an operation's name followed by its operands."""
+
+DIGESTS = Path(__file__).resolve().parents[2] / "host/src/verify/digests.txt"
+IDENTIFIERS = {line.split()[0] for line in DIGESTS.read_text(encoding="utf-8").splitlines() if line}
+
+
+def versioned(name: str) -> str:
+    """The identifier of an operation's newest version, unless it names one."""
+    version = 1
+    while f"{name.rpartition(':')[2]}@{version + 1}" in IDENTIFIERS:
+        version += 1
+    return name if "@" in name else f"{name}@{version}"
 
 
 def inputs(term: Term) -> list[str]:
@@ -20,7 +32,7 @@ def stored(result: Term, kinds: dict[str, str]) -> str:
     def add(term: Term) -> int:
         if term not in positions:
             if isinstance(term, tuple):
-                nodes.append({"op": f"{term[0]}@1", "operands": [add(operand) for operand in term[1:]]})
+                nodes.append({"op": versioned(str(term[0])), "operands": [add(operand) for operand in term[1:]]})
             elif isinstance(term, str):
                 nodes.append({"name": term, "input": {"kind": kinds[term]}})
             else:

@@ -1,13 +1,14 @@
-//! The peak of the heap. Counting is off while anything is timed.
+//! The peak of the heap, and the number of allocations. Counting is off while anything is timed.
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicIsize};
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
 
 static COUNTING: AtomicBool = AtomicBool::new(false);
 static HELD: AtomicIsize = AtomicIsize::new(0);
 static PEAK: AtomicIsize = AtomicIsize::new(0);
+static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
 
 struct Counted;
 
@@ -17,6 +18,7 @@ static ALLOCATOR: Counted = Counted;
 fn count(bytes: isize) {
     if COUNTING.load(Relaxed) {
         PEAK.fetch_max(HELD.fetch_add(bytes, Relaxed) + bytes, Relaxed);
+        ALLOCATIONS.fetch_add(usize::from(bytes > 0), Relaxed);
     }
 }
 
@@ -55,4 +57,11 @@ pub fn peak_heap<T>(work: impl FnOnce() -> T) -> (T, usize) {
     let result = work();
     COUNTING.store(false, Relaxed);
     (result, PEAK.load(Relaxed) as usize)
+}
+
+/// A result, and how often a block was allocated or grown while it was made, on all threads.
+pub fn count_allocations<T>(work: impl FnOnce() -> T) -> (T, usize) {
+    ALLOCATIONS.store(0, Relaxed);
+    let (result, _) = peak_heap(work);
+    (result, ALLOCATIONS.load(Relaxed))
 }

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-pub use heap::peak_heap;
+pub use heap::{count_allocations, peak_heap};
 
 /// About how many elements of a result go back to be compared with the peers'.
 const SAMPLE: usize = 1 << 14;

@@ -1,15 +1,14 @@
 //! What PTX must not hold if it is to give the CPU's bits and load everywhere.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use crate::compiler::TARGET;
 use crate::module::{Module, code};
+use crate::rewrite::LINK;
 
 /// The most stack for one thread. The driver reserves it for every thread that could be resident.
 const MAX_STACK_BYTES: usize = 2304;
-
-/// Starts the names that the CUDA worker binds when it cuts out a kernel.
-const LINK: &str = " mathblocks_link_";
 
 /// A thing that the audit forbids.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +30,8 @@ pub enum Rule {
     Stack,
     /// A `trap`, which is what a panic becomes.
     Trap,
+    /// A kernel that should be there and is not.
+    MissingKernel,
 }
 
 /// One place where PTX breaks a [`Rule`].
@@ -54,12 +55,13 @@ impl fmt::Display for Violation {
             Rule::WrongTarget => "the target is not sm_75",
             Rule::Stack => "the stack is too large or has no bound",
             Rule::Trap => "a possible panic",
+            Rule::MissingKernel => "a kernel is missing",
         };
         write!(f, "{what}: {}", self.place)
     }
 }
 
-/// Every place where `ptx` breaks a [`Rule`].
+/// Every place where `ptx` breaks a [`Rule`]. It must hold a kernel, and one for each operation that it holds.
 pub fn audit(ptx: &str) -> Vec<Violation> {
     let mut violations = Vec::new();
     let mut report = |rule, place| violations.push(Violation { rule, place });
@@ -73,12 +75,12 @@ pub fn audit(ptx: &str) -> Vec<Violation> {
     let module = Module::parse(ptx);
     let mut stacks = vec![Stack::Unvisited; module.definitions.len()];
     for (index, definition) in module.definitions.iter().enumerate() {
-        for statement in definition.text.lines().flat_map(|line| code(line).split(';')) {
+        for statement in module.text(index).lines().flat_map(|line| code(line).split(';')) {
             if let Some(rule) = broken_rule(statement) {
                 report(rule, format!("`{}` in {}", statement.trim(), definition.name));
             }
         }
-        if definition.text.starts_with(".visible") {
+        if module.text(index).starts_with(".visible") {
             match stack_bytes(&module, index, &mut stacks) {
                 Some(bytes) if bytes <= MAX_STACK_BYTES => {}
                 Some(bytes) => report(Rule::Stack, format!("{bytes} bytes in {}", definition.name)),
@@ -86,7 +88,20 @@ pub fn audit(ptx: &str) -> Vec<Violation> {
             }
         }
     }
+    missing_kernels(&module).into_iter().for_each(|place| report(Rule::MissingKernel, place));
     violations
+}
+
+fn missing_kernels(module: &Module) -> Vec<String> {
+    let kernels: HashSet<_> = module.kernels().collect();
+    if kernels.is_empty() {
+        return vec!["the module has none".into()];
+    }
+    let dispatched = module.definitions.iter().filter_map(|definition| {
+        let numbers = definition.name.strip_prefix("mathblocks_operation_")?;
+        numbers.starts_with(|c: char| c.is_ascii_digit()).then(|| format!("mathblocks_kernel_{numbers}"))
+    });
+    dispatched.filter(|kernel| !kernels.contains(&**kernel)).collect()
 }
 
 fn broken_rule(statement: &str) -> Option<Rule> {
@@ -122,7 +137,7 @@ fn stack_bytes(module: &Module, index: usize, stacks: &mut [Stack]) -> Option<us
         return bytes;
     }
     stacks[index] = Stack::Bytes(None);
-    let arrays = module.definitions[index].text.lines().map(code).filter(|line| line.starts_with(".local"));
+    let arrays = module.text(index).lines().map(code).filter(|line| line.starts_with(".local"));
     let own: usize = arrays.filter_map(|line| line.split(['[', ']']).nth(1)?.parse::<usize>().ok()).sum();
     let mut deepest = 0;
     for callee in module.references(index) {

@@ -14,6 +14,7 @@ mod compiler;
 #[cfg(feature = "artifact")]
 mod hash;
 mod module;
+mod rewrite;
 mod source;
 
 use std::fmt;
@@ -21,6 +22,7 @@ use std::path::{Path, PathBuf};
 
 pub use audit::{Rule, Violation, audit};
 pub use module::Module;
+pub use rewrite::KernelPtx;
 
 /// Why there is no PTX.
 #[derive(Debug)]
@@ -38,12 +40,21 @@ pub enum Error {
         /// What the system said.
         source: std::io::Error,
     },
+    /// A dependency is not on this machine, or cannot be resolved; this is Cargo's output.
+    Dependencies(String),
     /// The compiler failed; this is its output.
     Compile(String),
     /// The PTX holds something that could differ from the CPU, or that cannot be loaded.
     Audit(Vec<Violation>),
     /// The module defines nothing of this name.
     MissingSymbol(String),
+    /// A change to a kernel found no place, or a place was left without its change.
+    Rewrite {
+        /// The kernel's name.
+        kernel: String,
+        /// What did not match.
+        problem: String,
+    },
     /// No operation has this identifier, name or group.
     UnknownOperation(String),
 }
@@ -58,6 +69,12 @@ impl fmt::Display for Error {
                 expected.display()
             ),
             Self::Io { action, source } => write!(f, "cannot {action}: {source}"),
+            Self::Dependencies(output) => write!(
+                f,
+                "cannot find the kernels' dependencies. Compiling to PTX downloads nothing, \
+                 so run `cargo fetch` for their crate first:\n{output}"
+            ),
+            Self::Rewrite { kernel, problem } => write!(f, "cannot rewrite the PTX of {kernel}: {problem}"),
             Self::Compile(output) => write!(f, "compiling to PTX failed:\n{output}"),
             Self::Audit(violations) => {
                 write!(f, "the PTX fails the audit in {} places:", violations.len())?;
@@ -76,12 +93,13 @@ impl std::error::Error for Error {}
 /// The crate exports its kernels as `#[unsafe(no_mangle)] extern "ptx-kernel"` functions. Unlike
 /// the operations, they may panic, which ends the launch with an error.
 ///
+/// Nothing is downloaded. Dependencies have the versions of the nearest `Cargo.lock` in or above
+/// `crate_dir`, or else above `work_dir`.
+///
 /// # Errors
-/// If `rust-src` is missing, the crate does not compile for the GPU, or its PTX fails the [`audit`].
+/// If `rust-src` or a dependency is missing, the crate does not compile for the GPU, or its PTX fails the [`audit`].
 pub fn compile_crate(crate_dir: &Path, work_dir: &Path) -> Result<String, Error> {
-    audited(compiler::compile(crate_dir, &compiler::package_name(crate_dir)?, work_dir, &[])?, |violation| {
-        violation.rule != Rule::Trap
-    })
+    audited(compiler::compile_crate(crate_dir, work_dir)?, |violation| violation.rule != Rule::Trap)
 }
 
 /// The audited PTX of all MathBlocks operations: a kernel for each, and the dispatcher. It is too
@@ -90,9 +108,7 @@ pub fn compile_crate(crate_dir: &Path, work_dir: &Path) -> Result<String, Error>
 /// # Errors
 /// As for [`compile_crate`].
 pub fn compile_operations(work_dir: &Path) -> Result<String, Error> {
-    let copy = work_dir.join("operations");
-    compiler::copy_operations(operations_source(), &copy)?;
-    audited(compiler::compile(&copy, "mathblocks-ops", work_dir, &["--cfg=mathblocks_entries"])?, |_| true)
+    audited(compiler::compile_operations(operations_source(), work_dir)?, |_| true)
 }
 
 /// The directory of the `mathblocks-ops` crate, for a build script to watch.

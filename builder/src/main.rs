@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use mathblocks_builder::artifact::Selection;
-use mathblocks_builder::{Module, compile_operations};
+use mathblocks_builder::{KernelPtx, Module, compile_operations};
 
 const USAGE: &str = "usage: mathblocks-builder --out DIR [--only NAMES]... [--kernels] [--work DIR]
 
@@ -21,7 +21,10 @@ fn write(path: &Path, text: &str) -> Result<(), String> {
 }
 
 fn run() -> Result<(), Box<dyn Error>> {
-    let (mut out, mut work, mut only, mut kernels) = (None, None, Vec::new(), false);
+    let mut out = None;
+    let mut work = None;
+    let mut only = Vec::new();
+    let mut kernels = false;
     let mut arguments = std::env::args_os().skip(1);
     while let Some(argument) = arguments.next() {
         match argument.to_str() {
@@ -46,7 +49,9 @@ fn run() -> Result<(), Box<dyn Error>> {
     write(&out.join("manifest.json"), &selection.manifest())?;
     let module = Module::parse(&ptx);
     for kernel in module.kernels().filter(|name| kernels && name.starts_with("mathblocks_kernel_")) {
-        write(&out.join(format!("kernels/{kernel}.ptx")), &module.extract(&[kernel])?)?;
+        let ptx =
+            KernelPtx::new(kernel, module.extract(&[kernel])?).finish(KernelPtx::USUAL_REGISTERS, (7, 5))?;
+        write(&out.join(format!("kernels/{kernel}.ptx")), &ptx)?;
     }
     Ok(())
 }

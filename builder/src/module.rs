@@ -8,14 +8,16 @@ use crate::Error;
 /// A function or a variable.
 pub(crate) struct Definition<'a> {
     pub name: &'a str,
-    /// Up to the body of a function; nothing for a variable.
-    signature: Option<&'a str>,
-    pub text: &'a str,
+    /// Where its text lies in the module's.
+    span: Range<usize>,
+    /// Where a function's body starts. A variable has none.
+    body: Option<usize>,
     pub is_kernel: bool,
 }
 
 /// The definitions in PTX as LLVM writes it.
 pub struct Module<'a> {
+    ptx: &'a str,
     header: String,
     pub(crate) definitions: Vec<Definition<'a>>,
     by_name: HashMap<&'a str, usize>,
@@ -37,18 +39,24 @@ fn declared_name(line: &str) -> Option<&str> {
 }
 
 impl<'a> Module<'a> {
+    fn empty(ptx: &'a str) -> Self {
+        Self { ptx, header: String::new(), definitions: Vec::new(), by_name: HashMap::new() }
+    }
+
     /// Finds the definitions in `ptx`.
     pub fn parse(ptx: &'a str) -> Self {
-        let mut module = Self { header: String::new(), definitions: Vec::new(), by_name: HashMap::new() };
+        let mut module = Self::empty(ptx);
         // The open item's start, and the start of its body once that is reached.
-        let (mut open, mut body, mut end) = (None, None, 0);
+        let mut open = None;
+        let mut body = None;
+        let mut end = 0;
         for line in ptx.split_inclusive('\n') {
             let start = end;
             end += line.len();
             if body.is_some() {
                 // Only a function's own closing brace stands alone in the first column.
                 if line.trim_end() == "}" {
-                    module.define(ptx, open.take().unwrap_or(start)..end, body.take());
+                    module.define(open.take().unwrap_or(start)..end, body.take());
                 }
                 continue;
             }
@@ -58,7 +66,7 @@ impl<'a> Module<'a> {
             } else if line == "{" {
                 body = Some(start);
             } else if line.ends_with(';') {
-                module.define(ptx, open.take().unwrap_or(start)..end, None);
+                module.define(open.take().unwrap_or(start)..end, None);
             } else if !line.is_empty() {
                 open.get_or_insert(start);
             }
@@ -66,17 +74,52 @@ impl<'a> Module<'a> {
         module
     }
 
-    fn define(&mut self, ptx: &'a str, range: Range<usize>, body: Option<usize>) {
-        let text = &ptx[range.clone()];
-        let first_line = code(text.lines().next().unwrap_or_default());
+    fn define(&mut self, span: Range<usize>, body: Option<usize>) {
+        let first_line = code(self.ptx[span.clone()].lines().next().unwrap_or_default());
         let has = |directive| words(first_line).any(|word| word == directive);
         // Prototypes are written anew for each extract.
         let Some(name) = declared_name(first_line).filter(|_| body.is_some() || !has(".func")) else {
             return;
         };
-        self.by_name.insert(name, self.definitions.len());
-        let signature = body.map(|body| &ptx[range.start..body]);
-        self.definitions.push(Definition { name, signature, text, is_kernel: has(".entry") });
+        self.add(Definition { name, span, body, is_kernel: has(".entry") });
+    }
+
+    fn add(&mut self, definition: Definition<'a>) {
+        self.by_name.insert(definition.name, self.definitions.len());
+        self.definitions.push(definition);
+    }
+
+    /// Where the definitions lie, as text for [`with_index`](Self::with_index).
+    pub fn index(&self) -> String {
+        let mut index = format!("{}\n{}\n", self.ptx.len(), self.header);
+        for Definition { name, span, body, is_kernel } in &self.definitions {
+            index += &format!("{name} {} {} {} {is_kernel}\n", span.start, span.end, body.unwrap_or(0));
+        }
+        index
+    }
+
+    /// What [`parse`](Self::parse) gives, from an [`index`](Self::index) that a build script made. It reads none
+    /// of `ptx`, so a program touches only the parts that it extracts. It is `None` if the index does not fit.
+    pub fn with_index(ptx: &'a str, index: &'a str) -> Option<Self> {
+        let mut lines = index.lines();
+        lines.next().filter(|length| length.parse() == Ok(ptx.len()))?;
+        let mut module = Self::empty(ptx);
+        module
+            .header
+            .extend(lines.by_ref().take_while(|line| !line.is_empty()).flat_map(|line| [line, "\n"]));
+        for line in lines {
+            let mut fields = line.split(' ');
+            let name = fields.next()?;
+            let mut offset = || fields.next()?.parse().ok().filter(|&offset| offset <= ptx.len());
+            let span = offset()?..offset()?;
+            let body = Some(offset()?).filter(|&body| body != 0);
+            module.add(Definition { name, span, body, is_kernel: fields.next()?.parse().ok()? });
+        }
+        Some(module)
+    }
+
+    pub(crate) fn text(&self, index: usize) -> &'a str {
+        &self.ptx[self.definitions[index].span.clone()]
     }
 
     /// The names of the kernels.
@@ -86,13 +129,13 @@ impl<'a> Module<'a> {
 
     /// The text of a function or a variable.
     pub fn definition(&self, name: &str) -> Option<&'a str> {
-        self.by_name.get(name).map(|&index| self.definitions[index].text)
+        self.by_name.get(name).map(|&index| self.text(index))
     }
 
     /// The definitions that the one at `index` mentions.
     pub(crate) fn references(&self, index: usize) -> impl Iterator<Item = usize> {
-        let lines = self.definitions[index].text.lines().skip(1).map(code);
-        let initializer = self.definitions[index].text.lines().next().and_then(|line| line.split_once('='));
+        let lines = self.text(index).lines().skip(1).map(code);
+        let initializer = self.text(index).lines().next().and_then(|line| line.split_once('='));
         let names = lines.chain(initializer.map(|(_, value)| value)).flat_map(words);
         names.filter(|word| !word.starts_with(['%', '.'])).filter_map(|word| self.by_name.get(word).copied())
     }
@@ -119,20 +162,20 @@ impl<'a> Module<'a> {
                 pending.extend(self.references(index).filter(|&other| !reached[other]));
             }
         }
-        let (mut declarations, mut bodies) = (self.header.clone(), String::new());
-        for definition in self.definitions.iter().zip(reached).filter_map(|(d, reached)| reached.then_some(d))
-        {
+        let mut declarations = self.header.clone();
+        let mut bodies = String::new();
+        for (index, definition) in self.definitions.iter().enumerate().filter(|&(index, _)| reached[index]) {
             let keep_visible = symbols.contains(&definition.name);
             let linkage =
                 |text: &'a str| text.strip_prefix(".visible ").filter(|_| !keep_visible).unwrap_or(text);
-            let Some(signature) = definition.signature else {
-                declarations.push_str(linkage(definition.text));
+            let Some(body) = definition.body else {
+                declarations.push_str(linkage(self.text(index)));
                 continue;
             };
             if !definition.is_kernel {
-                declarations.extend([linkage(signature), ";\n"]);
+                declarations.extend([linkage(&self.ptx[definition.span.start..body]), ";\n"]);
             }
-            bodies.push_str(linkage(definition.text));
+            bodies.push_str(linkage(self.text(index)));
         }
         Ok(declarations + &bodies + more)
     }

@@ -55,6 +55,14 @@ fn a_wrong_or_missing_target_is_refused() {
 }
 
 #[test]
+fn missing_kernels_are_noticed() {
+    assert_eq!(broken(HEADER), [Rule::MissingKernel]);
+    let dispatched = kernel("") + &function(".visible .func mathblocks_operation_2_7", "");
+    assert_eq!(audit(&dispatched)[0].to_string(), "a kernel is missing: mathblocks_kernel_2_7");
+    assert_eq!(broken(&(dispatched + &function(".visible .entry mathblocks_kernel_2_7", ""))), []);
+}
+
+#[test]
 fn the_stack_adds_up_along_calls_and_recursion_has_no_bound() {
     let frame = ".local .align 8 .b8 __local_depot0[1500];";
     let deep = kernel(&format!("{frame}\ncall.uni callee, ();")) + &function(".func callee", frame);
@@ -77,4 +85,10 @@ fn an_extract_holds_what_is_reached_and_nothing_else() {
     assert!(extract.starts_with(HEADER) && extract.contains("table[2]") && extract.contains("\n.func used"));
     assert!(!extract.contains("unused") && !extract.contains("spare"));
     assert!(module.extract(&["absent"]).unwrap_err().to_string().contains("absent"));
+
+    let index = module.index();
+    let indexed = Module::with_index(&ptx, &index).unwrap();
+    assert_eq!(indexed.extract(&["kernel"]).unwrap(), extract);
+    assert!(indexed.kernels().eq(["kernel"]));
+    assert!(Module::with_index(&extract, &index).is_none());
 }

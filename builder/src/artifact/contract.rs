@@ -201,8 +201,9 @@ mod tests {
         let hash =
             |tree: &std::path::Path| fingerprint("mathblocks source 1", &crate::source::files(tree).unwrap());
         let copy = tempfile::tempdir().unwrap();
-        crate::compiler::copy_operations(crate::operations_source(), copy.path()).unwrap();
-        let (tree, dispatcher) = (copy.path().join("src"), copy.path().join("src/consumer.rs"));
+        crate::compiler::files::copy_operations(crate::operations_source(), copy.path()).unwrap();
+        let tree = copy.path().join("src");
+        let dispatcher = copy.path().join("src/consumer.rs");
         let text = std::fs::read_to_string(&dispatcher).unwrap();
         std::fs::write(&dispatcher, text.replace('\n', "\r\n")).unwrap();
         assert_eq!(hash(&tree), source_fingerprint());

@@ -17,7 +17,8 @@ pub const DISPATCHER: &str =
     const MathBlockSlot* const* inputs, int input_count, MathBlockSlot* output);";
 
 pub fn header(operations: &[&Declaration]) -> String {
-    let (source, abi) = (source_fingerprint(), abi_fingerprint());
+    let source = source_fingerprint();
+    let abi = abi_fingerprint();
     let reasons =
         (1..).map_while(Reason::from_code).map(|reason| format!("//   {}: {reason}\n", reason as i32));
     let reasons: String = reasons.collect();
@@ -28,7 +29,8 @@ pub fn header(operations: &[&Declaration]) -> String {
     let math: String = MATH_FUNCTIONS.iter().map(declare).collect();
     let number = |operation: &&Declaration| {
         let name = operation.id.to_uppercase().replace('@', "_V").replace(['.', '-'], "_");
-        let (family, opcode) = (operation.family, operation.opcode);
+        let family = operation.family;
+        let opcode = operation.opcode;
         format!("    MATHBLOCKS_{name}_FAMILY = {family}, MATHBLOCKS_{name}_OPCODE = {opcode},\n")
     };
     let numbers: String = operations.iter().map(number).collect();

@@ -31,7 +31,9 @@ macro_rules! compare {
     ($type:ty: $($name:ident, $peer:path, $($x:ident in $least:literal..$most:literal),+;)*) => {$({
         let mut random = Random(1);
         $(let $x: Vec<$type> = (0..LENGTH).map(|_| random.between($least, $most) as $type).collect();)+
-        let (mut results, mut ours, mut theirs) = (vec![0.0; LENGTH], f64::MAX, f64::MAX);
+        let mut results = vec![0.0; LENGTH];
+        let mut ours = f64::MAX;
+        let mut theirs = f64::MAX;
         for _ in 0..RUNS {
             $(let $x = &black_box(&$x)[..LENGTH];)+
             let results = &mut results[..LENGTH];

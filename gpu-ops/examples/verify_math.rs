@@ -32,7 +32,9 @@ fn verify<T: Float>(
     count: u64,
     argument: impl Fn(&mut Random, u64) -> [T; 2] + Sync,
 ) -> u64 {
-    let (start, next, wrong) = (Instant::now(), AtomicU64::new(0), AtomicU64::new(0));
+    let start = Instant::now();
+    let next = AtomicU64::new(0);
+    let wrong = AtomicU64::new(0);
     let work = || {
         let blocks = std::iter::repeat_with(|| next.fetch_add(BLOCK, Relaxed));
         for first in blocks.take_while(|&first| first < count) {

@@ -3,6 +3,7 @@
 
 use bytemuck::pod_read_unaligned as read;
 
+use crate::kind::{ElementType, Shape};
 use crate::{Edge, Kind, Run, Slot};
 
 /// The layout in words, for the ABI fingerprint.
@@ -33,14 +34,12 @@ pub fn check_slot<'a>(
     }
     let Slot { rows, columns, count, .. } = *slot;
     ensure((0..=slot.capacity).contains(&count), "`count` is negative or above the capacity")?;
-    let shape_fits = match kind {
-        Kind::Scalar | Kind::Boolean => (rows, columns, count) == (0, 0, 0),
-        Kind::Complex => (rows, columns, count) == (1, 0, 1),
-        Kind::Matrix | Kind::ComplexMatrix => {
-            rows > 0 && columns > 0 && rows.checked_mul(columns) == Some(count)
-        }
-        Kind::Graph => rows >= 0 && columns == 0,
-        _ => (rows, columns) == (count, 0),
+    let shape_fits = match kind.shape() {
+        Shape::InSlot => (rows, columns, count) == (0, 0, 0),
+        Shape::Single => (rows, columns, count) == (1, 0, 1),
+        Shape::List => (rows, columns) == (count, 0),
+        Shape::Matrix => rows > 0 && columns > 0 && rows.checked_mul(columns) == Some(count),
+        Shape::Graph => rows >= 0 && columns == 0,
     };
     ensure(shape_fits, "`rows`, `columns` and `count` do not fit together")?;
     let payload = room.get(..count as usize * kind.element_bytes()).ok_or("its payload is cut short")?;
@@ -48,13 +47,16 @@ pub fn check_slot<'a>(
     let run_fits = |run: Run| {
         run.length > 0 && run.start.saturating_add(run.length) <= i32::MAX as u32 && run.value.is_finite()
     };
-    let data_fits = match kind {
-        Kind::Scalar => slot.scalar_value.is_finite(),
-        Kind::Boolean => matches!(slot.boolean_value, 0 | 1),
-        Kind::BooleanVector => payload.chunks_exact(4).all(|flag| read::<u32>(flag) <= 1),
-        Kind::Graph => payload.chunks_exact(16).map(read).all(edge_fits),
-        Kind::RunSet => payload.chunks_exact(16).map(read).all(run_fits),
-        _ => payload.chunks_exact(8).map(read).all(f64::is_finite),
+    let in_slot = kind.shape() == Shape::InSlot;
+    let data_fits = match kind.element_type() {
+        ElementType::Real if in_slot => slot.scalar_value.is_finite(),
+        ElementType::Boolean if in_slot => matches!(slot.boolean_value, 0 | 1),
+        ElementType::Real | ElementType::Complex | ElementType::Point => {
+            payload.chunks_exact(8).map(read).all(f64::is_finite)
+        }
+        ElementType::Boolean => payload.chunks_exact(4).all(|flag| read::<u32>(flag) <= 1),
+        ElementType::Edge => payload.chunks_exact(16).map(read).all(edge_fits),
+        ElementType::Run => payload.chunks_exact(16).map(read).all(run_fits),
     };
     ensure(
         data_fits,

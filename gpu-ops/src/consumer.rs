@@ -44,7 +44,8 @@ mod dispatcher {
 
     #[inline(always)]
     pub unsafe fn run_in_block<O: Operation>(inputs: *const *const Slot, output: *mut Slot) {
-        let (input_count, workspace) = (O::OPERANDS.len(), core::ptr::null_mut());
+        let input_count = O::OPERANDS.len();
+        let workspace = core::ptr::null_mut();
         // SAFETY: the caller's duty.
         unsafe {
             on_device::<O>(

@@ -31,19 +31,25 @@ mod arch;
 mod bisection;
 #[cfg(not(target_arch = "nvptx64"))]
 mod codec;
+#[cfg(all(doctest, feature = "operations"))]
+mod compile_fail;
 mod consumer;
 mod declare;
 mod entry;
+mod kind;
 pub mod math;
+#[doc(hidden)]
 mod memory;
 // The unit tests are those of `math`, and need not compile the operations a second time.
 #[cfg(all(any(feature = "operations", mathblocks_entries), not(test)))]
 mod ops;
 mod outcome;
+#[doc(hidden)]
 mod team;
 
-pub use abi::{Complex, Edge, Flag, Kind, Point, Run, Slot};
+pub use abi::{Complex, Edge, Flag, Point, Run, Slot};
 pub use declare::contract::Accuracy;
+pub use kind::Kind;
 pub use outcome::Reason;
 
 /// What the `mathblocks` workers need. It changes between releases; nothing else may use it.
@@ -57,12 +63,20 @@ pub mod runtime {
     pub use crate::codec::{CODEC_SCHEMA, check_slot, place};
     pub use crate::consumer::MATH_FUNCTIONS;
     pub use crate::declare::contract::{Declaration, Form, Parameter, Sample};
-    pub use crate::declare::elementwise::{ElementFunction, MAX_ELEMENT_OPERANDS};
+    pub use crate::declare::element_function::ElementFunction;
+    pub use crate::declare::elementwise::{InvalidOperand, MAX_ELEMENT_OPERANDS, canonical};
     pub use crate::declare::plan::{Plan, Size, Sketch};
     pub use crate::entry::{Job, Launch, LaunchWith, MAX_OPERANDS};
     pub use crate::entry::{chain, interpreter, panel, reduction, repeat, screening};
+    pub use crate::kind::{ElementType, Shape};
     pub use crate::ops::declarations;
     pub use crate::outcome::Stop;
     pub use crate::team::cpu::{CpuTeam, Pool};
     pub use crate::team::tuning::*;
+
+    /// What a body is written with, for the tests of misuse that must not compile.
+    pub mod bodies {
+        pub use crate::memory::{Bounds, Ends, In, Out, Scratch, from_fn};
+        pub use crate::team::{Lane, Team};
+    }
 }

@@ -4,7 +4,7 @@
 //! sum's error grows with the logarithm of the axis.
 
 use crate::declare::plan::Size;
-use crate::memory::{Element, In, Out, Scratch, words};
+use crate::memory::{Element, In, Out, Scratch, divide, words};
 use crate::outcome::Outcome;
 use crate::team::{Lane, Task, Team};
 
@@ -22,13 +22,6 @@ pub struct Axis {
 #[inline(always)]
 pub fn axis_scratch<A: Element>(n: Size) -> Size {
     words::<A>(n.div_ceil(7))
-}
-
-/// The quotient and remainder of numbers that fit in 32 bits, which is far cheaper on a GPU.
-#[inline(always)]
-pub fn divide(index: usize, by: usize) -> (usize, usize) {
-    let (index, by) = (index as u32, (by as u32).max(1));
-    ((index / by) as usize, (index % by) as usize)
 }
 
 #[inline(always)]

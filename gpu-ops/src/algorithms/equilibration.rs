@@ -6,14 +6,14 @@
 //! elimination. Their residuals show whether it was stable, and their solutions estimate the norm of the
 //! inverse (Kenney and Laub, 1994). Only where that estimate is large is the inverse itself formed.
 
-use super::axes::{Axis, axis_scratch, divide, reduce_axis};
-use super::lu::{REST, solve_in_place};
+use super::axes::{Axis, axis_scratch, reduce_axis};
 use super::moments::largest_magnitude;
 use super::unbounded::Unbounded;
 use crate::declare::plan::Size;
 use crate::math::bits::{power_of_two, scale};
-use crate::memory::{In, Mat, MatOut, Out, Scratch, Source, element, from_fn, words};
+use crate::memory::{In, Mat, MatOut, Out, REST, Scratch, Source, divide, element, from_fn, words};
 use crate::outcome::{Outcome, Reason};
+use crate::team::lu::solve_in_place;
 use crate::team::{Lane, Product, Team};
 
 /// The number of probes.
@@ -84,7 +84,8 @@ impl<'a> Equilibrated<'a> {
     #[inline(never)]
     pub fn of(team: &impl Team, a: Mat<'a>, scratch: &mut Scratch<'a>) -> Outcome<Self> {
         let n = a.rows();
-        let (mut rows, mut columns) = (scratch.take(n)?, scratch.take(n)?);
+        let mut rows = scratch.take(n)?;
+        let mut columns = scratch.take(n)?;
         team.fill(&mut rows, n, move |lane, i| exponent_of(largest_magnitude(lane, a.row(i))));
         let rows = rows.into_view();
         let magnitude = move |lane: &Lane, index, j| {
@@ -123,7 +124,8 @@ impl<'a> Equilibrated<'a> {
         team.product(&mut residuals, self.a, solutions, Product::Subtract);
         let residuals = residuals.view();
         let totals = from_fn(n * PROBES, move |lane, index| {
-            let (i, k) = (index / PROBES, index % PROBES);
+            let i = index / PROBES;
+            let k = index % PROBES;
             let solution = scale(solutions.at(lane, i, k), self.columns.at(lane, i).exponent as i32);
             (solution.abs(), scale(residuals.at(lane, i, k), -self.rows.at(lane, i) as i32).abs())
         });
@@ -144,14 +146,16 @@ impl<'a> Equilibrated<'a> {
         b: Option<Mat>,
         mut scratch: Scratch,
     ) -> Outcome<f64> {
-        let (n, k) = (self.a.rows(), b.unwrap_or(self.a).columns());
+        let n = self.a.rows();
+        let k = b.unwrap_or(self.a).columns();
         let given = move |lane: &Lane, i, j| b.map_or(f64::from(i == j), |b| b.at(lane, i, j));
         let mut lifts = scratch.take(k)?;
         team.fill(&mut lifts, 4 * n, move |lane, j| {
             let exponents = (0..n).map(|i| exponent_of(given(lane, i, j)) - self.rows.at(lane, i));
             RIGHT_SIDE - exponents.fold(ZERO, i64::max)
         });
-        let (lifts, mut system) = (lifts.view(), scratch.take(n * (n + PROBES + k))?);
+        let lifts = lifts.view();
+        let mut system = scratch.take(n * (n + PROBES + k))?;
         let mut system = system.matrix(n, n + PROBES + k);
         team.fill_matrix(&mut system.block(0, n, n, REST), 8, move |lane, i, j| {
             match j.checked_sub(PROBES) {

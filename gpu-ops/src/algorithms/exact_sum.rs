@@ -101,7 +101,8 @@ pub fn sum_of(team: &impl Team, x: In) -> f64 {
 /// The mean of finite terms, of which there is at least one.
 #[inline(always)]
 pub fn mean(team: &impl Team, terms: impl Source<Item = f64>) -> Outcome<f64> {
-    let (total, count) = (estimate(team, terms), terms.len() as f64);
+    let total = estimate(team, terms);
+    let count = terms.len() as f64;
     let high = total.high / count;
     let low = (fma(-high, count, total.high) + total.low) / count;
     // The last term covers underflow, and leaves tiny means and zeros to the integers.

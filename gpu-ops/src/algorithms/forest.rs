@@ -54,7 +54,8 @@ pub fn minimum_forest<'a>(
 ) -> Outcome<Out<'a, Edge>> {
     let mut ranked = scratch.take(edges.len())?;
     sort_by_rank(team, &mut ranked, edges, scratch.lend())?;
-    let (ranked, mut kept) = (ranked.view(), scratch.take(n)?);
+    let ranked = ranked.view();
+    let mut kept = scratch.take(n)?;
     let mut out = out.take(grow(team, &mut kept, ranked, scratch.lend())?);
     sort_keys(team, &mut kept, scratch)?;
     let kept = kept.view();
@@ -83,7 +84,8 @@ fn sort_by_rank(team: &impl Team, out: &mut Out<Edge>, edges: In<Edge>, mut scra
 fn grow(team: &impl Team, kept: &mut Out<u64>, edges: In<Edge>, mut scratch: Scratch) -> Outcome<usize> {
     let n = kept.len();
     let mut exits = scratch.take::<u64>(n)?;
-    let (mut roots, mut links) = (scratch.take::<u32>(n)?, scratch.take::<u32>(n)?);
+    let mut roots = scratch.take::<u32>(n)?;
+    let mut links = scratch.take::<u32>(n)?;
     team.each((kept.chunks(1), roots.chunks(1)), 2, |lane, v, (mut kept, mut root)| {
         kept.set(lane, 0, NO_EDGE);
         root.set(lane, 0, v as u32);

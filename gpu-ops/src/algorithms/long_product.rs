@@ -3,11 +3,10 @@
 //! A product with few rows or columns and a long inner index has too few chains of `fma` to keep a
 //! team busy. So that index is cut into slabs, whose products are added as [`column_sums`] adds.
 
-use super::axes::divide;
 use super::line_sums::column_sums;
 use crate::arch::fma;
 use crate::declare::plan::Size;
-use crate::memory::{Mat, MatOut, Out, Scratch};
+use crate::memory::{Mat, MatOut, Out, Scratch, divide};
 use crate::outcome::Outcome;
 use crate::team::{Product, Team};
 
@@ -34,14 +33,17 @@ pub fn long_product_scratch(m: Size, n: Size, p: Size) -> Size {
 /// Writes `a * b`, row by row.
 #[inline(never)]
 pub fn long_product(team: &impl Team, out: &mut Out, a: Mat, b: Mat, mut scratch: Scratch) -> Outcome<()> {
-    let (m, n, p) = (a.rows(), a.columns(), b.columns());
+    let m = a.rows();
+    let n = a.columns();
+    let p = b.columns();
     let depth = SLAB.max(SLAB_PER_LINE * m.min(p));
     if n <= SHORT.max(depth) {
         team.product(&mut out.matrix(m, p), a, b, Product::Assign);
         return Ok(());
     }
     // Each slab's product is padded to a whole number of equal bands of rows.
-    let (slabs, bands) = (n.div_ceil(depth), m.div_ceil(TILE).max(1));
+    let slabs = n.div_ceil(depth);
+    let bands = m.div_ceil(TILE).max(1);
     let band = m.div_ceil(bands);
     let mut products = scratch.take(slabs * bands * band * p)?;
     let factors = move |slab: usize, top, left| {
@@ -55,7 +57,8 @@ pub fn long_product(team: &impl Team, out: &mut Out, a: Mat, b: Mat, mut scratch
             move |lane, index| {
                 let (line, j) = divide(index, p);
                 let (slab, i) = divide(line, m);
-                let ((a, b), mut total) = (factors(slab, 0, 0), 0.0);
+                let (a, b) = factors(slab, 0, 0);
+                let mut total = 0.0;
                 for k in 0..a.columns() {
                     total = fma(a.at(lane, i, k), b.at(lane, k, j), total);
                 }

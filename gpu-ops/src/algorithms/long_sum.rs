@@ -75,7 +75,8 @@ impl LongSum {
     pub const ZERO: Self = Self([0; LIMBS]);
 
     pub fn add(&mut self, partial: Partial, limb: u32) {
-        let (sign, mut carry) = ((partial[3] as i64 >> 63) as u64, false);
+        let sign = (partial[3] as i64 >> 63) as u64;
+        let mut carry = false;
         for (k, word) in self.0.iter_mut().skip(limb as usize).enumerate() {
             (*word, carry) = word.carrying_add(partial.get(k).copied().unwrap_or(sign), carry);
         }
@@ -109,7 +110,8 @@ impl LongSum {
         }
         let Some(top) = self.0.iter().rposition(|&word| word != 0) else { return (false, 0, 0) };
         // Three limbs hold at least 97 bits of the quotient; the rest only says whether it is exact.
-        let (divisor, mut remainder) = (u64::from(divisor.max(1)), 0);
+        let divisor = u64::from(divisor.max(1));
+        let mut remainder = 0;
         let mut divide = |depth: usize| {
             let word = top.checked_sub(depth).map_or(0, |k| self.0[k]);
             [word >> 32, word & 0xffff_ffff].into_iter().fold(0, |quotient, half| {
@@ -118,7 +120,9 @@ impl LongSum {
                 (quotient << 32) | (dividend / divisor)
             })
         };
-        let (a, b, c) = (divide(0), divide(1), divide(2));
+        let a = divide(0);
+        let b = divide(1);
+        let c = divide(2);
         let inexact = remainder != 0 || self.0[..top.saturating_sub(2)].iter().any(|&word| word != 0);
         let (high, low, rest, depth) = if a != 0 { (a, b, c, 1) } else { (b, c, 0, 2) };
         let significand = u128::from(high) << 64 | u128::from(low) | u128::from(inexact || rest != 0);

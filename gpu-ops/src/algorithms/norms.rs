@@ -16,7 +16,8 @@ pub enum Norm {
 /// The norm of `x * 2^-e`, and an e that keeps it far from both ends of the range unless it is zero.
 #[inline(never)]
 pub fn scaled_norm(team: &impl Team, x: impl Source<Item = f64>, norm: Norm) -> (f64, i32) {
-    let (squared, mut rescaled) = (norm != Norm::Taxicab, None);
+    let squared = norm != Norm::Taxicab;
+    let mut rescaled = None;
     let divisor = if norm == Norm::RootMeanSquare { x.len() as f64 } else { 1.0 };
     loop {
         let exponent = rescaled.unwrap_or(0);

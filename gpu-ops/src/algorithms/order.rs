@@ -42,7 +42,8 @@ impl Quantile {
     /// The quantile, given the order statistics at `rank` and `rank + 1`.
     #[inline(always)]
     pub fn between(self, low: f64, high: f64) -> f64 {
-        let (t, gap) = (self.fraction, high - low);
+        let t = self.fraction;
+        let gap = high - low;
         if t == 0.0 || gap == 0.0 {
             low
         } else if gap.is_finite() {

@@ -50,7 +50,8 @@ impl PowerSums {
     /// For at least one value.
     #[inline(never)]
     pub fn of(team: &impl Team, x: In) -> Self {
-        let (n, mut sampled) = (x.len() as f64, sampled_centre(team, x));
+        let n = x.len() as f64;
+        let mut sampled = sampled_centre(team, x);
         loop {
             let centre = sampled.unwrap_or_else(|| centre_of(team, x));
             let powers = x.map(move |x| {
@@ -90,11 +91,13 @@ impl Scatter {
     /// For at least one pair.
     #[inline(never)]
     pub fn of(team: &impl Team, x: In, y: In) -> Self {
-        let (n, mut sampled) = (x.len() as f64, sampled_centre(team, x).zip(sampled_centre(team, y)));
+        let n = x.len() as f64;
+        let mut sampled = sampled_centre(team, x).zip(sampled_centre(team, y));
         loop {
             let (of_x, of_y) = sampled.unwrap_or_else(|| (centre_of(team, x), centre_of(team, y)));
             let products = (x, y).map(move |(x, y)| {
-                let (dx, dy) = (of_x.deviation(x), of_y.deviation(y));
+                let dx = of_x.deviation(x);
+                let dy = of_y.deviation(y);
                 ((dx, dy), dx * dx, dy * dy, dx * dy)
             });
             let ((total_x, total_y), xx, yy, xy) =

@@ -9,7 +9,7 @@ use super::order::{Quantile, from_key, key, keyed_less};
 use super::sorting::{sort_keys, sort_pairs};
 use crate::arch::sqrt;
 use crate::declare::plan::Size;
-use crate::memory::{In, Out, Scratch, Source, from_fn, indices, words};
+use crate::memory::{Ends, In, Out, Scratch, Source, element, from_fn, indices, words};
 use crate::outcome::{Outcome, require};
 use crate::team::{Fill, Lane, Team, sample_place, scan_scratch, sort_scratch};
 
@@ -20,8 +20,9 @@ const LARGEST_SAMPLE: usize = 1 << 14;
 /// The scratch of [`quantile`] over `n` values.
 #[inline(always)]
 pub fn select_scratch(n: Size) -> Size {
-    let (sample, tiles) = (n.min(LARGEST_SAMPLE as i64), n.div_ceil(32));
-    let sifting = words::<(u32, u32)>(tiles) + words::<u32>(tiles) + scan_scratch::<u32>(tiles);
+    let sample = n.min(LARGEST_SAMPLE as i64);
+    let tiles = n.div_ceil(32);
+    let sifting = words::<Marks>(tiles) + words::<u32>(tiles) + scan_scratch::<u32>(tiles);
     n.div_ceil(2) + n.div_ceil(4) + sifting.max(sample + sort_scratch::<u64>(sample))
 }
 
@@ -44,8 +45,10 @@ enum Wanted {
 
 /// The keys at two equal or neighbouring `ranks`.
 fn select(team: &impl Team, x: In, ranks: [usize; 2], mut scratch: Scratch) -> Outcome<[u64; 2]> {
-    let (mut next, mut held) = (scratch.take(x.len().div_ceil(2))?, scratch.take(x.len().div_ceil(4))?);
-    let (mut wanted, mut count) = ([Wanted::Rank(ranks[0]), Wanted::Rank(ranks[1])], x.len());
+    let mut next = scratch.take(x.len().div_ceil(2))?;
+    let mut held = scratch.take(x.len().div_ceil(4))?;
+    let mut wanted = [Wanted::Rank(ranks[0]), Wanted::Rank(ranks[1])];
+    let mut count = x.len();
     // Each round at least halves the count.
     loop {
         let values = if count == x.len() { x } else { held.view().take(count) };
@@ -102,7 +105,7 @@ fn pivots(team: &impl Team, values: In, span: (usize, usize), mut scratch: Scrat
     }
     let margin = if count <= FEW { 0 } else { 3 * sqrt(size as f64) as usize };
     let (first, last) = ((span.0 * size / count).checked_sub(margin), span.1 * size / count + margin);
-    team.settle(&mut sample, [first.unwrap_or(last), last], scratch)?;
+    team.select_ranks(&mut sample, [first.unwrap_or(last), last], scratch)?;
     let sample = sample.view();
     Ok(team.single(move |lane| {
         let low = first.map_or(0, |first| sample.at(lane, first));
@@ -110,8 +113,15 @@ fn pivots(team: &impl Team, values: In, span: (usize, usize), mut scratch: Scrat
     }))
 }
 
-/// For each 32 values, a bit for those strictly between the pivots, and four counts of a byte each.
-type Marks = (u32, u32);
+element! {
+    /// How 32 values compare with the pivots.
+    struct Marks {
+        /// A bit for each value that lies strictly between them.
+        between: u32,
+        /// The four counts of [`classify`], a byte each.
+        counts: u32,
+    }
+}
 
 /// Fills `marks`, and counts the keys below `low`, up to `low`, strictly between, and up to `high`.
 fn classify(team: &impl Team, marks: &mut Out<Marks>, values: In, low: u64, high: u64) -> [usize; 4] {
@@ -120,30 +130,29 @@ fn classify(team: &impl Team, marks: &mut Out<Marks>, values: In, low: u64, high
         32,
         #[inline(always)]
         move |lane, tile| {
-            let (values, mut marks) = (values.skip(32 * tile).take(32), 0_u64);
+            let values = values.skip(32 * tile).take(32);
+            let mut marks = 0_u64;
             for k in 0..values.len() {
                 let key = key(values.at(lane, k));
                 let between = u64::from((low < key) & (key < high));
                 let counts = u64::from(key < low) | u64::from(key <= low) << 8 | u64::from(key <= high) << 24;
                 marks = marks.wrapping_add(between << k | (counts | between << 16) << 32);
             }
-            (marks as u32, (marks >> 32) as u32)
+            Marks { between: marks as u32, counts: (marks >> 32) as u32 }
         },
     );
     let add = |a: [usize; 4], b: [usize; 4]| [a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]];
-    let unpack = |(_, counts): Marks| crate::arch::unrolled(|k| (counts >> (8 * k) & 0xff) as usize);
+    let unpack = |Marks { counts, .. }| crate::arch::unrolled(|k| (counts >> (8 * k) & 0xff) as usize);
     team.fold(marks.view().map(unpack), [0; 4], add, add)
 }
 
 /// Copies the marked values, which fill `out`.
 fn gather(team: &impl Team, mut out: Out, values: In, marks: In<Marks>, mut scratch: Scratch) -> Outcome<()> {
     let mut ends = scratch.take::<u32>(marks.len())?;
-    let counts = marks.map(|(bits, _)| bits.count_ones());
+    let counts = marks.map(|marks| marks.between.count_ones());
     team.scan(&mut ends, Fill::Unchecked, counts, u32::wrapping_add, |_, _, end| end, scratch)?;
-    let ends = ends.view();
-    let bound = move |lane: &Lane, tile: usize| tile.checked_sub(1).map_or(0, |k| ends.at(lane, k) as usize);
-    team.each(out.between(team, from_fn(marks.len() + 1, bound)), 8, move |lane, tile, mut kept| {
-        let mut bits = marks.at(lane, tile).0;
+    team.each(out.between(team, Ends(ends.view())), 8, move |lane, tile, mut kept| {
+        let mut bits = marks.at(lane, tile).between;
         for k in 0..kept.len() {
             kept.set(lane, k, values.at(lane, 32 * tile + bits.trailing_zeros() as usize));
             bits &= bits.wrapping_sub(1);
@@ -170,17 +179,16 @@ pub fn ranks_scratch(n: Size) -> Size {
 
 /// The keys of `x` with their positions, sorted, with both zeros as +0. They stay in `scratch`.
 #[inline(never)]
-pub fn sorted_with_positions<'a>(
-    team: &impl Team,
+pub fn sorted_with_positions<'a, T: Team>(
+    team: &T,
     x: In,
     scratch: &mut Scratch<'a>,
 ) -> Outcome<In<'a, (u64, u64)>> {
-    /// Up to this length, few keys differ only in the bits that a position takes.
-    const PACKED: usize = 1 << 14;
     let mut sorted = scratch.take(x.len())?;
-    // A CPU sorts single words twice as fast as pairs, so it tries with each position in its key's lowest bits.
-    if team.on_gpu().is_none() && x.len() <= PACKED {
-        let (mut spare, low) = (scratch.lend(), x.len().next_power_of_two() as u64 - 1);
+    // Try single words first, with each position in the lowest bits of its key.
+    if T::TUNING.packed_sort.is_some_and(|longest| x.len() <= longest) {
+        let mut spare = scratch.lend();
+        let low = x.len().next_power_of_two() as u64 - 1;
         let mut words = spare.take(x.len())?;
         team.map(&mut words, (x, indices(x.len())), move |(x, index)| key(x + 0.0) & !low | index as u64);
         sort_keys(team, &mut words, spare)?;
@@ -215,7 +223,8 @@ pub fn ranks(team: &impl Team, out: &mut Out, x: In, mut scratch: Scratch) -> Ou
 /// The greatest distance up to `limit` that is `tied`, in a number of steps near its logarithm.
 #[inline(always)]
 fn reach(limit: usize, tied: impl Fn(usize) -> bool) -> usize {
-    let (mut distance, mut step) = (0, 1);
+    let mut distance = 0;
+    let mut step = 1;
     while distance + step <= limit && tied(distance + step) {
         (distance, step) = (distance + step, 2 * step);
     }

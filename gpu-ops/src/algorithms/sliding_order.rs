@@ -7,10 +7,9 @@
 //! - at larger ones, a wavelet tree finds any of them in log(segment) steps. A segment's length is a
 //!   power of two, so every node of the tree is an aligned range in which half the bits are set.
 
-use super::compact::{BitWord, RankedBits};
 use super::order::{Quantile, key, keyed_less};
 use crate::declare::plan::Size;
-use crate::memory::{In, Out, Scratch, Source, from_fn, words};
+use crate::memory::{BitWord, In, Out, RankedBits, Scratch, Source, from_fn, words};
 use crate::outcome::Outcome;
 use crate::team::{Lane, Team, sort_scratch};
 
@@ -146,9 +145,11 @@ fn ranked<'a>(
     let padded = (segments.x.len() + 1 - segments.width).div_ceil(segments.stride.max(1)) << segments.levels;
     let mut sorted = scratch.take(padded)?;
     segments.sort(team, &mut sorted, scratch.lend())?;
-    let (sorted, mut ranks) = (sorted.into_view(), scratch.take::<u32>(padded)?);
+    let sorted = sorted.into_view();
+    let mut ranks = scratch.take::<u32>(padded)?;
     let rank_of_place = move |lane: &Lane, place: usize| {
-        let (segment, rank) = (place >> segments.levels, place & (segments.len() - 1));
+        let segment = place >> segments.levels;
+        let rank = place & (segments.len() - 1);
         let offset = segments.index(place, sorted.at(lane, place)) - segment * segments.stride;
         Some((place - rank + offset, rank as u32))
     };
@@ -185,7 +186,8 @@ impl RankSet<'_> {
     /// The least member from `rank` on, which must exist.
     #[inline(always)]
     fn at_or_after(&self, lane: &Lane, rank: usize) -> usize {
-        let (mut word, mut bits) = (rank / 64, self.0.at(lane, rank / 64) & u64::MAX << (rank % 64));
+        let mut word = rank / 64;
+        let mut bits = self.0.at(lane, rank / 64) & u64::MAX << (rank % 64);
         while bits == 0 && word + 1 < self.0.len() {
             word += 1;
             bits = self.0.at(lane, word);
@@ -196,7 +198,8 @@ impl RankSet<'_> {
     /// The greatest member below `rank`, which must exist.
     #[inline(always)]
     fn before(&self, lane: &Lane, rank: usize) -> usize {
-        let (mut word, mut bits) = (rank / 64, self.0.at(lane, rank / 64) & !(u64::MAX << (rank % 64)));
+        let mut word = rank / 64;
+        let mut bits = self.0.at(lane, rank / 64) & !(u64::MAX << (rank % 64));
         while bits == 0 && word > 0 {
             word -= 1;
             bits = self.0.at(lane, word);
@@ -226,7 +229,9 @@ fn slide(
     quantile: Quantile,
     mut scratch: Scratch,
 ) -> Outcome<()> {
-    let (run, set_words, width) = (run_length(segments.len()), segments.len() / 64, segments.width);
+    let run = run_length(segments.len());
+    let set_words = segments.len() / 64;
+    let width = segments.width;
     let mut sets = scratch.take::<u64>(out.len().div_ceil(run) * set_words)?;
     team.each(
         (out.chunks(run), sets.chunks(set_words)),
@@ -280,11 +285,13 @@ fn wavelet_tree<'a>(
     let level_words = padded / 32;
     let mut tree = scratch.take::<BitWord>(levels * level_words)?;
     for level in (0..levels).rev() {
-        let (current, mut table) = (ranks.view(), tree.slice(level * level_words, level_words));
+        let current = ranks.view();
+        let mut table = tree.slice(level * level_words, level_words);
         RankedBits::build(team, &mut table, current.map(move |rank| rank >> level & 1 == 1), scratch.lend())?;
         let bits = RankedBits(table.view());
         let partition = move |lane: &Lane, place: usize| {
-            let (node, ones) = (place & !((2 << level) - 1), bits.ones_before(lane, place));
+            let node = place & !((2 << level) - 1);
+            let ones = bits.ones_before(lane, place);
             let child = child_place(node, level, bits.get(lane, place), place, ones);
             Some((child, current.at(lane, place)))
         };
@@ -305,7 +312,8 @@ fn descend<'a>(
     quantile: Quantile,
     scratch: Scratch<'a>,
 ) -> Outcome<()> {
-    let (levels, level_words) = (segments.levels as usize, ranks.len() / 32);
+    let levels = segments.levels as usize;
+    let level_words = ranks.len() / 32;
     let tree = wavelet_tree(team, ranks, levels, scratch)?;
     let statistic = move |lane: &Lane, window: usize, mut rank: usize| {
         let (mut node, mut first) = segments.locate(window);
@@ -341,17 +349,20 @@ pub fn sliding_rank(
 ) -> Outcome<()> {
     let segments = Segments::new(x, width);
     let (sorted, ranks) = ranked(team, segments, &mut scratch)?;
-    let (levels, level_words) = (segments.levels as usize, ranks.len() / 32);
+    let levels = segments.levels as usize;
+    let level_words = ranks.len() / 32;
     let tree = wavelet_tree(team, ranks, levels, scratch)?;
     // The walk is also a binary search of the sorted segment.
     let count_below = move |lane: &Lane, window: usize, bound: u64| {
         let is_below = |place| segments.key(lane, segments.index(place, sorted.at(lane, place))) < bound;
         let (mut node, mut first) = segments.locate(window);
-        let (mut end, mut count) = (first + width, 0);
+        let mut end = first + width;
+        let mut count = 0;
         for level in (0..levels).rev() {
             let bits = RankedBits(tree.skip(level * level_words));
             let (ones_first, ones_end) = (bits.ones_before(lane, first), bits.ones_before(lane, end));
-            let (high, zeros) = (is_below(node + (1 << level) - 1), (end - first) - (ones_end - ones_first));
+            let high = is_below(node + (1 << level) - 1);
+            let zeros = (end - first) - (ones_end - ones_first);
             first = child_place(node, level, high, first, ones_first);
             end = child_place(node, level, high, end, ones_end);
             (node, count) = if high { (node + (1 << level), count + zeros) } else { (node, count) };

@@ -8,17 +8,16 @@
 //! The elimination runs on doubles, in the doubling blocks of [`lu`](super::lu). If some flow is so
 //! small that underflow could matter, it runs again on numbers without a bound on their exponent.
 
-use super::groups::{
-    add_multiple, read_column, read_group, read_triangle, solve_group, write_column, write_group,
-};
 use super::line_sums::{row_scratch, row_sums};
-use super::lu::REST;
 use super::unbounded::Unbounded;
 use crate::arch::{fma, unroll, unrolled};
 use crate::declare::plan::Size;
 use crate::math::bits::power_of_two;
-use crate::memory::{Element, In, Mat, MatOut, Out, Scratch, Source, from_fn, indices, words};
+use crate::memory::{Element, In, Mat, MatOut, Out, REST, Scratch, Source, from_fn, indices, words};
 use crate::outcome::Outcome;
+use crate::team::groups::{
+    add_multiple, read_column, read_group, read_triangle, solve_group, write_column, write_group,
+};
 use crate::team::{GROUP, Lane, Product, Team};
 
 /// The exponent of a flow between states beside which all that underflow loses is nothing.
@@ -108,7 +107,8 @@ fn solve_in_doubles(
 /// Replaces minus the transition matrix with the factors of I - p: L has the pivots, and U a diagonal of ones.
 #[inline(never)]
 fn eliminate(team: &impl Team, a: &mut MatOut, mut scratch: Scratch) -> Outcome<()> {
-    let (n, mut exits) = (a.rows(), scratch.take(GROUP)?);
+    let n = a.rows();
+    let mut exits = scratch.take(GROUP)?;
     for first in (0..n).step_by(GROUP) {
         let mut rest = a.block(first, first, REST, REST);
         let (mut top, mut bottom) = rest.split_rows(GROUP);
@@ -126,11 +126,13 @@ fn eliminate(team: &impl Team, a: &mut MatOut, mut scratch: Scratch) -> Outcome<
         let mut rest = a.block(end - span, end - span, REST, REST);
         let (done, mut open) = rest.split_rows(span);
         let (lower, mut open) = open.split_columns(span);
-        let (lower, upper) = (lower.view(), done.view().block(0, span, span, REST));
+        let lower = lower.view();
+        let upper = done.view().block(0, span, span, REST);
         for (top, height, width) in [(0, span, REST), (span, REST, span)] {
             let mut target = open.block(top, 0, height, width);
             if target.rows() > 0 {
-                let (lower, upper) = (lower.block(top, 0, height, span), upper.block(0, 0, span, width));
+                let lower = lower.block(top, 0, height, span);
+                let upper = upper.block(0, 0, span, width);
                 team.product(&mut target, lower, upper, Product::Subtract);
             }
         }
@@ -142,7 +144,8 @@ fn eliminate(team: &impl Team, a: &mut MatOut, mut scratch: Scratch) -> Outcome<
 /// the corner, which take part as one more column.
 #[inline(always)]
 fn eliminate_corner(lane: &Lane, corner: &mut MatOut, exits: In) {
-    let (mut upper, mut exits) = ([[0.0; GROUP]; GROUP], read_group(lane, exits));
+    let mut upper = [[0.0; GROUP]; GROUP];
+    let mut exits = read_group(lane, exits);
     unroll::<GROUP>(
         #[inline(always)]
         |k| {

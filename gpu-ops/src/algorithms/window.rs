@@ -161,7 +161,8 @@ pub fn windows<A: Element, T: Element>(
     mut scratch: Scratch,
 ) -> Outcome<bool> {
     let room = source.len().div_ceil(7);
-    let (mut totals, mut coarse) = (scratch.take::<A>(room)?, scratch.take::<A>(room)?);
+    let mut totals = scratch.take::<A>(room)?;
+    let mut coarse = scratch.take::<A>(room)?;
     if core_groups(width) > DIRECT_GROUPS {
         team.fill(
             &mut totals.slice(0, source.len() / GROUP),
@@ -193,7 +194,8 @@ fn coarse_windows<A: Element>(
     // Level l, from 0, has a total for each 8^(l + 1) items; both arrays hold the levels in turn.
     let len = |level: u32| items >> (3 * level + 3);
     let level_width = |level: u32| (0..=level).fold(width, |width, _| core_groups(width));
-    let (mut levels, mut start) = (1, len(0));
+    let mut levels = 1;
+    let mut start = len(0);
     while level_width(levels) > DIRECT_GROUPS {
         let (lower, level) = totals.reborrow().split(start);
         let lower = lower.into_view().skip(start - len(levels - 1));

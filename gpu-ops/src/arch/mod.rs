@@ -22,9 +22,11 @@ pub use nvptx::{
 };
 #[cfg(not(target_arch = "nvptx64"))]
 pub use simulated::{
-    Thread, Watch, afresh, atomic, prefetch, read_group, read_pairs, unroll_on_device, write_group,
-    write_pairs,
+    Thread, Watch, afresh, atomic, prefetch, read_group, read_pairs, unroll_on_device, unrolled_on_device,
+    write_group, write_pairs,
 };
+#[cfg(target_arch = "nvptx64")]
+pub use unrolled as unrolled_on_device;
 
 /// `a * b + c`, rounded once.
 #[inline(always)]

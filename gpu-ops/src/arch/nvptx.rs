@@ -1,4 +1,6 @@
 //! A GPU thread. `simulated.rs` offers the same interface on the host.
+//!
+//! The comments `//sm_90` and `//registers` in the assembly are hints, which the builder's `KernelPtx` follows.
 
 use core::arch::{asm, global_asm};
 use core::mem::MaybeUninit;
@@ -144,11 +146,11 @@ impl Thread {
         half(word as u32) | half((word >> 32) as u32) << 32
     }
 
-    /// Whether [`multiply_tile`](Self::multiply_tile) exists. The worker removes the `//sm_90` marks
-    /// when it loads a kernel on that architecture, whose matrix unit gives the bits of the `fma` chain.
+    /// Whether [`multiply_tile`](Self::multiply_tile) exists. It does on compute capability 9.0, whose matrix
+    /// unit gives the bits of the `fma` chain. On any device, a product's tile needs every register.
     #[inline(always)]
     pub fn has_matrix_unit(self) -> bool {
-        read_register!(u32, reg32, "mov.u32 {0}, 0;\n//sm_90 mov.u32 {0}, 1;") != 0
+        read_register!(u32, reg32, "mov.u32 {0}, 0;\n//sm_90 mov.u32 {0}, 1;\n//registers 255") != 0
     }
 
     /// Extends the warp's 16 by 8 chains by 4 inner indices. Thread `4 g + t` holds the chains of
@@ -245,11 +247,20 @@ pub mod atomic {
         word
     }
 
-    /// Stores a value of 4 or 8 bytes, which the hardware never tears.
+    /// Stores a value of 4 or 8 bytes that is aligned to its size. Plain stores to one word would be a
+    /// data race by the PTX memory model, even if all wrote the same value.
     #[inline(always)]
     pub unsafe fn store<T: bytemuck::Pod>(address: *mut T, value: T) {
         // SAFETY: the caller's duty.
-        unsafe { address.write(value) }
+        unsafe {
+            if size_of::<T>() == 4 {
+                asm!("st.relaxed.gpu.b32 [{}], {};",
+                    in(reg64) address, in(reg32) bytemuck::cast::<T, u32>(value), options(nostack));
+            } else {
+                asm!("st.relaxed.gpu.b64 [{}], {};",
+                    in(reg64) address, in(reg64) bytemuck::cast::<T, u64>(value), options(nostack));
+            }
+        }
     }
 }
 
@@ -336,6 +347,11 @@ pub unsafe fn write_pairs<const N: usize>(
     mut next: impl FnMut() -> *mut Complex,
     values: [Complex; N],
 ) {
+    if N >= 16 {
+        // A thread that holds so many numbers would spill them under the usual limit.
+        // SAFETY: only a comment.
+        unsafe { asm!("//registers 168", options(nomem, nostack)) };
+    }
     // SAFETY: the caller's duty.
     unsafe {
         if aligned {

@@ -143,6 +143,11 @@ impl Watch {
     pub const NONE: Self = Self(None);
 
     #[inline(always)]
+    pub fn is_watching(self) -> bool {
+        self.0.is_some()
+    }
+
+    #[inline(always)]
     fn touch<T>(self, access: Access, address: *const T) {
         if let Some(thread) = self.0 {
             core::hint::cold_path();
@@ -271,4 +276,13 @@ pub unsafe fn prefetch<T>(_: *const T) {}
 #[inline(always)]
 pub fn unroll_on_device<const N: usize>(step: impl FnMut(usize)) {
     (0..core::hint::black_box(N)).for_each(step);
+}
+
+/// A plain loop, for the same reason.
+#[inline(always)]
+pub fn unrolled_on_device<T: Copy, const N: usize>(mut make: impl FnMut(usize) -> T) -> [T; N] {
+    let mut items = [const { core::mem::MaybeUninit::uninit() }; N];
+    unroll_on_device::<N>(|k| _ = items[k].write(make(k)));
+    // SAFETY: the loop has written every item.
+    items.map(|item| unsafe { item.assume_init() })
 }

@@ -2,7 +2,7 @@
 
 #[cfg(not(target_arch = "nvptx64"))]
 use super::{
-    elementwise::ElementFunction,
+    element_function::ElementFunction,
     plan::{Plan, Sketch},
 };
 use crate::Kind;

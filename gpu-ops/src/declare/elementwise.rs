@@ -2,11 +2,9 @@
 //!
 //! An element travels as an `f64`, a boolean as 0 or 1, and anything not finite means invalid.
 
-use super::kinds::{self, OperandKind, ResultKind};
+use super::kinds::{self, Done, OperandKind, ResultKind};
 use crate::Flag;
-#[cfg(not(target_arch = "nvptx64"))]
-use crate::arch::isa::Isa;
-use crate::memory::{Repeat, Source};
+use crate::memory::{In, Out, Repeat, Source};
 use crate::outcome::Outcome;
 use crate::team::Team;
 
@@ -16,71 +14,61 @@ pub const MAX_ELEMENT_OPERANDS: usize = 4;
 /// The elements of the operands; the unused ones hold anything.
 pub type Words = [f64; MAX_ELEMENT_OPERANDS];
 
+/// An element as it is stored. The signs and payloads of NaNs differ between targets, so there is only one.
+#[inline(always)]
+pub fn canonical(word: f64) -> f64 {
+    if word.abs() < f64::INFINITY { word } else { f64::NAN }
+}
+
+/// How an element function treats an operand that is not finite.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InvalidOperand {
+    /// The result is invalid. The function might hide that, as `1 / x` does, so its caller tests the operands.
+    Tested,
+    /// The result is not finite either, by IEEE arithmetic, so no test is needed.
+    Passed,
+    /// The function decides, as a select does that ignores the branch not taken.
+    Seen,
+}
+
+/// A function of one element of each operand. Several operations may share one.
 pub trait Elementwise {
     const ARITY: usize;
     /// Whether [`slow`](Self::slow) can give what [`fast`](Self::fast) does not.
     const HAS_SLOW: bool;
+    const INVALID_OPERAND: InvalidOperand;
 
     /// The result, or anything not finite to ask for [`slow`](Self::slow).
     fn fast(words: Words) -> f64;
 
     fn slow(words: Words) -> f64;
 
-    /// One step of a chain or a batch: NaN unless the operands are valid, so that it never hides an overflow.
-    #[inline(always)]
+    /// The whole function, for operands that may be invalid.
+    // The host compiles it once, for chains and for the operation on single values.
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
+    #[cfg_attr(not(target_arch = "nvptx64"), inline(never))]
     fn step(words: Words) -> f64 {
         let result = Self::fast(words);
         let result = if Self::HAS_SLOW && !result.is_finite() { Self::slow(words) } else { result };
         let valid = (0..Self::ARITY).fold(true, |valid, k| valid & words[k].is_finite());
-        if valid { result } else { f64::NAN }
+        if valid || matches!(Self::INVALID_OPERAND, InvalidOperand::Seen) { result } else { f64::NAN }
     }
 }
 
-/// One step of a chain or a batch, for the host.
-#[cfg(not(target_arch = "nvptx64"))]
-#[derive(Clone, Copy, Debug)]
-pub struct ElementFunction {
-    /// For one element, whose operands may be invalid.
-    pub one: fn(Words) -> f64,
-    /// For columns as long as the results, on the calling thread. It tells whether all results are
-    /// valid, and means nothing where an operand is not.
-    pub columns: fn(Isa, [&[f64]; MAX_ELEMENT_OPERANDS], &mut [f64]) -> bool,
-    /// Whether its fast form leaves some valid results undecided.
-    pub has_slow: bool,
-}
-
-#[cfg(not(target_arch = "nvptx64"))]
-impl ElementFunction {
-    pub(crate) const fn of<E: Elementwise>() -> Self {
-        Self { one: E::step, columns: columns::<E>, has_slow: E::HAS_SLOW }
-    }
-}
-
-#[cfg(not(target_arch = "nvptx64"))]
-fn columns<E: Elementwise>(
-    isa: Isa,
-    [a, b, c, d]: [&[f64]; MAX_ELEMENT_OPERANDS],
-    results: &mut [f64],
-) -> bool {
-    let doubtful = isa.run(
-        &mut *results,
-        #[inline(always)]
-        move |results| {
-            // A count as wide as the elements vectorises better than a boolean.
-            let mut doubtful = 0_u64;
-            for ((((result, &a), &b), &c), &d) in results.iter_mut().zip(a).zip(b).zip(c).zip(d) {
-                *result = E::fast([a, b, c, d]);
-                doubtful = doubtful.wrapping_add((!crate::memory::Shared::is_finite(*result)).into());
-            }
-            doubtful
-        },
-    );
-    doubtful == 0 || E::HAS_SLOW && crate::team::cpu::mend(results, &|k| E::slow([a[k], b[k], c[k], d[k]]))
-}
-
-/// The first elements of [`Words`].
+/// The body of an element-wise operation whose operands and result are arrays of numbers.
 #[inline(always)]
-pub fn pad<const N: usize>(words: [f64; N]) -> Words {
+pub fn apply_to_numbers<E: Elementwise, const N: usize>(
+    team: &impl Team,
+    mut out: Out,
+    operands: [In; N],
+) -> Outcome<Done> {
+    kinds::finite(team.map_elements::<E, N>(&mut out, operands))?;
+    out.finite()
+}
+
+/// Fills the unused operands with copies of the last.
+#[inline(always)]
+pub fn pad<T: Copy, const N: usize>(words: [T; N]) -> [T; MAX_ELEMENT_OPERANDS] {
     const { assert!(N <= MAX_ELEMENT_OPERANDS) };
     crate::arch::unrolled(
         #[inline(always)]

@@ -167,6 +167,8 @@ macro_rules! arrays {
             $name: In<'a, $element> = |slot, count| unsafe { In::from_raw(slot.data_pointer as _, count) };
         }
 
+        const _: () = assert!(size_of::<$element>() == Kind::$name.element_bytes());
+
         impl ResultKind for $name {
             type Out<'a> = Out<'a, $element>;
             type Value = Done;

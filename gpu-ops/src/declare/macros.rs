@@ -18,7 +18,7 @@ macro_rules! operations {
         $(
             // Braces keep the name out of the way of functions.
             #[allow(non_camel_case_types)]
-            struct $name {}
+            pub(crate) struct $name {}
 
             $crate::declare::form! {
                 $name $family $opcode ($($operand: $kind [$($($letter)+)?])+) -> $result [$($($size),+)?] { $($body)+ }
@@ -133,29 +133,73 @@ macro_rules! subjects {
 
 /// Turns each of the three forms of body into a general one.
 macro_rules! form {
+    (
+        $name:ident $family:literal $opcode:literal ($($operand:ident: $kind:ident $letters:tt)+)
+        -> $result:ident $sizes:tt { each as $function:ty }
+    ) => {
+        const _: () = {
+            use $crate::declare::elementwise::Elementwise;
+
+            assert!(<$function>::ARITY == <$name as $crate::declare::Operation>::OPERANDS.len());
+
+            #[cfg(mathblocks_entries)]
+            #[allow(unsafe_code)]
+            impl $name {
+                #[unsafe(export_name = concat!("mathblocks_step_", $family, "_", $opcode))]
+                extern "C" fn exported_step(a: f64, b: f64, c: f64, d: f64) -> f64 {
+                    <$function>::step([a, b, c, d])
+                }
+
+                #[unsafe(export_name = concat!("mathblocks_fast_", $family, "_", $opcode))]
+                extern "C" fn exported_fast(a: f64, b: f64, c: f64, d: f64) -> f64 {
+                    <$function>::fast([a, b, c, d])
+                }
+
+                #[unsafe(export_name = concat!("mathblocks_slow_", $family, "_", $opcode))]
+                extern "C" fn exported_slow(a: f64, b: f64, c: f64, d: f64) -> f64 {
+                    <$function>::slow([a, b, c, d])
+                }
+            }
+
+            $crate::declare::general! {
+                $name Elementwise($crate::declare::element_function::ElementFunction::of::<$function>());
+                ($($operand: $kind $letters)+) -> $result $sizes {
+                    |team, out, _| $crate::declare::apply!([$($kind)+] -> $result, $function, team, out, $($operand: $kind)+)
+                }
+            }
+        };
+    };
     ($name:ident $family:literal $opcode:literal $operands:tt -> $result:ident $sizes:tt { each $element:expr }) => {
-        $crate::declare::form! { @each $name $family $opcode $operands -> $result $sizes false, $element, $element }
+        $crate::declare::form! { @each $name $family $opcode $operands -> $result $sizes Tested, false, $element, $element }
+    };
+    (
+        $name:ident $family:literal $opcode:literal $operands:tt -> $result:ident $sizes:tt
+        { each $element:expr; invalid operands are $treatment:ident }
+    ) => {
+        $crate::declare::form! {
+            @each $name $family $opcode $operands -> $result $sizes $treatment, false, $element, $element
+        }
     };
     (
         $name:ident $family:literal $opcode:literal $operands:tt -> $result:ident $sizes:tt
         { each $fast:expr => $slow:expr }
     ) => {
         $crate::declare::form! {
-            @each $name $family $opcode $operands -> $result $sizes
-            true, match $fast { (value, true) => value, (_, false) => f64::NAN }, $slow
+            @each $name $family $opcode $operands -> $result $sizes Tested, true, match $fast { (value, true) => value, (_, false) => f64::NAN }, $slow
         }
     };
     (
         @each $name:ident $family:literal $opcode:literal ($($operand:ident: $kind:ident $letters:tt)+)
-        -> $result:ident $sizes:tt $has_slow:literal, $fast:expr, $slow:expr
+        -> $result:ident $sizes:tt $treatment:ident, $has_slow:literal, $fast:expr, $slow:expr
     ) => {
         const _: () = {
-            use $crate::declare::elementwise::{Elements, Elementwise, Words, pad};
+            use $crate::declare::elementwise::{Elements, Elementwise, InvalidOperand, Words};
             use $crate::declare::kinds;
 
             impl Elementwise for $name {
                 const ARITY: usize = <Self as $crate::declare::Operation>::OPERANDS.len();
                 const HAS_SLOW: bool = $has_slow;
+                const INVALID_OPERAND: InvalidOperand = InvalidOperand::$treatment;
 
                 #[inline(always)]
                 #[allow(unused_variables)]
@@ -171,37 +215,11 @@ macro_rules! form {
                     kinds::$result::word($slow)
                 }
             }
-
-            #[cfg(mathblocks_entries)]
-            #[allow(unsafe_code)]
-            impl $name {
-                #[unsafe(export_name = concat!("mathblocks_step_", $family, "_", $opcode))]
-                extern "C" fn exported_step(a: f64, b: f64, c: f64, d: f64) -> f64 {
-                    Self::step([a, b, c, d])
-                }
-
-                #[unsafe(export_name = concat!("mathblocks_fast_", $family, "_", $opcode))]
-                extern "C" fn exported_fast(a: f64, b: f64, c: f64, d: f64) -> f64 {
-                    Self::fast([a, b, c, d])
-                }
-
-                #[unsafe(export_name = concat!("mathblocks_slow_", $family, "_", $opcode))]
-                extern "C" fn exported_slow(a: f64, b: f64, c: f64, d: f64) -> f64 {
-                    Self::slow([a, b, c, d])
-                }
-            }
-
-            $crate::declare::general! {
-                $name Elementwise($crate::declare::elementwise::ElementFunction::of::<$name>());
-                ($($operand: $kind $letters)+) -> $result $sizes {
-                    |team, out, _| {
-                        let operands = ($(kinds::$kind::words($operand),)+);
-                        let words = $crate::memory::Source::map(operands, |($($operand,)+)| pad([$($operand),+]));
-                        kinds::$result::apply::<$name>(team, out, words)
-                    }
-                }
-            }
         };
+
+        $crate::declare::form! {
+            $name $family $opcode ($($operand: $kind $letters)+) -> $result $sizes { each as $name }
+        }
     };
     (
         $name:ident $family:literal $opcode:literal ($($operand:ident: $kind:ident $letters:tt)+)
@@ -249,6 +267,25 @@ macro_rules! form {
     ($name:ident $family:literal $opcode:literal $operands:tt -> $result:ident $sizes:tt $body:tt) => {
         $crate::declare::general! { $name General; $operands -> $result $sizes $body }
     };
+}
+
+/// The body of an element-wise operation. Where operands and result are all arrays of numbers, the CPU
+/// runs the same compiled loop as chains do.
+macro_rules! apply {
+    ([$(Vector)+] -> Vector, $function:ty, $team:ident, $out:ident, $($operand:ident: $kind:ident)+) => {
+        $crate::declare::elementwise::apply_to_numbers::<$function, _>($team, $out, [$($operand),+])
+    };
+    ([$(Matrix)+] -> Matrix, $function:ty, $team:ident, $out:ident, $($operand:ident: $kind:ident)+) => {
+        $crate::declare::elementwise::apply_to_numbers::<$function, _>($team, $out, [$($operand),+])
+    };
+    ($kinds:tt -> $result:ident, $function:ty, $team:ident, $out:ident, $($operand:ident: $kind:ident)+) => {{
+        use $crate::declare::elementwise::{Elements, pad};
+        use $crate::declare::kinds;
+
+        let operands = ($(kinds::$kind::words($operand),)+);
+        let words = $crate::memory::Source::map(operands, |($($operand,)+)| pad([$($operand),+]));
+        kinds::$result::apply::<$function>($team, $out, words)
+    }};
 }
 
 /// Implements [`Operation`](super::Operation) for a general body.
@@ -335,4 +372,4 @@ macro_rules! first {
     };
 }
 
-pub(crate) use {first, form, general, letter, operations, subjects};
+pub(crate) use {apply, first, form, general, letter, operations, subjects};

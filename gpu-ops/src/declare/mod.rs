@@ -1,6 +1,8 @@
 //! How an operation is declared, and everything that is derived from a declaration.
 
 pub mod contract;
+#[cfg(not(target_arch = "nvptx64"))]
+pub mod element_function;
 pub mod elementwise;
 pub mod kinds;
 mod macros;

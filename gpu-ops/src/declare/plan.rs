@@ -2,6 +2,7 @@
 
 use core::ops::{Add, Mul, RangeToInclusive, Sub};
 
+use crate::kind::Shape;
 use crate::{Kind, Reason, Slot};
 
 /// A size, or a step on the way to one. The last variant in a calculation wins.
@@ -140,19 +141,22 @@ impl Settled for () {
 }
 
 /// One size of a result: `n + 1`, or `..=n` where the data decides.
-pub struct Extent(Size, bool);
+pub struct Extent {
+    size: Size,
+    is_bound: bool,
+}
 
 impl<T: Into<Size>> From<T> for Extent {
     #[inline(always)]
     fn from(size: T) -> Self {
-        Self(size.into(), false)
+        Self { size: size.into(), is_bound: false }
     }
 }
 
 impl From<RangeToInclusive<Size>> for Extent {
     #[inline(always)]
     fn from(bound: RangeToInclusive<Size>) -> Self {
-        Self(bound.end, true)
+        Self { size: bound.end, is_bound: true }
     }
 }
 
@@ -172,10 +176,10 @@ impl Sketch {
     /// Everything that a valid slot tells.
     #[inline(always)]
     pub fn of(kind: Kind, slot: &Slot) -> Self {
-        let sizes = match kind {
-            Kind::Matrix | Kind::ComplexMatrix => [slot.rows, slot.columns],
-            Kind::Graph => [slot.rows, slot.count],
-            _ => [slot.count, 0],
+        let sizes = match kind.shape() {
+            Shape::Matrix => [slot.rows, slot.columns],
+            Shape::Graph => [slot.rows, slot.count],
+            Shape::InSlot | Shape::Single | Shape::List => [slot.count, 0],
         };
         let size = |k: usize| Size::Known(sizes[k].max(0).into());
         Self { sizes: [size(0), size(1)], value: Some(slot.scalar_value) }
@@ -184,12 +188,12 @@ impl Sketch {
     /// The elements in the payload of a value of this `kind`.
     #[inline(always)]
     pub fn count(&self, kind: Kind) -> Size {
-        match kind {
-            Kind::Scalar | Kind::Boolean => Size::Known(0),
-            Kind::Complex => Size::Known(1),
-            Kind::Matrix | Kind::ComplexMatrix => self.sizes[0] * self.sizes[1],
-            Kind::Graph => self.sizes[1],
-            _ => self.sizes[0],
+        match kind.shape() {
+            Shape::InSlot => Size::Known(0),
+            Shape::Single => Size::Known(1),
+            Shape::List => self.sizes[0],
+            Shape::Matrix => self.sizes[0] * self.sizes[1],
+            Shape::Graph => self.sizes[1],
         }
     }
 }
@@ -212,7 +216,7 @@ pub struct Plan {
 impl Plan {
     #[inline(always)]
     pub(crate) fn new(kind: Kind, extents: &[Extent], scratch: Size, work: Size) -> Result<Self, Reason> {
-        let size = |k: usize| extents.get(k).map_or(Size::Known(0), |extent| extent.0);
+        let size = |k: usize| extents.get(k).map_or(Size::Known(0), |extent| extent.size);
         let result = Sketch { sizes: [size(0), size(1)], value: None };
         let too_small = |size| matches!(size, Size::Known(size) if size < i64::from(kind.rank() == 2));
         if size(0) == Size::Misfit || size(1) == Size::Misfit {
@@ -220,7 +224,7 @@ impl Plan {
         } else if too_small(size(0)) || too_small(size(1)) {
             Err(Reason::Domain)
         } else {
-            let bounded = extents.last().is_some_and(|extent| extent.1);
+            let bounded = extents.last().is_some_and(|extent| extent.is_bound);
             Ok(Self { result, capacity: result.count(kind), bounded, scratch, work })
         }
     }

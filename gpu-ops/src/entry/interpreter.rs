@@ -1,13 +1,13 @@
 //! The chains of a population, run from instructions so that no formula needs compiling.
 //!
 //! A thread carries four elements through each instruction, which pays for decoding it. A result
-//! stays in the thread's registers for the next instruction, and goes to its frame only if a later
+//! stays in the thread's registers for the next instruction, and goes to its buffer only if a later
 //! one needs it.
 
 use super::{Job, Launch, chain};
 use crate::abi::plain_bytes;
 use crate::arch::{Thread, unroll, unrolled};
-use crate::declare::elementwise::MAX_ELEMENT_OPERANDS;
+use crate::declare::elementwise::{MAX_ELEMENT_OPERANDS, canonical};
 use crate::memory::Shared;
 use crate::team::device::DeviceTeam;
 use crate::team::tuning::BLOCK_THREADS;
@@ -65,9 +65,11 @@ pub struct Formula {
     pub code: u64,
     /// How many there are.
     pub length: u64,
+    /// 1 if each element has its own validity, and 0 if an invalid one makes the whole result invalid.
+    pub is_valid_by_element: u64,
 }
 
-/// The order of the kernel. Each block takes whole formulas; a grid with a workspace takes one together.
+/// The descriptor of the kernel. Each block takes whole formulas; a grid with a workspace takes one together.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Formulas {
@@ -75,15 +77,15 @@ pub struct Formulas {
     pub first: u64,
     /// How many there are.
     pub count: u64,
-    /// The address of a frame for each block.
-    pub frames: u64,
-    /// A frame's words: [`TILE`] for each kept result.
-    pub frame_words: u64,
+    /// The address of a buffer for each block.
+    pub buffers: u64,
+    /// A buffer's words: [`TILE`] for each kept result.
+    pub buffer_words: u64,
 }
 
-plain_bytes!(Instruction: 40, Formula: 56, Formulas: 32);
+plain_bytes!(Instruction: 40, Formula: 64, Formulas: 32);
 
-/// The kernel. `apply` runs the element function of that number on valid operands.
+/// The kernel. `apply` runs the element function of that number, for operands that may be invalid.
 ///
 /// # Safety
 /// See [`Job`]. All threads of the grid call this.
@@ -94,16 +96,18 @@ pub unsafe fn interpret(
     apply: impl Fn(u32, [Carried; MAX_ELEMENT_OPERANDS]) -> Carried,
 ) {
     // SAFETY: the caller's duty. `begin` has checked the count against every array, each element
-    // of the result goes to one thread, and a thread touches only its own words of the frame.
+    // of the result goes to one thread, and a thread touches only its own words of the buffer.
     unsafe {
-        let (order, team) = (*job.order, DeviceTeam::new(thread, job.workspace));
-        let (lane, (block, blocks)) = (&team.lane(), team.position());
-        let frame =
-            (order.frames as *mut f64).add(thread.block() * order.frame_words as usize + thread.index());
-        let kept = |number: usize, k: usize| frame.add(number * TILE + k * BLOCK_THREADS);
+        let descriptor = *job.descriptor;
+        let team = DeviceTeam::new(thread, job.workspace);
+        let lane = &team.lane();
+        let (block, blocks) = team.position();
+        let buffer = (descriptor.buffers as *mut f64)
+            .add(thread.block() * descriptor.buffer_words as usize + thread.index());
+        let kept = |number: usize, k: usize| buffer.add(number * TILE + k * BLOCK_THREADS);
         let mut next = thread.block() - block;
-        while next < order.count as usize {
-            let formula = *(order.first as *const Formula).add(next);
+        while next < descriptor.count as usize {
+            let formula = *(descriptor.first as *const Formula).add(next);
             let launch = Launch {
                 inputs: formula.inputs as _,
                 input_count: formula.input_count as usize,
@@ -112,7 +116,8 @@ pub unsafe fn interpret(
                 workspace: job.workspace,
             };
             let count = chain::begin(launch, formula.arrays);
-            let (mut first, mut finite) = (block * TILE + thread.index(), true);
+            let mut first = block * TILE + thread.index();
+            let mut finite = true;
             while first < count && finite {
                 let index = |k: usize| (first + k * BLOCK_THREADS).min(count - 1);
                 let flag = |address: *const i32| f64::from(lane.load(address) != 0);
@@ -136,15 +141,13 @@ pub unsafe fn interpret(
                         },
                     );
                     previous = apply(instruction.function, operands);
-                    finite = previous.is_finite();
-                    if !finite {
-                        break;
-                    }
                     if instruction.keep != u32::MAX {
                         unroll::<CARRIED>(|k| lane.store(kept(instruction.keep as usize, k), previous[k]));
                     }
                 }
-                let (address, wants_flags) = (formula.result & !7, formula.result & 7 == tag::FLAGS);
+                finite = previous.is_finite() || formula.is_valid_by_element == 1;
+                let address = formula.result & !7;
+                let wants_flags = formula.result & 7 == tag::FLAGS;
                 unroll::<CARRIED>(
                     #[inline(always)]
                     |k| match first + k * BLOCK_THREADS {
@@ -152,7 +155,7 @@ pub unsafe fn interpret(
                         index if wants_flags => {
                             lane.store((address as *mut i32).add(index), (previous[k] != 0.0).into())
                         }
-                        index => lane.store((address as *mut f64).add(index), previous[k]),
+                        index => lane.store((address as *mut f64).add(index), canonical(previous[k])),
                     },
                 );
                 first += blocks * TILE;

@@ -52,12 +52,12 @@ pub struct Launch {
 pub struct LaunchWith(pub Launch, pub u64);
 
 /// The arguments of a kernel whose work is described in memory. Whoever passes one promises that
-/// the order and all that it addresses are as its type says, and that nobody else writes them.
+/// the descriptor and all that it addresses are as its type says, and that nobody else writes them.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Job<T> {
     /// What to do.
-    pub order: *mut T,
+    pub descriptor: *mut T,
     /// As in a [`Launch`].
     pub workspace: *mut u64,
 }
@@ -110,7 +110,8 @@ unsafe fn run<O: Operation>(team: &impl Team, launch: Launch) -> Outcome<Slot> {
         );
         let plan = O::plan(&sketches)?;
         let mut slot = blank(&*launch.output);
-        let (count, capacity) = (plan.capacity.get().unwrap_or(usize::MAX), slot.capacity.max(0) as usize);
+        let count = plan.capacity.get().unwrap_or(usize::MAX);
+        let capacity = slot.capacity.max(0) as usize;
         let scratch = plan.scratch.get().filter(|&words| words <= launch.scratch_words);
         let Some(scratch) = scratch.filter(|_| count <= capacity) else { return Err(Stop::Outgrown(count)) };
 

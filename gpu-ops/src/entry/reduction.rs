@@ -57,19 +57,19 @@ pub(crate) unsafe fn on_device<O: Reduction>(
     element: impl Fn(usize) -> Pair + Copy + Sync,
 ) {
     let mut spoiled = 0_u32;
-    let note = Note(&raw mut spoiled);
+    let invalid = InvalidFlag(&raw mut spoiled);
     let screened = move |_: &_, index| {
         let pair = element(index);
         if !pair.is_finite() {
-            note.set();
+            invalid.set();
         }
         if pair.is_finite() { pair } else { [0.0; 2] }
     };
-    // SAFETY: the caller's duty; the note is this thread's own.
+    // SAFETY: the caller's duty; the flag is this thread's own.
     unsafe {
         let team = DeviceTeam::new(thread, launch.workspace);
         let outcome = chain::shape(launch, arrays).and_then(|shape| {
-            let were_valid = || team.everyone(*note.0 == 0);
+            let were_valid = || team.everyone(*invalid.0 == 0);
             run::<O>(&team, from_fn(shape.count as usize, screened), were_valid, blank(&*launch.output))
         });
         conclude(thread, &team, launch.output, outcome);
@@ -78,12 +78,12 @@ pub(crate) unsafe fn on_device<O: Reduction>(
 
 /// A word that outlives the reduction, and is set where an element is invalid.
 #[derive(Clone, Copy)]
-struct Note(*mut u32);
+struct InvalidFlag(*mut u32);
 
 // SAFETY: threads only store to it atomically, and it is read when they are done.
-unsafe impl Sync for Note {}
+unsafe impl Sync for InvalidFlag {}
 
-impl Note {
+impl InvalidFlag {
     #[inline(always)]
     fn set(self) {
         // SAFETY: the word is alive.
@@ -98,7 +98,7 @@ pub use host::{ChainEnd, Tiles};
 mod host {
     use core::ops::Range;
 
-    use super::{LaunchWith, Note, Outcome, Pair, Reduction, Slot, Source, Thread};
+    use super::{InvalidFlag, LaunchWith, Outcome, Pair, Reduction, Slot, Source, Thread};
     use crate::memory::Stage;
     use crate::team::Lane;
     use crate::team::cpu::CpuTeam;
@@ -135,16 +135,16 @@ mod host {
 
     fn on_cpu<O: Reduction>(team: &CpuTeam, tiles: Tiles) -> Outcome<Slot> {
         let mut spoiled = 0;
-        let source = Staged { tiles, note: Note(&raw mut spoiled), origin: None };
+        let source = Staged { tiles, invalid: InvalidFlag(&raw mut spoiled), origin: None };
         // SAFETY: the reduction has ended by then.
-        let were_valid = || unsafe { *source.note.0 == 0 };
+        let were_valid = || unsafe { *source.invalid.0 == 0 };
         super::run::<O>(team, source, were_valid, Slot { valid: 1, ..Slot::default() })
     }
 
     #[derive(Clone, Copy)]
     struct Staged<'a> {
         tiles: Tiles<'a>,
-        note: Note,
+        invalid: InvalidFlag,
         /// Where item 0 would lie in the stage.
         origin: Option<*const f64>,
     }
@@ -156,7 +156,7 @@ mod host {
         #[inline(never)]
         fn fill(&self, first: usize, [left, right]: [&mut [f64]; 2]) {
             if !(self.tiles.fill)(first, [left, right]) {
-                self.note.set();
+                self.invalid.set();
                 left.fill(0.0);
                 right.fill(0.0);
             }

@@ -9,7 +9,7 @@ use crate::outcome::{Reason, Stop};
 use crate::team::Team;
 use crate::team::device::DeviceTeam;
 
-/// How a [`Series`] holds its values.
+/// How a [`Repeated`] operand or result holds its values.
 pub mod form {
     /// One slot for all.
     pub const SHARED: u64 = 0;
@@ -26,7 +26,7 @@ pub mod form {
 /// An operand or the result, for all repetitions.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
-pub struct Series {
+pub struct Repeated {
     /// Where it starts.
     pub address: u64,
     /// One of [`form`].
@@ -64,7 +64,7 @@ impl Call {
     }
 }
 
-/// The order of the kernel.
+/// The descriptor of the kernel.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Repetitions {
@@ -73,13 +73,13 @@ pub struct Repetitions {
     /// How many operands there are.
     pub arity: u64,
     /// The operands.
-    pub operands: [Series; MAX_OPERANDS],
+    pub operands: [Repeated; MAX_OPERANDS],
     /// The results. Slots come with their payloads' addresses and capacities.
-    pub result: Series,
-    /// The address of a frame for each block: a [`Call`], and then scratch.
-    pub frames: u64,
-    /// A frame's words.
-    pub frame_words: u64,
+    pub result: Repeated,
+    /// The address of a buffer for each block: a [`Call`], and then scratch.
+    pub buffers: u64,
+    /// A buffer's words.
+    pub buffer_words: u64,
     /// Passed on with each launch.
     pub extra: u64,
     /// Counts the repetitions that had valid operands and too little room.
@@ -90,10 +90,10 @@ pub struct Repetitions {
     pub failed_call: Call,
 }
 
-plain_bytes!(Series: 16, Call: 384, Repetitions: 552);
+plain_bytes!(Repeated: 16, Call: 384, Repetitions: 552);
 
-impl Series {
-    /// The slot of repetition `index`, unless this series holds bare numbers.
+impl Repeated {
+    /// The slot of repetition `index`, unless this holds bare numbers.
     ///
     /// # Safety
     /// There is such a repetition.
@@ -115,20 +115,25 @@ impl Series {
 /// See [`Job`]. All threads of the grid call this.
 #[inline(always)]
 pub unsafe fn repeat(thread: Thread, job: Job<Repetitions>, task: impl Fn(LaunchWith)) {
-    // SAFETY: the caller's duty. A frame and a repetition's result belong to one block, in which
+    // SAFETY: the caller's duty. A buffer and a repetition's result belong to one block, in which
     // barriers stand between setting up a call, making it, and reading what its leader reported.
     unsafe {
-        let (order, team) = (job.order, DeviceTeam::new(thread, core::ptr::null_mut()));
-        let (lane, me, arity) = (&team.lane(), thread.index(), ((*order).arity as usize).min(MAX_OPERANDS));
-        let frame = ((*order).frames as *mut u64).add(thread.block() * (*order).frame_words as usize);
-        let (call, result) = (frame.cast::<Call>(), (*order).result);
-        let scratch_words = ((*order).frame_words as usize).saturating_sub(Call::WORDS);
+        let descriptor = job.descriptor;
+        let team = DeviceTeam::new(thread, core::ptr::null_mut());
+        let lane = &team.lane();
+        let me = thread.index();
+        let arity = ((*descriptor).arity as usize).min(MAX_OPERANDS);
+        let buffer =
+            ((*descriptor).buffers as *mut u64).add(thread.block() * (*descriptor).buffer_words as usize);
+        let call = buffer.cast::<Call>();
+        let result = (*descriptor).result;
+        let scratch_words = ((*descriptor).buffer_words as usize).saturating_sub(Call::WORDS);
         let mut index = thread.block();
-        while index < (*order).count as usize {
+        while index < (*descriptor).count as usize {
             if me < arity {
-                let series = (*order).operands[me];
-                (*call).table[me] = series.slot(index).unwrap_or_else(|| {
-                    let word = lane.load((series.address as *const f64).add(index));
+                let repeated = (*descriptor).operands[me];
+                (*call).table[me] = repeated.slot(index).unwrap_or_else(|| {
+                    let word = lane.load((repeated.address as *const f64).add(index));
                     let boolean_value =
                         if word.is_finite() { (word != 0.0).into() } else { Reason::NotFinite as i32 };
                     let valid = word.is_finite().into();
@@ -139,14 +144,19 @@ pub unsafe fn repeat(thread: Thread, job: Job<Repetitions>, task: impl Fn(Launch
             }
             if me == 0 {
                 let planned = result.slot(index).map_or(Slot::default(), |slot| *slot);
-                (*call).result = Slot { scratch_pointer: frame.add(Call::WORDS) as u64, ..planned };
+                (*call).result = Slot { scratch_pointer: buffer.add(Call::WORDS) as u64, ..planned };
             }
             team.barrier();
-            task(LaunchWith(Call::launch(call, arity, scratch_words, core::ptr::null_mut()), (*order).extra));
+            task(LaunchWith(
+                Call::launch(call, arity, scratch_words, core::ptr::null_mut()),
+                (*descriptor).extra,
+            ));
             team.visit(1, 1, {
-                let (order, call) = (order as usize, call as usize);
+                let descriptor = descriptor as usize;
+                let call = call as usize;
                 move |lane, _| {
-                    let (order, call) = (order as *mut Repetitions, call as *const Call);
+                    let descriptor = descriptor as *mut Repetitions;
+                    let call = call as *const Call;
                     let slot = (*call).result;
                     match result.slot(index) {
                         Some(place) => *place = slot,
@@ -158,7 +168,7 @@ pub unsafe fn repeat(thread: Thread, job: Job<Repetitions>, task: impl Fn(Launch
                         }
                     }
                     if !matches!(Stop::of(&slot), None | Some(Stop::Invalid(_))) {
-                        note_failure(order, call, arity, index);
+                        note_failure(descriptor, call, arity, index);
                     }
                 }
             });
@@ -170,16 +180,21 @@ pub unsafe fn repeat(thread: Thread, job: Job<Repetitions>, task: impl Fn(Launch
 /// Keeps the first call that failed for a cause of its own, so that the worker can plan again.
 ///
 /// # Safety
-/// The order and the call's operands are live.
+/// The descriptor and the call's operands are live.
 #[inline(never)]
-unsafe fn note_failure(order: *mut Repetitions, call: *const Call, arity: usize, index: usize) {
+unsafe fn note_failure(descriptor: *mut Repetitions, call: *const Call, arity: usize, index: usize) {
     // SAFETY: the caller's duty; the counter lets one thread of the grid write.
     unsafe {
         let operands = || (*call).table.iter().take(arity).map(|&slot| *(slot as *const Slot));
-        if operands().all(|slot| slot.valid == 1) && atomic::add(&raw mut (*order).failures, 1) == 0 {
-            (*order).failed = index as u64;
-            (*order).failed_call.result = (*call).result;
-            (*order).failed_call.operands.iter_mut().zip(operands()).for_each(|(place, slot)| *place = slot);
+        if operands().all(|slot| slot.valid == 1) && atomic::add(&raw mut (*descriptor).failures, 1) == 0 {
+            (*descriptor).failed = index as u64;
+            (*descriptor).failed_call.result = (*call).result;
+            (*descriptor)
+                .failed_call
+                .operands
+                .iter_mut()
+                .zip(operands())
+                .for_each(|(place, slot)| *place = slot);
         }
     }
 }

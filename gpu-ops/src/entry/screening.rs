@@ -13,11 +13,11 @@ use crate::memory::{In, Out, Scratch, Source, from_fn};
 use crate::team::device::DeviceTeam;
 use crate::team::{Tally, Team, sort_scratch};
 
-/// Work that a team does as an order in memory says.
-pub trait Order: Sized {
+/// Work that a team does as a descriptor in memory says.
+pub trait Descriptor: Sized {
     /// # Safety
     /// See [`Job`].
-    unsafe fn carry_out(order: *mut Self, team: &impl Team);
+    unsafe fn carry_out(descriptor: *mut Self, team: &impl Team);
 
     /// # Safety
     /// See [`Job`].
@@ -40,7 +40,7 @@ macro_rules! entry_points {
 
         unsafe fn on_device(thread: Thread, job: Job<Self>) {
             // SAFETY: the caller's duty.
-            unsafe { Self::carry_out(job.order, &DeviceTeam::new(thread, job.workspace)) }
+            unsafe { Self::carry_out(job.descriptor, &DeviceTeam::new(thread, job.workspace)) }
         }
     };
 }
@@ -101,15 +101,17 @@ impl Choice {
     }
 }
 
-impl Order for Choice {
+impl Descriptor for Choice {
     entry_points!();
 
     #[inline(always)]
-    unsafe fn carry_out(order: *mut Self, team: &impl Team) {
-        // SAFETY: the caller's duty; a barrier stands between reading the order and writing it.
+    unsafe fn carry_out(descriptor: *mut Self, team: &impl Team) {
+        // SAFETY: the caller's duty; a barrier stands between reading the descriptor and writing it.
         unsafe {
-            let Self { column, gate, count, largest_first, bound, limit, memory, .. } = *order;
-            let (count, limit, address) = (count as usize, limit as usize, order as usize);
+            let Self { column, gate, count, largest_first, bound, limit, memory, .. } = *descriptor;
+            let count = count as usize;
+            let limit = limit as usize;
+            let address = descriptor as usize;
             // Without a gate the numbers stand in for it, so that one loop serves both cases.
             let gates = In::from_raw(if gate == 0 { column } else { gate } as *const f64, count);
             let is_shut = move |flag: f64| (gate != 0) & (flag == 0.0);
@@ -131,10 +133,10 @@ impl Order for Choice {
             }
             let chosen = chosen.len().min(limit) as u64;
             team.visit(1, 1, move |_, _| {
-                let order = address as *mut Self;
-                (*order).chosen = chosen;
-                (*order).invalid = invalid;
-                (*order).first_invalid = first_invalid;
+                let descriptor = address as *mut Self;
+                (*descriptor).chosen = chosen;
+                (*descriptor).invalid = invalid;
+                (*descriptor).first_invalid = first_invalid;
             });
         }
     }
@@ -158,17 +160,18 @@ pub struct Gathering {
     pub to: u64,
 }
 
-impl Order for Gathering {
+impl Descriptor for Gathering {
     entry_points!();
 
     #[inline(always)]
-    unsafe fn carry_out(order: *mut Self, team: &impl Team) {
+    unsafe fn carry_out(descriptor: *mut Self, team: &impl Team) {
         // SAFETY: the caller's duty; each word of the copies goes to one thread.
         unsafe {
-            let Self { choice, count, from, stride, words, to } = *order;
+            let Self { choice, count, from, stride, words, to } = *descriptor;
             let choice = (choice as *const Choice).as_ref().map(|choice| (choice.memory, choice.chosen));
             team.visit((choice.map_or(count, |choice| choice.1) * words) as usize, 4, move |lane, word| {
-                let (record, offset) = (word as u64 / words.max(1), word as u64 % words.max(1));
+                let record = word as u64 / words.max(1);
+                let offset = word as u64 % words.max(1);
                 let sample = choice
                     .map_or(record, |choice| lane.load((choice.0 as *const Ranked).add(record as usize)).1);
                 lane.store(
@@ -183,7 +186,7 @@ impl Order for Gathering {
 /// Sums up the valid samples of a column, without rounding.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct Census {
+pub struct ColumnSummary {
     /// The address of the numbers.
     pub column: u64,
     /// How many there are: fewer than 2^31.
@@ -204,7 +207,7 @@ pub struct Census {
     pub sums: [[u64; LIMBS]; 2],
 }
 
-impl Census {
+impl ColumnSummary {
     /// Threads count in this many histograms, so that few wait for the same counter.
     #[inline(always)]
     fn copies(edges: usize) -> usize {
@@ -218,17 +221,17 @@ impl Census {
     }
 }
 
-impl Order for Census {
+impl Descriptor for ColumnSummary {
     entry_points!();
 
     #[inline(always)]
-    unsafe fn carry_out(order: *mut Self, team: &impl Team) {
+    unsafe fn carry_out(descriptor: *mut Self, team: &impl Team) {
         // SAFETY: the caller's duty; one thread writes the answers, which nobody reads.
         unsafe {
-            let column = In::from_raw((*order).column as *const f64, (*order).count as usize);
-            let edges = In::from_raw((*order).edges as *const f64, (*order).edge_count as usize);
-            let memory = Out::from_raw((*order).memory as *mut u64, Self::words(edges.len()));
-            let address = order as usize;
+            let column = In::from_raw((*descriptor).column as *const f64, (*descriptor).count as usize);
+            let edges = In::from_raw((*descriptor).edges as *const f64, (*descriptor).edge_count as usize);
+            let memory = Out::from_raw((*descriptor).memory as *mut u64, Self::words(edges.len()));
+            let address = descriptor as usize;
             let join =
                 |a: (u64, u64, u64), b: (u64, u64, u64)| (a.0.wrapping_add(b.0), a.1.min(b.1), a.2.max(b.2));
             let none = (0, u64::MAX, 0);
@@ -238,8 +241,8 @@ impl Order for Census {
             let is_invalid = column.map(|word| !word.is_finite());
             let first_invalid = if valid < column.len() as u64 { first_marked(team, is_invalid) } else { 0 };
             for squared in [false, true] {
-                let (mut total, numbers) =
-                    (LongSum::ZERO, column.map(|word| if word.is_finite() { word } else { 0.0 }));
+                let mut total = LongSum::ZERO;
+                let numbers = column.map(|word| if word.is_finite() { word } else { 0.0 });
                 accumulate(
                     team,
                     &mut total,
@@ -247,10 +250,11 @@ impl Order for Census {
                 );
                 let total = &total;
                 team.visit(1, 1, move |_, _| {
-                    let order = address as *mut Self;
-                    (*order).sums[usize::from(squared)] = total.0;
-                    (*order).first_invalid = first_invalid;
-                    ((*order).valid, (*order).extremes) = (valid, [from_key(least), from_key(greatest)]);
+                    let descriptor = address as *mut Self;
+                    (*descriptor).sums[usize::from(squared)] = total.0;
+                    (*descriptor).first_invalid = first_invalid;
+                    ((*descriptor).valid, (*descriptor).extremes) =
+                        (valid, [from_key(least), from_key(greatest)]);
                 });
             }
             if edges.len() > 0 {
@@ -262,7 +266,8 @@ impl Order for Census {
 
 #[inline(always)]
 fn histogram(team: &impl Team, column: In, edges: In, memory: Out<u64>) {
-    let (bins, copies) = (edges.len() + 1, Census::copies(edges.len()));
+    let bins = edges.len() + 1;
+    let copies = ColumnSummary::copies(edges.len());
     let (mut counts, mut partial) = memory.split(bins);
     team.clear(&mut partial, 0);
     let marks = from_fn(column.len(), move |lane, index| {
@@ -279,4 +284,4 @@ fn histogram(team: &impl Team, column: In, edges: In, memory: Out<u64>) {
     });
 }
 
-plain_bytes!(Choice: 80, Gathering: 48, Census: 1160);
+plain_bytes!(Choice: 80, Gathering: 48, ColumnSummary: 1160);

@@ -7,7 +7,7 @@
 use super::interpreter::Formulas;
 use super::reduction::Reduction;
 use super::repeat::Repetitions;
-use super::screening::{Census, Choice, Gathering, Order};
+use super::screening::{Choice, ColumnSummary, Descriptor, Gathering};
 use super::{Job, Launch, LaunchWith};
 use crate::Slot;
 use crate::arch::{Thread, linked};
@@ -81,6 +81,6 @@ unsafe extern "ptx-kernel" fn mathblocks_kernel_gathering(job: Job<Gathering>) {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "ptx-kernel" fn mathblocks_kernel_census(job: Job<Census>) {
-    unsafe { Census::on_device(Thread, job) }
+unsafe extern "ptx-kernel" fn mathblocks_kernel_column_summary(job: Job<ColumnSummary>) {
+    unsafe { ColumnSummary::on_device(Thread, job) }
 }

@@ -33,7 +33,8 @@ impl Tangent {
     /// f(a + r), where r need not be normalised. The bound leaves out 6 roundings of `slope * r.low`.
     #[inline(always)]
     pub fn expand(self, r: Double) -> Estimate {
-        let (Self { value, slope, curvature }, rounded) = (self, r.high + r.low);
+        let Self { value, slope, curvature } = self;
+        let rounded = r.high + r.low;
         let square = rounded * rounded;
         let even = polynomial(square, [curvature / 2.0, 1.0 / 24.0, curvature / 720.0]);
         let odd = polynomial(square, [curvature / 6.0, 1.0 / 120.0, curvature / 5040.0]);

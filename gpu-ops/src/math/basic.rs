@@ -54,7 +54,8 @@ pub fn sqrtf(x: f32) -> f32 {
 #[inline(always)]
 pub fn minimum(x: f64, y: f64) -> f64 {
     // The two differ only for opposite zeros and for NaN.
-    let (first, second) = (if x < y { x } else { y }, if y < x { y } else { x });
+    let first = if x < y { x } else { y };
+    let second = if y < x { y } else { x };
     canonical(f64::from_bits(first.to_bits() | second.to_bits()))
 }
 

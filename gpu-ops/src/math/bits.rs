@@ -37,7 +37,8 @@ pub fn round_bits(significand: u128, exponent: i32) -> f64 {
     }
     let aligned = significand << significand.leading_zeros();
     let kept_bits = 53 - (-1022 - top).max(0) as u32;
-    let (kept, dropped) = ((aligned >> 1 >> (127 - kept_bits)) as u64, aligned << kept_bits);
+    let kept = (aligned >> 1 >> (127 - kept_bits)) as u64;
+    let dropped = aligned << kept_bits;
     let up = dropped > 1 << 127 || dropped == 1 << 127 && kept & 1 == 1;
     // The hidden bit, and a carry out of the fraction, each add one to the exponent field.
     f64::from_bits((((top.max(-1022) + 1022) as u64) << FRACTION_BITS) + kept + u64::from(up))

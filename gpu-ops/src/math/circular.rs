@@ -61,7 +61,8 @@ impl Reduced {
         let (within, steps) = (self.steps % QUARTER, self.steps);
         let index = if steps & QUARTER == 0 { within } else { QUARTER - within };
         let signed = |index: u64, steps: u64| {
-            let (entry, sign) = (SINES.at(index), steps >> 8 << 63);
+            let entry = SINES.at(index);
+            let sign = steps >> 8 << 63;
             Double::from_bits([entry.high.to_bits() ^ sign, entry.low.to_bits() ^ sign])
         };
         Tangent {
@@ -108,7 +109,8 @@ fn count_steps(x: f64) -> (u64, Wide) {
 /// sin(`right_angles` pi / 2 + `rest`) within 2^-248 relative, for |rest| < 0.8.
 #[inline(never)]
 pub(super) fn wide_sine(right_angles: u64, rest: Wide) -> Wide {
-    let (square, odd) = (rest * rest, u32::from(right_angles & 1 == 0));
+    let square = rest * rest;
+    let odd = u32::from(right_angles & 1 == 0);
     let term = |sum: Wide, k: u32| Wide::ONE - (sum * square).divided((2 * k + odd) * (2 * k + odd - 1));
     let series = (1..28).rev().fold(Wide::ONE, term);
     let magnitude = if odd == 1 { series * rest } else { series };

@@ -30,8 +30,11 @@ fn reduce(x: f64) -> (Double, Double, f64, f64) {
 #[inline(always)]
 pub(super) fn first(x: f64) -> Estimate {
     let (value, slope, a, h) = reduce(x);
-    let (linear, square) = (-2.0 * a * h, h * h);
-    let (mut previous, mut term, mut later) = (1.0, linear, 0.0);
+    let linear = -2.0 * a * h;
+    let square = h * h;
+    let mut previous = 1.0;
+    let mut term = linear;
+    let mut later = 0.0;
     unroll::<7>(
         #[inline(always)]
         |k| {
@@ -39,7 +42,8 @@ pub(super) fn first(x: f64) -> Estimate {
             later = fma(term, f64::from_bits(TAYLOR[k + 3][0]), later);
         },
     );
-    let (step, high) = (slope.high * h, fma(slope.high, h, value.high));
+    let step = slope.high * h;
+    let high = fma(slope.high, h, value.high);
     let rounding = fma(slope.high, h, value.high - high);
     let low = fma(step, fma(0.5, linear, later), rounding + fma(slope.low, h, value.low));
     // The term a h carries 6 roundings, the test's included. The later ones are below h^2 / 3 + a h / 30
@@ -51,8 +55,11 @@ pub(super) fn first(x: f64) -> Estimate {
 pub(super) fn second(x: f64) -> Estimate {
     let (value, slope, a, h) = reduce(x);
     let h = Double::from(h);
-    let (linear, square) = (h * (-2.0 * a).into(), h * h);
-    let (mut previous, mut term, mut sum) = (Double::from(0.0), Double::from(1.0), Double::from(0.0));
+    let linear = h * (-2.0 * a).into();
+    let square = h * h;
+    let mut previous = Double::from(0.0);
+    let mut term = Double::from(1.0);
+    let mut sum = Double::from(0.0);
     let mut weight = 0.0;
     for &coefficient in &TAYLOR[1..] {
         sum = sum + term * Double::from_bits(coefficient);

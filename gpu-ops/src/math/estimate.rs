@@ -59,7 +59,8 @@ impl Estimate {
     pub fn over(self, divisor: Self) -> Self {
         let denominator = divisor.value.normalized();
         let value = self.value.normalized().over(denominator);
-        let (size, reciprocal) = (value.high.abs(), (1.0 / denominator.high).abs());
+        let size = value.high.abs();
+        let reciprocal = (1.0 / denominator.high).abs();
         let inherited = fma(size, divisor.error, self.error) * reciprocal;
         Self { value, error: fma(size, power_of_two(-100), inherited) }
     }

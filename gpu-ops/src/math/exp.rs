@@ -59,7 +59,8 @@ impl Reduced {
         // Relative to T < 2, in units of 2^-71: rounding r costs 1.5, Taylor's remainder 0.5, dropping
         // T.low * tail 1, and the five roundings at the size of r^2 / 2, the test's included, 1 each.
         const ERROR: f64 = 2.0 * 8.0 * power_of_two(-71);
-        let (Double { high: r_high, low: r_low }, power) = (self.rest, POWERS.at(self.steps));
+        let Double { high: r_high, low: r_low } = self.rest;
+        let power = POWERS.at(self.steps);
         let r = r_high + r_low;
         let series = polynomial(r, [0.5, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0]);
         let tail = fma(r * r, series, r_low);

@@ -10,7 +10,8 @@ use crate::arch::fma;
 
 #[inline(always)]
 fn reduce(x: f64) -> Reduced {
-    let (shifted, ln_2) = (x + ROUNDER / 128.0, Double::from_bits(LN_2));
+    let shifted = x + ROUNDER / 128.0;
+    let ln_2 = Double::from_bits(LN_2);
     let fraction = x - (shifted - ROUNDER / 128.0);
     let (high, rounding) = two_product(fraction, ln_2.high);
     Reduced { steps: shifted.to_bits(), rest: Double { high, low: fma(fraction, ln_2.low, rounding) } }

@@ -26,7 +26,8 @@ const SATURATED: f64 = 20.0;
 #[inline(always)]
 fn sine(steps: u64) -> Tangent {
     let half_power = |steps: u64| POWERS.at(steps).times_exactly(exp::scaled(0.5, steps));
-    let (rising, falling) = (half_power(steps), half_power(steps.wrapping_neg()));
+    let rising = half_power(steps);
+    let falling = half_power(steps.wrapping_neg());
     let plus = |term: Double| {
         let (high, rounding) = ordered_two_sum(rising.high, term.high);
         Double { high, low: rounding + (rising.low + term.low) }.normalized()

@@ -34,7 +34,8 @@ impl Reduced {
             high: if steep { a.high } else { b.high },
             low: if steep { a.low } else { b.low },
         };
-        let (n, d) = (pick(x, y), pick(y, x));
+        let n = pick(x, y);
+        let d = pick(y, x);
         let shifted = n.high / d.high + ROUNDER / 128.0;
         let t = shifted - ROUNDER / 128.0;
         // The high part is exact: t has 7 bits, and as many cancel.
@@ -44,7 +45,8 @@ impl Reduced {
 
         let flat_base = if leftward { 2.0 } else { 0.0 };
         let base = Double::from_bits(RIGHT_ANGLE).times_exactly(if steep { 1.0 } else { flat_base });
-        let (sign, angle) = (if steep == leftward { 1.0 } else { -1.0 }, ANGLES.at(shifted.to_bits()));
+        let sign = if steep == leftward { 1.0 } else { -1.0 };
+        let angle = ANGLES.at(shifted.to_bits());
         let whole = Double { high: fma(sign, angle.high, base.high), low: fma(sign, angle.low, base.low) };
         Self { whole, z: z.times_exactly(sign) }
     }
@@ -53,7 +55,8 @@ impl Reduced {
     fn expand(self) -> Estimate {
         let Self { whole, z } = self;
         let square = z.high * z.high;
-        let (cube, series) = (square * z.high, polynomial(square, [-1.0 / 3.0, 0.2, -1.0 / 7.0, 1.0 / 9.0]));
+        let cube = square * z.high;
+        let series = polynomial(square, [-1.0 / 3.0, 0.2, -1.0 / 7.0, 1.0 / 9.0]);
         let (high, rounding) = ordered_two_sum(whole.high, z.high);
         let low = fma(cube, series, (rounding + whole.low) + fma(-square, z.low, z.low));
         // The cubic term carries 6 roundings, the test's included. Dropping z^4 z.low costs less than 1.
@@ -73,7 +76,8 @@ fn wide_angle(y: Wide, x: Wide, estimate: Estimate) -> Wide {
     let right_angles = (estimate.value.high * core::f64::consts::FRAC_2_PI + 0.5) as u32 % 4;
     let angle = Wide::from(estimate.value.high);
     let rest = angle - wide::RIGHT_ANGLE * f64::from(right_angles).into();
-    let (sine, cosine) = (wide_sine(right_angles.into(), rest), wide_sine(u64::from(right_angles) + 1, rest));
+    let sine = wide_sine(right_angles.into(), rest);
+    let cosine = wide_sine(u64::from(right_angles) + 1, rest);
     let z = (y * cosine - x * sine) * (x * cosine + y * sine).reciprocal();
     angle + (z - (z * z * z).divided(3))
 }
@@ -142,7 +146,8 @@ pub mod atan2 {
         }
         // A coordinate that is raised here is too small to move pi or pi / 2.
         let scaled = |size: f64| scale(size, -exponent(height.max(width))).max(power_of_two(-300));
-        let (height, x) = (scaled(height), scaled(width).copysign(x));
+        let height = scaled(height);
+        let x = scaled(width).copysign(x);
         second(height, x).round_or(|| third(height, x)).copysign(y)
     }
 }

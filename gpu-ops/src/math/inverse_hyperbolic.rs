@@ -70,7 +70,8 @@ pub mod asinh {
     /// The first stage, and whether it decides the result.
     #[inline(always)]
     pub fn fast(x: f64) -> (f64, bool) {
-        let ((value, decided), tiny) = (first(x.abs()).round(), x.abs() < TINY);
+        let (value, decided) = first(x.abs()).round();
+        let tiny = x.abs() < TINY;
         (if tiny { x } else { value.copysign(x) }, tiny | decided & (x.abs() < MODERATE))
     }
 
@@ -149,7 +150,8 @@ pub mod atanh {
     /// The first stage, and whether it decides the result.
     #[inline(always)]
     pub fn fast(x: f64) -> (f64, bool) {
-        let ((value, decided), tiny) = (first(x.abs()).round(), x.abs() < TINY);
+        let (value, decided) = first(x.abs()).round();
+        let tiny = x.abs() < TINY;
         (if tiny { x } else { value.copysign(x) }, tiny | decided & (x.abs() < 1.0))
     }
 

@@ -66,10 +66,12 @@ impl Reduced {
     /// The logarithm plus a `correction` below 2^-50. Passing -0 costs no instruction.
     #[inline(always)]
     fn expand_with(self, correction: f64) -> Estimate {
-        let (z, whole) = (self.z, self.whole());
+        let z = self.z;
+        let whole = self.whole();
         let square = z * z;
         let pair = |degree: f64| fma(-1.0 / (degree + 1.0), z, 1.0 / degree);
-        let (cube, series) = (square * z, polynomial(square, [pair(3.0), pair(5.0), pair(7.0), 1.0 / 9.0]));
+        let cube = square * z;
+        let series = polynomial(square, [pair(3.0), pair(5.0), pair(7.0), 1.0 / 9.0]);
         let quadratic = fma(-0.5 * z, z, z);
         let quadratic_low = fma(-0.5 * z, z, z - quadratic);
         let (high, rounding) = ordered_two_sum(whole.high, quadratic);
@@ -92,7 +94,9 @@ impl Reduced {
     /// The logarithm within [`FURTHER_ERROR`], normalised: the cubic term is in double-double too.
     #[inline(always)]
     pub fn expand_further(self) -> Double {
-        let (z, whole, third) = (self.z, self.whole(), Double::from_bits(TAYLOR[2]));
+        let z = self.z;
+        let whole = self.whole();
+        let third = Double::from_bits(TAYLOR[2]);
         let (square, square_low) = two_product(z, z);
         let pair = |degree: f64| fma(1.0 / (degree + 1.0), z, -1.0 / degree);
         let series = polynomial(square, [pair(4.0), pair(6.0), pair(8.0), -0.1]);

@@ -44,7 +44,8 @@ pub(super) fn second(x: f64, y: f64) -> Scaled {
 fn exact(x: f64, mut y: f64) -> Option<Wide> {
     let (significand, exponent) = significand_and_exponent(x);
     let zeros = significand.trailing_zeros() % 64;
-    let (mut odd, mut exponent) = (significand >> zeros, exponent + zeros as i32);
+    let mut odd = significand >> zeros;
+    let mut exponent = exponent + zeros as i32;
     // Each bit of y after the point is a square root, which must be exact. Only 1 has more than 10.
     for _ in 0..10 {
         if trunc(y) != y {
@@ -81,7 +82,8 @@ pub(super) fn sign(x: f64, y: f64) -> (u64, bool) {
 /// The first stage, and whether it decides the result.
 #[inline(always)]
 pub fn fast(x: f64, y: f64) -> (f64, bool) {
-    let (t, (sign, real)) = (logarithm(x.abs(), y), sign(x, y));
+    let t = logarithm(x.abs(), y);
+    let (sign, real) = sign(x, y);
     let (value, decided) = exponential(t).round();
     let magnitude = exp::scaled(value, exp::Reduced::new(t).steps);
     let ordinary = log::is_ordinary(x.abs()) & (t.high.abs() < exp::NORMAL_LIMIT);
@@ -91,7 +93,8 @@ pub fn fast(x: f64, y: f64) -> (f64, bool) {
 /// The later stages, for any arguments.
 #[inline(never)]
 pub fn slow(x: f64, y: f64) -> f64 {
-    let (base, whole) = (x.abs(), trunc(y) == y);
+    let base = x.abs();
+    let whole = trunc(y) == y;
     if y == 0.0 || x == 1.0 {
         return 1.0;
     }

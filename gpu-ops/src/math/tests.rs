@@ -45,7 +45,8 @@ fn power(random: &mut Random) -> (f64, f64) {
 }
 
 fn point(random: &mut Random) -> (f64, f64) {
-    let (y, size) = (random.spread(-100, 100).abs(), if random.whole(0, 3) == 0 { 70 } else { 3 });
+    let y = random.spread(-100, 100).abs();
+    let size = if random.whole(0, 3) == 0 { 70 } else { 3 };
     (y, y * random.spread(-size, size))
 }
 
@@ -53,7 +54,8 @@ macro_rules! stages {
     ($($name:ident($($x:ident),+): $draw:expr;)*) => {$(
         #[test]
         fn $name() {
-            let (mut random, mut worst) = (Random(3), [0.0_f64; 2]);
+            let mut random = Random(3);
+            let mut worst = [0.0_f64; 2];
             for _ in 0..count() {
                 let ($($x,)+) = $draw(&mut random);
                 let (exact, expected) = (math::$name::third($($x),+), core_math::$name($($x),+));
@@ -128,9 +130,11 @@ fn third_stages_satisfy_identities() {
         let relative = (a * b.reciprocal() - Wide::ONE).round().abs();
         assert!(relative < power_of_two(-bits), "{relative:e} at {:e}", b.round());
     };
-    let (right_angle, mut random) = (math::tables::wide::RIGHT_ANGLE, Random(6));
+    let right_angle = math::tables::wide::RIGHT_ANGLE;
+    let mut random = Random(6);
     for _ in 0..count() / 10 {
-        let (x, large) = (random.between(0.01, 1.0), random.spread(0, 1020).abs());
+        let x = random.between(0.01, 1.0);
+        let large = random.spread(0, 1020).abs();
         assert_close(exp::third(700.0 * x) * exp::third(-700.0 * x), Wide::ONE, 229);
         assert_close(exp::wide(log::third(large)), large.into(), 228);
         assert_close(exp2::third(x), math::pow::third(2.0, x), 227);
@@ -141,7 +145,9 @@ fn third_stages_satisfy_identities() {
 
         // Taylor's alternating series cancels 52 bits at most.
         let x = 6.0 * x;
-        let (square, mut term, mut sum) = (Wide::from(x) * x.into(), Wide::from(x), Wide::from(x));
+        let square = Wide::from(x) * x.into();
+        let mut term = Wide::from(x);
+        let mut sum = Wide::from(x);
         for n in 1..250 {
             term = -(term * square).divided(n);
             sum = sum + term.divided(2 * n + 1);

@@ -74,7 +74,9 @@ impl Wide {
     /// This divided by a small positive integer, which costs as many bits as the divisor has.
     #[inline(never)]
     pub fn divided(self, divisor: u32) -> Self {
-        let (divisor, mut remainder, mut limbs) = (u64::from(divisor.max(1)), 0, self.limbs);
+        let divisor = u64::from(divisor.max(1));
+        let mut remainder = 0;
+        let mut limbs = self.limbs;
         let mut divide = |half: u64| {
             let dividend = remainder << 32 | half;
             remainder = dividend % divisor;

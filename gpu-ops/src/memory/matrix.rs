@@ -5,13 +5,25 @@ use core::marker::PhantomData;
 use super::{Element, In, Out, Pieces, Source};
 use crate::team::Lane;
 
+/// As many rows or columns as there are.
+pub const REST: usize = usize::MAX;
+
+/// The quotient and remainder of numbers that fit in 32 bits, which is far cheaper on a GPU.
+#[inline(always)]
+pub fn divide(index: usize, by: usize) -> (usize, usize) {
+    let index = index as u32;
+    let by = (by as u32).max(1);
+    ((index / by) as usize, (index % by) as usize)
+}
+
 /// A matrix, a block of one or its transpose, that nobody writes while this view lives.
 #[derive(Clone, Copy)]
 pub struct Mat<'a, T = f64> {
     start: *const T,
     rows: usize,
     columns: usize,
-    strides: (usize, usize),
+    row_stride: usize,
+    column_stride: usize,
     borrow: PhantomData<&'a [T]>,
 }
 
@@ -44,7 +56,7 @@ impl<'a, T: Element> In<'a, T> {
     #[inline(always)]
     pub fn matrix(self, rows: usize, columns: usize) -> Mat<'a, T> {
         let rows = filled_rows(self.len(), rows, columns);
-        Mat { start: self.start, rows, columns, strides: (columns, 1), borrow: PhantomData }
+        Mat { start: self.start, rows, columns, row_stride: columns, column_stride: 1, borrow: PhantomData }
     }
 }
 
@@ -72,7 +84,7 @@ impl<'a, T: Element> Mat<'a, T> {
     pub fn at(self, lane: &Lane, row: usize, column: usize) -> T {
         if row < self.rows && column < self.columns {
             // SAFETY: just checked.
-            unsafe { lane.load(self.start.add(row * self.strides.0 + column * self.strides.1)) }
+            unsafe { lane.load(self.start.add(row * self.row_stride + column * self.column_stride)) }
         } else {
             lane.watch().out_of_bounds(row * self.columns + column, self.rows * self.columns);
             T::ZERO
@@ -82,12 +94,18 @@ impl<'a, T: Element> Mat<'a, T> {
     /// The address of an element, for primitives that check their bounds once.
     #[inline(always)]
     pub fn address(self, row: usize, column: usize) -> *const T {
-        self.start.wrapping_add(row * self.strides.0 + column * self.strides.1)
+        self.start.wrapping_add(row * self.row_stride + column * self.column_stride)
     }
 
     #[inline(always)]
     pub fn transpose(self) -> Self {
-        Self { rows: self.columns, columns: self.rows, strides: (self.strides.1, self.strides.0), ..self }
+        Self {
+            rows: self.columns,
+            columns: self.rows,
+            row_stride: self.column_stride,
+            column_stride: self.row_stride,
+            ..self
+        }
     }
 
     /// Up to `rows` by `columns` elements from (`row`, `column`) on.
@@ -95,7 +113,7 @@ impl<'a, T: Element> Mat<'a, T> {
     pub fn block(self, row: usize, column: usize, rows: usize, columns: usize) -> Self {
         let (row, column) = (row.min(self.rows), column.min(self.columns));
         Self {
-            start: self.start.wrapping_add(row * self.strides.0 + column * self.strides.1),
+            start: self.start.wrapping_add(row * self.row_stride + column * self.column_stride),
             rows: rows.min(self.rows - row),
             columns: columns.min(self.columns - column),
             ..self
@@ -105,7 +123,7 @@ impl<'a, T: Element> Mat<'a, T> {
     /// Whether the elements of a row are neighbours in memory.
     #[inline(always)]
     pub fn is_row_major(self) -> bool {
-        self.strides.1 == 1
+        self.column_stride == 1
     }
 
     /// A row of a row-major matrix; nothing for a transpose, whose rows are [`column`](Self::column)s.
@@ -113,7 +131,7 @@ impl<'a, T: Element> Mat<'a, T> {
     pub fn row(self, row: usize) -> In<'a, T> {
         let len = if row < self.rows && self.is_row_major() { self.columns } else { 0 };
         // SAFETY: the row exists and is contiguous, or the view is empty.
-        unsafe { In::from_raw(self.start.wrapping_add(row.wrapping_mul(self.strides.0)), len) }
+        unsafe { In::from_raw(self.start.wrapping_add(row.wrapping_mul(self.row_stride)), len) }
     }
 
     #[inline(always)]
@@ -142,7 +160,7 @@ impl<T: Element> MatOut<'_, T> {
     #[inline(always)]
     pub fn view(&self) -> Mat<'_, T> {
         let Self { start, rows, columns, stride, .. } = *self;
-        Mat { start, rows, columns, strides: (stride, 1), borrow: PhantomData }
+        Mat { start, rows, columns, row_stride: stride, column_stride: 1, borrow: PhantomData }
     }
 
     /// The first `count` rows and the rest.
@@ -191,35 +209,39 @@ impl<T: Element> MatOut<'_, T> {
     /// Pieces of `rows` by `columns` elements, row by row; those at the edges may be smaller.
     #[inline(always)]
     pub fn tiles(&mut self, rows: usize, columns: usize) -> impl Pieces<Piece = MatOut<'_, T>> {
-        Tiles::<T, true>(Self { ..*self }, rows.max(1), columns.max(1))
+        Tiles::<T, true> { whole: Self { ..*self }, height: rows.max(1), width: columns.max(1) }
     }
 
     /// Tiles of one column, for a wide matrix. With no test for a narrow one, the compiler can fold their divisions.
     #[inline(always)]
     pub fn strips(&mut self, rows: usize) -> impl Pieces<Piece = MatOut<'_, T>> {
-        Tiles::<T, false>(Self { ..*self }, rows.max(1), 1)
+        Tiles::<T, false> { whole: Self { ..*self }, height: rows.max(1), width: 1 }
     }
 }
 
-struct Tiles<'a, T, const MAY_BE_NARROW: bool>(MatOut<'a, T>, usize, usize);
+struct Tiles<'a, T, const MAY_BE_NARROW: bool> {
+    whole: MatOut<'a, T>,
+    height: usize,
+    width: usize,
+}
 
 impl<'a, T: Element, const MAY_BE_NARROW: bool> Pieces for Tiles<'a, T, MAY_BE_NARROW> {
     type Piece = MatOut<'a, T>;
 
     #[inline(always)]
     fn count(&self) -> usize {
-        self.0.rows.div_ceil(self.1.max(1)) * self.0.columns.div_ceil(self.2.max(1))
+        self.whole.rows.div_ceil(self.height.max(1)) * self.whole.columns.div_ceil(self.width.max(1))
     }
 
     #[inline(always)]
     unsafe fn piece(&self, _: &Lane, index: usize) -> MatOut<'a, T> {
-        let across = self.0.columns.div_ceil(self.2.max(1)).max(1);
-        let (down, along) = if MAY_BE_NARROW && self.0.columns <= self.2 {
+        let across = self.whole.columns.div_ceil(self.width.max(1)).max(1);
+        let (down, along) = if MAY_BE_NARROW && self.whole.columns <= self.width {
             (index, 0)
         } else {
             (index / across, index % across)
         };
-        let tile = self.0.view().block(down * self.1, along * self.2, self.1, self.2);
-        MatOut { start: tile.start.cast_mut(), rows: tile.rows, columns: tile.columns, ..self.0 }
+        let tile = self.whole.view().block(down * self.height, along * self.width, self.height, self.width);
+        MatOut { start: tile.start.cast_mut(), rows: tile.rows, columns: tile.columns, ..self.whole }
     }
 }

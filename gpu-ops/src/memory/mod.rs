@@ -6,18 +6,22 @@
 
 #![allow(unsafe_code)]
 
+mod bounds;
 mod element;
 mod matrix;
 mod pieces;
+mod ranked_bits;
 mod scratch;
 mod source;
 mod spaced;
 mod view;
 
+pub use bounds::{Bounds, Ends, Multiples};
 pub use element::{Element, Shared};
 pub(crate) use element::{element, element_fields};
-pub use matrix::{Mat, MatOut};
+pub use matrix::{Mat, MatOut, REST, divide};
 pub use pieces::Pieces;
+pub use ranked_bits::{BitWord, RankedBits};
 pub use scratch::{Scratch, words};
-pub use source::{Repeat, Source, Stage, from_fn, indices, load_group};
+pub use source::{Repeat, Source, Stage, Zip, from_fn, indices, load_group};
 pub use view::{In, Out};

@@ -1,6 +1,6 @@
 //! Disjoint pieces of writable memory, one for each thread or sub-team.
 
-use super::{Element, Out, Source, from_fn};
+use super::{Bounds, Element, Out, from_fn};
 use crate::team::{Lane, Team};
 
 /// Memory cut into pieces that do not overlap.
@@ -14,41 +14,46 @@ pub trait Pieces: Sync {
     unsafe fn piece(&self, lane: &Lane, index: usize) -> Self::Piece;
 }
 
-struct Chunks<'a, T>(Out<'a, T>, usize);
+struct Chunks<'a, T> {
+    whole: Out<'a, T>,
+    size: usize,
+}
 
 impl<'a, T: Element> Pieces for Chunks<'a, T> {
     type Piece = Out<'a, T>;
 
     #[inline(always)]
     fn count(&self) -> usize {
-        self.0.len().div_ceil(self.1.max(1))
+        self.whole.len().div_ceil(self.size.max(1))
     }
 
     #[inline(always)]
     unsafe fn piece(&self, _: &Lane, index: usize) -> Out<'a, T> {
-        let first = index * self.1;
+        let first = index * self.size;
         // SAFETY: the chunks lie within the view and do not overlap, and each is handed out once.
-        unsafe { Out::from_raw(self.0.start.add(first), self.1.min(self.0.len() - first)) }
+        unsafe { Out::from_raw(self.whole.start.add(first), self.size.min(self.whole.len() - first)) }
     }
 }
 
-struct Between<'a, T, S>(Out<'a, T>, S, usize);
+struct Between<'a, T, B> {
+    whole: Out<'a, T>,
+    bounds: B,
+    count: usize,
+}
 
-impl<'a, T: Element, S: Source<Item = usize>> Pieces for Between<'a, T, S> {
+impl<'a, T: Element, B: Bounds> Pieces for Between<'a, T, B> {
     type Piece = Out<'a, T>;
 
     #[inline(always)]
     fn count(&self) -> usize {
-        self.2
+        self.count
     }
 
     #[inline(always)]
     unsafe fn piece(&self, lane: &Lane, index: usize) -> Out<'a, T> {
-        // SAFETY: there is a bound more than there are pieces, and `between` checked that they ascend within the view.
-        unsafe {
-            let (first, end) = (self.1.get(lane, index), self.1.get(lane, index + 1));
-            Out::from_raw(self.0.start.add(first), end - first)
-        }
+        let (first, end) = (self.bounds.at(lane, index), self.bounds.at(lane, index + 1));
+        // SAFETY: `between` checked that the bounds ascend within the view, and they never change.
+        unsafe { Out::from_raw(self.whole.start.add(first), end - first) }
     }
 }
 
@@ -56,20 +61,17 @@ impl<T: Element> Out<'_, T> {
     /// Pieces of `size` elements; the last may be shorter.
     #[inline(always)]
     pub fn chunks(&mut self, size: usize) -> impl Pieces<Piece = Out<'_, T>> {
-        Chunks(self.reborrow(), size.max(1))
+        Chunks { whole: self.reborrow(), size: size.max(1) }
     }
 
-    /// Piece k runs from `bounds[k]` to `bounds[k + 1]`. There is none unless the bounds ascend within the view.
+    /// Piece k runs from bound k to bound k + 1. There is none unless the bounds ascend within the view.
     #[inline(always)]
-    pub fn between(
-        &mut self,
-        team: &impl Team,
-        bounds: impl Source<Item = usize>,
-    ) -> impl Pieces<Piece = Out<'_, T>> {
-        let (len, count) = (self.len(), bounds.len().saturating_sub(1));
-        let pairs = from_fn(count, move |lane, k| (bounds.nearest(lane, k), bounds.nearest(lane, k + 1)));
-        let ascend = team.all(pairs, move |(first, end)| first <= end && end <= Some(len));
-        Between(self.reborrow(), bounds, if ascend { count } else { 0 })
+    pub fn between(&mut self, team: &impl Team, bounds: impl Bounds) -> impl Pieces<Piece = Out<'_, T>> {
+        let len = self.len();
+        let count = bounds.count();
+        let pairs = from_fn(count, move |lane, k| (bounds.at(lane, k), bounds.at(lane, k + 1)));
+        let ascend = team.all(pairs, move |(first, end)| first <= end && end <= len);
+        Between { whole: self.reborrow(), bounds, count: if ascend { count } else { 0 } }
     }
 }
 

@@ -24,7 +24,8 @@ impl<'a> Scratch<'a> {
     pub fn take<T: Element>(&mut self, count: usize) -> Outcome<Out<'a, T>> {
         const { assert!(align_of::<T>() <= 8) };
         let words = count.saturating_mul(size_of::<T>()).div_ceil(8);
-        let (start, left) = (self.0.start, self.0.len().checked_sub(words).ok_or(Stop::Fault)?);
+        let start = self.0.start;
+        let left = self.0.len().checked_sub(words).ok_or(Stop::Fault)?;
         // SAFETY: the two views are disjoint parts of the old one, and any bits are an element.
         unsafe {
             self.0 = Out::from_raw(start.add(words), left);

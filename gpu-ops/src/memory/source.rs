@@ -4,7 +4,7 @@ use core::mem::MaybeUninit;
 use core::ops::Range;
 
 use super::Shared;
-use crate::arch::unrolled;
+use crate::arch::{unroll, unrolled};
 use crate::team::{GROUP, Lane};
 
 /// Room on a CPU thread's stack for items that are cheaper to compute many at a time.
@@ -83,13 +83,13 @@ pub trait Source: Copy + Sync {
     /// Each item passed through `f`.
     #[inline(always)]
     fn map<T: Copy>(self, f: impl Fn(Self::Item) -> T + Copy + Sync) -> impl Source<Item = T> {
-        Map(self, f)
+        Map { source: self, f }
     }
 
     /// The same items, with a [`cost`](Self::cost).
     #[inline(always)]
     fn costing(self, cost: usize) -> impl Source<Item = Self::Item> {
-        Costing(self, cost)
+        Costing { source: self, cost }
     }
 }
 
@@ -113,7 +113,7 @@ pub fn load_group<A: Shared>(lane: &Lane, source: impl Source<Item = A>, first: 
 /// The items `f(lane, 0)` to `f(lane, len - 1)`.
 #[inline(always)]
 pub fn from_fn<T: Copy>(len: usize, f: impl Fn(&Lane, usize) -> T + Copy + Sync) -> impl Source<Item = T> {
-    FromFn(len, f)
+    FromFn { len, item: f }
 }
 
 /// The items 0 to `len - 1`.
@@ -142,24 +142,30 @@ impl<T: Copy + Sync> Source for Repeat<T> {
 }
 
 #[derive(Clone, Copy)]
-struct FromFn<F>(usize, F);
+struct FromFn<F> {
+    len: usize,
+    item: F,
+}
 
 impl<T: Copy, F: Fn(&Lane, usize) -> T + Copy + Sync> Source for FromFn<F> {
     type Item = T;
 
     #[inline(always)]
     fn len(&self) -> usize {
-        self.0
+        self.len
     }
 
     #[inline(always)]
     unsafe fn get(&self, lane: &Lane, index: usize) -> T {
-        self.1(lane, index)
+        (self.item)(lane, index)
     }
 }
 
 #[derive(Clone, Copy)]
-struct Map<S, F>(S, F);
+struct Map<S, F> {
+    source: S,
+    f: F,
+}
 
 impl<S: Source, T: Copy, F: Fn(S::Item) -> T + Copy + Sync> Source for Map<S, F> {
     type Item = T;
@@ -168,43 +174,46 @@ impl<S: Source, T: Copy, F: Fn(S::Item) -> T + Copy + Sync> Source for Map<S, F>
     #[inline(always)]
     unsafe fn staged(&self, items: Range<usize>, stage: &mut Stage) -> Self {
         // SAFETY: the caller's duty.
-        Self(unsafe { self.0.staged(items, stage) }, self.1)
+        Self { source: unsafe { self.source.staged(items, stage) }, f: self.f }
     }
 
     #[inline(always)]
     fn read_ahead(&self, index: usize) {
-        self.0.read_ahead(index);
+        self.source.read_ahead(index);
     }
 
     #[inline(always)]
     unsafe fn group(&self, lane: &Lane, first: usize) -> [T; GROUP] {
         // SAFETY: the lengths are equal.
-        let items = unsafe { self.0.group(lane, first) };
+        let items = unsafe { self.source.group(lane, first) };
         unrolled(
             #[inline(always)]
-            |k| self.1(items[k]),
+            |k| (self.f)(items[k]),
         )
     }
 
     #[inline(always)]
     fn len(&self) -> usize {
-        self.0.len()
+        self.source.len()
     }
 
     #[inline(always)]
     fn cost(&self) -> usize {
-        self.0.cost()
+        self.source.cost()
     }
 
     #[inline(always)]
     unsafe fn get(&self, lane: &Lane, index: usize) -> T {
         // SAFETY: the lengths are equal.
-        self.1(unsafe { self.0.get(lane, index) })
+        (self.f)(unsafe { self.source.get(lane, index) })
     }
 }
 
 #[derive(Clone, Copy)]
-struct Costing<S>(S, usize);
+struct Costing<S> {
+    source: S,
+    cost: usize,
+}
 
 impl<S: Source> Source for Costing<S> {
     type Item = S::Item;
@@ -212,23 +221,23 @@ impl<S: Source> Source for Costing<S> {
     #[inline(always)]
     unsafe fn staged(&self, items: Range<usize>, stage: &mut Stage) -> Self {
         // SAFETY: the caller's duty.
-        Self(unsafe { self.0.staged(items, stage) }, self.1)
+        Self { source: unsafe { self.source.staged(items, stage) }, cost: self.cost }
     }
 
     #[inline(always)]
     fn len(&self) -> usize {
-        self.0.len()
+        self.source.len()
     }
 
     #[inline(always)]
     fn cost(&self) -> usize {
-        self.1
+        self.cost
     }
 
     #[inline(always)]
     unsafe fn get(&self, lane: &Lane, index: usize) -> S::Item {
         // SAFETY: the lengths are equal.
-        unsafe { self.0.get(lane, index) }
+        unsafe { self.source.get(lane, index) }
     }
 }
 
@@ -270,3 +279,39 @@ macro_rules! zip {
 }
 
 zip!((A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3));
+
+/// Zips sources of one type, as a tuple zips those of several.
+#[derive(Clone, Copy)]
+pub struct Zip<S, const N: usize>(pub [S; N]);
+
+impl<S: Source, const N: usize> Source for Zip<S, N> {
+    type Item = [S::Item; N];
+    const LOADS: usize = N * S::LOADS;
+
+    #[inline(always)]
+    fn read_ahead(&self, index: usize) {
+        unroll::<N>(
+            #[inline(always)]
+            |k| self.0[k].read_ahead(index),
+        );
+    }
+
+    #[inline(always)]
+    fn len(&self) -> usize {
+        let mut len = usize::MAX;
+        unroll::<N>(
+            #[inline(always)]
+            |k| len = len.min(self.0[k].len()),
+        );
+        len
+    }
+
+    #[inline(always)]
+    unsafe fn get(&self, lane: &Lane, index: usize) -> Self::Item {
+        unrolled(
+            #[inline(always)]
+            // SAFETY: no member is shorter than the whole.
+            |k| unsafe { self.0[k].get(lane, index) },
+        )
+    }
+}

@@ -31,7 +31,8 @@ impl In<'_, Complex> {
         }
         let (start, step) =
             if reversed { (self.len() - first, stride.wrapping_neg()) } else { (first, stride) };
-        let (mut next, step) = (self.start.wrapping_add(start), afresh(step));
+        let mut next = self.start.wrapping_add(start);
+        let step = afresh(step);
         // SAFETY: the first and the last lie within the view, and so do their mirror images, but for that of 0.
         unsafe {
             read_pairs(

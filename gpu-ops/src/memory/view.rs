@@ -51,6 +51,12 @@ impl<T: Element> In<'_, T> {
         }
     }
 
+    /// The address of the first element, for primitives that check their bounds once.
+    #[inline(always)]
+    pub fn address(self) -> *const T {
+        self.start
+    }
+
     /// The first eight elements, if there are so many, with wide loads.
     #[inline(always)]
     pub fn first_group(self, lane: &Lane) -> Option<[T; GROUP]> {
@@ -109,6 +115,7 @@ impl<T: Element> Source for In<'_, T> {
     }
 }
 
+#[allow(clippy::len_without_is_empty)]
 impl<'a, T: Element> Out<'a, T> {
     /// # Safety
     /// `start` addresses `len` elements that the whole team can reach, through this view alone.

@@ -21,6 +21,15 @@ impl Lane {
         self.0
     }
 
+    /// This lane, for code that only the simulated device runs. The compiler then knows that every access
+    /// is watched, and emits no test for it.
+    #[cfg(not(target_arch = "nvptx64"))]
+    #[inline(always)]
+    pub(super) fn simulated(&self) -> Self {
+        assert!(self.0.is_watching());
+        Self(self.0)
+    }
+
     /// # Safety
     /// `address` is live, and no other thread writes it meanwhile.
     #[inline(always)]
@@ -49,7 +58,8 @@ impl Lane {
                 len -= 1;
                 heap.swap(self, 0, len);
             }
-            let (mut parent, sinking) = (unbuilt, heap.at(self, unbuilt));
+            let mut parent = unbuilt;
+            let sinking = heap.at(self, unbuilt);
             while 2 * parent + 1 < len {
                 let left = 2 * parent + 1;
                 let right_is_larger =
@@ -98,7 +108,8 @@ pub(super) fn product_chains(team: &impl Team, out: &mut MatOut, a: Mat, b: Mat,
     );
 }
 
-impl Team for Lane {
+// SAFETY: each primitive is a plain loop over its indices.
+unsafe impl Team for Lane {
     #[inline(always)]
     fn single<R: Shared>(&self, section: impl FnOnce(&Lane) -> R + Send) -> R {
         section(self)
@@ -214,7 +225,8 @@ impl Team for Lane {
         &self,
         counters: &mut Out<u64>,
         how: Tally,
-        (items, _): (usize, usize),
+        items: usize,
+        _: usize,
         f: impl Fn(&Lane, usize, &Counters) + Task,
     ) {
         tally::alone(self, counters, how, items, f);

@@ -9,22 +9,38 @@
 
 #![allow(unsafe_code)]
 
+mod butterflies;
+mod cholesky;
+mod compact;
 #[cfg(not(target_arch = "nvptx64"))]
 pub mod cpu;
 pub mod device;
+pub mod groups;
 mod lane;
+pub mod line_sums;
+pub mod lu;
 mod order;
 mod scan;
+pub mod search;
 mod tally;
+mod transpose;
 pub mod tuning;
 
 pub use lane::Lane;
 pub use tally::{Counters, Tally};
 
+use search::CountUpTo;
+use tuning::Tuning;
+
+use crate::Complex;
 use crate::arch::atomic;
-use crate::memory::{Element, In, Mat, MatOut, Out, Pieces, Repeat, Scratch, Shared, Source, words};
+use crate::declare::elementwise::{Elementwise, pad};
+use crate::declare::kinds::Done;
+use crate::declare::plan::Size;
+use crate::memory::{
+    Element, In, Mat, MatOut, Out, Pieces, RankedBits, Repeat, Scratch, Shared, Source, Zip, words,
+};
 use crate::outcome::{Outcome, Reason};
-use crate::{declare::kinds::Done, declare::plan::Size};
 
 /// The elements that one thread makes in [`Team::fill_groups`].
 pub const GROUP: usize = 8;
@@ -76,8 +92,16 @@ pub fn sample_place(k: usize, size: usize, len: usize) -> usize {
 pub trait Task: Copy + Sync {}
 impl<F: Copy + Sync> Task for F {}
 
-/// The primitives. The first ones differ between targets; those with a body are built on them.
-pub trait Team: Sized {
+/// The primitives. Each team implements the first ones. The others have a portable default that is built
+/// on those, and a team overrides one where it can share out the same arithmetic better.
+///
+/// # Safety
+/// Each method calls its closures for exactly the indices and items that it says, and returns what it says.
+/// The disjointness of [`Pieces`] rests on that.
+pub unsafe trait Team: Sized {
+    /// The sizes and choices that suit this team.
+    const TUNING: Tuning = Tuning::PORTABLE;
+
     /// Runs `section` on one thread, and gives all threads its result.
     fn single<R: Shared>(&self, section: impl FnOnce(&Lane) -> R + Send) -> R;
 
@@ -161,13 +185,6 @@ pub trait Team: Sized {
         section(self)
     }
 
-    /// This team, if its threads are a GPU's: many, each slow, and with costly barriers. An algorithm
-    /// may then share out the same arithmetic in another way.
-    #[inline(always)]
-    fn on_gpu(&self) -> Option<&device::DeviceTeam> {
-        None
-    }
-
     /// Writes `finish(lane, i, source[0] join ... join source[i])` to `out[i]`, in the one order that
     /// [`scan`] defines. `mode` and the answer are those of [`fill_groups`](Self::fill_groups).
     /// `join` must be associative up to rounding. Takes [`scan_scratch`].
@@ -209,8 +226,113 @@ pub trait Team: Sized {
     /// Puts the keys at two ranks where a sort would, and leaves the others in any order. A rank past
     /// the end is ignored. Takes [`sort_scratch`].
     #[inline(always)]
-    fn settle(&self, keys: &mut Out<u64>, _ranks: [usize; 2], scratch: Scratch) -> Outcome<()> {
+    fn select_ranks(&self, keys: &mut Out<u64>, _ranks: [usize; 2], scratch: Scratch) -> Outcome<()> {
         self.sort(keys, |_, a, b| a < b, scratch)
+    }
+
+    /// Applies an element function to arrays of numbers, with the answer of [`store`](Self::store).
+    #[inline(always)]
+    fn map_elements<E: Elementwise, const N: usize>(&self, out: &mut Out, operands: [In; N]) -> bool {
+        self.store::<_, _, true>(
+            out,
+            Zip(operands).map(pad),
+            #[inline(always)]
+            |words| E::fast(words),
+            |words| E::slow(words),
+        )
+    }
+
+    /// Writes `value(lane, i)` for each set bit `i` among the first `len` of `marks`, in order. They fill `out`.
+    #[inline(always)]
+    fn gather_marked<T: Element>(
+        &self,
+        out: &mut Out<T>,
+        marks: RankedBits,
+        len: usize,
+        value: impl Fn(&Lane, usize) -> T + Task,
+    ) {
+        compact::gather_marked(self, out, marks, len, value);
+    }
+
+    /// Sets `out[rank]` to `value` of the greatest key whose count does not exceed `rank`. Takes 9 words
+    /// of scratch for each element.
+    #[inline(always)]
+    fn search_ranks(
+        &self,
+        out: &mut Out,
+        count: impl CountUpTo,
+        value: impl Fn(u64) -> f64 + Task,
+        _scratch: Scratch,
+    ) -> Outcome<()> {
+        search::search_ranks(self, out, count, value);
+        Ok(())
+    }
+
+    /// Writes the transpose of a row-major matrix.
+    #[inline(always)]
+    fn transpose(&self, out: &mut MatOut, a: Mat) {
+        transpose::transpose(self, out, a);
+    }
+
+    /// Sets the first `CLEARED` columns of `work` to zero, and subtracts the sum of `half` and its transpose
+    /// from the square that follows them.
+    #[inline(always)]
+    fn subtract_symmetrised<const CLEARED: usize>(&self, work: &mut MatOut, half: Mat) {
+        transpose::subtract_symmetrised::<CLEARED>(self, work, half);
+    }
+
+    /// Turns each row of `terms` into `parts` weighted sums. The row's groups of eight are dealt to its sums
+    /// in turn. Each sum has a chain of `fma` for each place in a group, and the chains join in a tree.
+    #[inline(never)]
+    fn shorten_rows(&self, sums: &mut Out, parts: usize, terms: Mat, weights: Option<In>) {
+        line_sums::shorten_rows(self, sums, parts, terms, weights);
+    }
+
+    /// Turns each [`DOWN`](line_sums::DOWN) rows of `terms` into one row of weighted sums, each a chain of `fma`.
+    #[inline(never)]
+    fn shorten_columns(&self, sums: &mut MatOut, terms: Mat, weights: Option<In>) {
+        line_sums::shorten_columns(self, sums, terms, weights);
+    }
+
+    /// Replaces the upper triangle of the leading square with the U of [`lu`], and tells whether an odd number
+    /// of rows were swapped. Any further columns take the same row operations. The lower triangle is spoiled.
+    #[inline(never)]
+    fn factor_lu(&self, system: &mut MatOut) -> Outcome<bool> {
+        lu::factor_in_doubling_blocks(self, system)
+    }
+
+    /// Solves for up to eight `rows` in place, with the upper triangle of `diagonal`, or else with its lower
+    /// triangle and ones on the diagonal.
+    #[inline(always)]
+    fn solve_triangle(&self, diagonal: Mat, rows: &mut MatOut, upper: bool) {
+        lu::substitute_tiles(self, diagonal, rows, upper);
+    }
+
+    /// Replaces up to eight `rows`, from the diagonal on, with their part of a Cholesky factor, or says false
+    /// at a pivot that is not positive. A team may leave their leading square, and the test of its pivots, to
+    /// [`finish_cholesky`](Self::finish_cholesky).
+    #[inline(always)]
+    fn factor_cholesky_rows(&self, rows: &mut MatOut) -> bool {
+        cholesky::factor_rows(self, rows)
+    }
+
+    /// Does what [`factor_cholesky_rows`](Self::factor_cholesky_rows) left undone in all of `a`, with the same answer.
+    #[inline(always)]
+    fn finish_cholesky(&self, _a: &mut MatOut) -> bool {
+        true
+    }
+
+    /// Two passes of a transform in one. For each column of `out`, which has 16 `FIRST` rows, calls
+    /// `first(lane, column, r)` for each r below 16. Then `second(lane, column, k, values)` gets element k of
+    /// all these results, and gives rows k, k + `FIRST` and so on.
+    #[inline(always)]
+    fn two_passes<const FIRST: usize>(
+        &self,
+        out: &mut MatOut<Complex>,
+        first: impl Fn(&Lane, usize, usize) -> [Complex; FIRST] + Task,
+        second: impl Fn(&Lane, usize, usize, [Complex; 16]) -> [Complex; 16] + Task,
+    ) {
+        butterflies::two_passes(self, out, first, second);
     }
 
     /// Sets `out[i] = f(source[i])`. The fastest way to write an array.
@@ -306,7 +428,8 @@ pub trait Team: Sized {
         source: impl Source<Item = Option<(usize, T)>>,
     ) {
         const { assert!(matches!(size_of::<T>(), 4 | 8) && align_of::<T>() == size_of::<T>()) };
-        let (start, len) = (Address(out.address()), out.len());
+        let start = Address(out.address());
+        let len = out.len();
         self.visit(
             source.len(),
             source.cost(),
@@ -330,7 +453,8 @@ pub trait Team: Sized {
         self.tally_each(
             counters,
             how,
-            (source.len(), source.cost()),
+            source.len(),
+            source.cost(),
             #[inline(always)]
             move |lane, i, counters| {
                 // SAFETY: `tally_each` stays below the length.
@@ -341,17 +465,18 @@ pub trait Team: Sized {
         );
     }
 
-    /// Calls `f` for each of `work.0` items, which cost about `work.1` additions each and may join
+    /// Calls `f` for each of `len` items, which cost about `cost` additions each and may join
     /// any number of amounts to the counters.
     #[inline(always)]
     fn tally_each(
         &self,
         counters: &mut Out<u64>,
         how: Tally,
-        work: (usize, usize),
+        len: usize,
+        cost: usize,
         f: impl Fn(&Lane, usize, &Counters) + Task,
     ) {
-        tally::together(self, counters, how, work, f);
+        tally::together(self, counters, how, len, cost, f);
     }
 
     /// Sets every element of `out` to `value`.

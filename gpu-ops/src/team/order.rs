@@ -46,7 +46,8 @@ pub unsafe fn leaf<S: Source>(
     let end = source.len().min(first + CHUNK);
     // SAFETY: every index is `first` or below `end`.
     unsafe {
-        let (mut total, mut index) = (source.get(lane, first), first + LEAVES);
+        let mut total = source.get(lane, first);
+        let mut index = first + LEAVES;
         while index < end {
             total = join(total, source.get(lane, index));
             index += LEAVES;
@@ -81,7 +82,8 @@ impl<A: Copy, const LEVELS: usize> Tree<A, LEVELS> {
     #[inline(always)]
     pub fn total(&self, join: &impl Fn(A, A) -> A) -> A {
         let lowest = |levels: usize| self.subtrees[(levels.trailing_zeros() as usize).min(LEVELS - 1)];
-        let (mut total, mut levels) = (lowest(self.count), self.count & self.count.wrapping_sub(1));
+        let mut total = lowest(self.count);
+        let mut levels = self.count & self.count.wrapping_sub(1);
         while levels != 0 {
             total = join(lowest(levels), total);
             levels &= levels - 1;

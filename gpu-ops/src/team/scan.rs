@@ -38,10 +38,11 @@ pub fn carry<A: Element>(
     mut earlier: impl FnMut(usize, usize) -> A,
     join: impl Fn(A, A) -> A,
 ) -> [A; GROUP] {
-    let (mut level, mut member) = (0, g);
+    let mut level = 0;
+    let mut member = g;
     while member > 0 {
         let earlier = earlier(level, member);
-        if member % RADIX != 0 {
+        if !member.is_multiple_of(RADIX) {
             unroll::<GROUP>(
                 #[inline(always)]
                 |k| prefixes[k] = join(earlier, prefixes[k]),
@@ -75,10 +76,13 @@ pub fn by_levels<A: Element, T: Element>(
             move |lane, g| prefixes(load_group(lane, source, g * GROUP), join)[GROUP - 1],
         );
     }
-    let (mut below, mut start, mut count) = (0, 0, groups);
+    let mut below = 0;
+    let mut start = 0;
+    let mut count = groups;
     while count > 0 {
         let (lower, level) = levels.reborrow().split(start);
-        let (lower, mut level) = (lower.into_view().skip(below), level.take(count));
+        let lower = lower.into_view().skip(below);
+        let mut level = level.take(count);
         team.each(level.chunks(RADIX), RADIX, move |lane, h, mut piece| {
             // Loading eight totals before storing any lets the loads overlap.
             let mut prefix = A::ZERO;
@@ -111,7 +115,8 @@ pub fn by_levels<A: Element, T: Element>(
             let mut earlier: [A; LEVELS] = unrolled(
                 #[inline(always)]
                 |level| {
-                    let (member, first) = (g >> (4 * level), start);
+                    let member = g >> (4 * level);
+                    let first = start;
                     start += groups >> (4 * level);
                     if member % RADIX == 0 { A::ZERO } else { levels.at(lane, first + member - 1) }
                 },

@@ -56,10 +56,12 @@ pub(super) fn together(
     team: &impl Team,
     counters: &mut Out<u64>,
     how: Tally,
-    (items, cost): (usize, usize),
+    items: usize,
+    cost: usize,
     f: impl Fn(&Lane, usize, &Counters) + Task,
 ) {
-    let (start, len) = (Address(counters.address()), counters.len());
+    let start = Address(counters.address());
+    let len = counters.len();
     team.visit(
         items,
         cost + 8,

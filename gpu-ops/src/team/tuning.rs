@@ -23,3 +23,41 @@ pub const CPU_ATOMIC_COST: usize = 40;
 pub const fn workspace_words(blocks: usize) -> usize {
     if blocks > 1 { (1 + 2 * blocks) * MAX_SHARED_WORDS } else { 0 }
 }
+
+/// The largest order at which a GPU's elimination updates all later columns after each group of eight.
+pub(crate) const RIGHT_LOOKING_ORDER: usize = 8192;
+/// The bisections that a CPU thread runs side by side. So many independent divisions keep its divider busy.
+pub(crate) const SEARCHES_PER_THREAD: usize = 16;
+/// The column sums that a CPU thread runs side by side, to hide the latency of each `fma`.
+pub(crate) const COLUMNS_PER_THREAD: usize = 32;
+/// The results that a CPU thread writes before it looks for those that need the slow path.
+pub(crate) const CPU_CHECKED_TILE: usize = 512;
+/// The cost from which an item of a reduction is too long for the CPU to unroll a leaf of them.
+pub(crate) const CPU_COSTLY_ITEM: usize = 16;
+/// The shortest run of a sort that is worth a fork.
+pub(crate) const CPU_SORT_RUN: usize = 1 << 12;
+/// The most items that a GPU thread loads before it computes, in a map or a fold.
+pub(crate) const LOADS_AHEAD: usize = 8;
+/// The cost from which an item is a search or a loop, so that a GPU thread had better take one at a time.
+pub(crate) const LONG_ITEM: usize = 64;
+
+/// The choices of the algorithms that depend on the kind of team.
+pub struct Tuning {
+    /// The rows that one update of Cholesky's method takes. Few skip most of the lower triangle, but a
+    /// GPU needs many to be busy.
+    pub cholesky_update_rows: usize,
+    /// The longest array that is first sorted with its positions packed into the low bits of its keys. A
+    /// CPU sorts single words twice as fast as pairs, and in a short array few keys differ only there.
+    pub packed_sort: Option<usize>,
+    /// Whether a Fourier transform joins two passes, to halve its trips through memory.
+    pub joins_fourier_passes: bool,
+}
+
+impl Tuning {
+    /// For the CPU, and for one thread anywhere.
+    pub const PORTABLE: Self =
+        Self { cholesky_update_rows: 256, packed_sort: Some(1 << 14), joins_fourier_passes: false };
+    /// For a block or a grid.
+    pub const DEVICE: Self =
+        Self { cholesky_update_rows: 2048, packed_sort: None, joins_fourier_passes: true };
+}

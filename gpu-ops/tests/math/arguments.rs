@@ -39,7 +39,8 @@ impl Random {
 
     /// For a function of one argument that is most interesting between these two.
     pub fn argument(&mut self, least: f64, most: f64) -> f64 {
-        let (uniform, moderate) = (self.between(least, most), self.spread(-60, 40));
+        let uniform = self.between(least, most);
+        let moderate = self.spread(-60, 40);
         match self.whole(0, 15) {
             0..4 => self.spread(-1023, 1023),
             4..9 => uniform,

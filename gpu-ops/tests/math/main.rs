@@ -125,7 +125,8 @@ fn floats_are_not_rounded_twice() {
 #[test]
 fn basic_operations_are_exact_and_canonical() {
     let canonical = |x: f64| if x.is_nan() { f64::NAN } else { x }.to_bits();
-    let (values, mut random) = (special_values(), Random(2));
+    let values = special_values();
+    let mut random = Random(2);
     for [x, y] in pairs(&values).chain((0..20_000).map(|_| random.point())) {
         let ordered = if x.total_cmp(&y).is_le() { [x, y] } else { [y, x] };
         let [least, most] = if x.is_nan() || y.is_nan() { [f64::NAN; 2] } else { ordered };

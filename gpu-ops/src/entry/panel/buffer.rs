@@ -1,6 +1,6 @@
-//! One sub-team's frame: lines are copied into it, run, and copied out.
+//! One sub-team's buffer: lines are copied into it, run, and copied out.
 
-use super::{Crew, Part, Pattern};
+use super::{LineBuffers, Part, Pattern};
 use crate::Slot;
 use crate::arch::{unroll, unrolled};
 use crate::entry::repeat::Call;
@@ -14,14 +14,14 @@ pub const MISPLACED: u64 = 1;
 
 element! {
     /// How some lines ended: the gravest stop, and the extremes of their results' counts.
-    pub struct Verdict {
+    pub struct LineStatus {
         pub stop: u64,
         pub fewest: u64,
         pub most: u64,
     }
 }
 
-impl Verdict {
+impl LineStatus {
     pub const NONE: Self = Self { stop: 0, fewest: u64::MAX, most: 0 };
     const OUTGROWN: u64 = 1 << 62;
 
@@ -56,14 +56,14 @@ impl Verdict {
     }
 }
 
-/// What all frames know. Addresses are numbers, so that closures may hold them.
+/// What all buffers know. Addresses are numbers, so that closures may hold them.
 #[derive(Clone, Copy)]
 pub struct Panel {
     pub pattern: Pattern,
     pub inputs: usize,
     pub lines: usize,
-    pub crew: Crew,
-    /// The frames that are in use.
+    pub line_buffers: LineBuffers,
+    /// The buffers that are in use.
     pub active: usize,
     pub payload: usize,
     pub capacity: usize,
@@ -71,42 +71,49 @@ pub struct Panel {
     pub length: Option<usize>,
 }
 
-/// Neighbouring lines, which lie one after another in a frame.
+/// Neighbouring lines, which lie one after another in a buffer.
 #[derive(Clone, Copy)]
-struct Bundle {
+struct LineGroup {
     part: Part,
-    frame: usize,
-    /// The elements that each line has room for in the frame.
+    buffer: usize,
+    /// The elements that each line has room for in the buffer.
     room: usize,
     matrix: usize,
     length: usize,
 }
 
-impl Bundle {
+impl LineGroup {
     #[inline(always)]
     fn line(self, member: usize) -> usize {
-        self.frame + 8 * member * (self.room * self.part.words() + Crew::GAP_WORDS)
+        self.buffer + 8 * member * (self.room * self.part.words() + LineBuffers::GAP_WORDS)
     }
 }
 
 impl Panel {
-    /// Copies `count` lines from `first` on into the frame or out of it.
+    /// Copies `count` lines from `first` on into the buffer or out of it.
     ///
     /// # Safety
     /// Both places hold them, and nobody else writes them or reads the copy.
     #[inline(never)]
-    unsafe fn copy(&self, team: &impl Team, bundle: Bundle, (first, count): (usize, usize), inwards: bool) {
-        let Bundle { part, matrix, length, .. } = bundle;
+    unsafe fn copy(
+        &self,
+        team: &impl Team,
+        neighbours: LineGroup,
+        (first, count): (usize, usize),
+        inwards: bool,
+    ) {
+        let LineGroup { part, matrix, length, .. } = neighbours;
         let (along, across) = if self.pattern.by_columns() { (self.lines, 1) } else { (1, length) };
         // Neighbouring threads take neighbouring lines, and load a few numbers before they store any.
-        let (eighth, shift) =
-            (if part == Part::Vector { length / 8 } else { 0 }, self.crew.group.trailing_zeros() % 8);
+        let eighth = if part == Part::Vector { length / 8 } else { 0 };
+        let shift = self.line_buffers.group.trailing_zeros() % 8;
         // The first line, and the words from one line and from one element to the next.
-        let inner = (bundle.frame, bundle.room + Crew::GAP_WORDS, 1);
+        let inner = (neighbours.buffer, neighbours.room + LineBuffers::GAP_WORDS, 1);
         let outer = (matrix + 8 * first * across, across, along);
         let (from, to) = if inwards { (outer, inner) } else { (inner, outer) };
         team.visit(eighth << shift, 8, move |lane, k| {
-            let (i, member) = (k >> shift, k & ((1 << shift) - 1));
+            let i = k >> shift;
+            let member = k & ((1 << shift) - 1);
             let place = |(start, line, step): (usize, usize, usize), k: usize| {
                 (start as *mut f64).wrapping_add(member * line + i * step).wrapping_add(k * (eighth * step))
             };
@@ -121,10 +128,12 @@ impl Panel {
         team.visit(length - 8 * eighth, count, move |lane, i| {
             let i = 8 * eighth + i;
             for member in 0..count {
-                let (line, cell) = (bundle.line(member), (first + member) * across + i * along);
+                let line = neighbours.line(member);
+                let cell = (first + member) * across + i * along;
                 // SAFETY: the caller's duty; each element goes to one thread.
                 unsafe {
-                    let (inner, outer) = ((line as *mut f64).wrapping_add(i), (matrix as *mut f64).add(cell));
+                    let inner = (line as *mut f64).wrapping_add(i);
+                    let outer = (matrix as *mut f64).add(cell);
                     let flag = (line as *mut i32).add(i);
                     let pair = (
                         (line as *mut [f64; 2]).wrapping_add(i),
@@ -143,94 +152,112 @@ impl Panel {
         });
     }
 
-    /// Operand `k`'s slot, and its lines in a frame if they start at the address `frame`.
+    /// Operand `k`'s slot, and its lines in a buffer if they start at the address `buffer`.
     ///
     /// # Safety
     /// There is such an operand.
     #[inline(always)]
-    unsafe fn operand(&self, k: usize, frame: usize) -> (Slot, Bundle) {
+    unsafe fn operand(&self, k: usize, buffer: usize) -> (Slot, LineGroup) {
         // SAFETY: the caller's duty.
-        let (slot, part) = (unsafe { **(self.inputs as *const *const Slot).add(k) }, self.pattern.operand(k));
+        let slot = unsafe { **(self.inputs as *const *const Slot).add(k) };
+        let part = self.pattern.operand(k);
         let length =
             if part.is_line() { self.pattern.turned([slot.rows, slot.columns])[1] as usize } else { 0 };
-        (slot, Bundle { part, frame, room: length, matrix: slot.data_pointer as usize, length })
+        (slot, LineGroup { part, buffer, room: length, matrix: slot.data_pointer as usize, length })
     }
 
     /// Sets up the call for one line, whose result has `result.room` elements of room.
     ///
     /// # Safety
-    /// The frame at `call` is this team's, and holds the operands' bundles.
+    /// The buffer at `call` is this team's, and holds the operands' groups of lines.
     #[inline(always)]
-    unsafe fn prepare(&self, team: &impl Team, call: usize, (line, member): (usize, usize), result: Bundle) {
+    unsafe fn prepare(
+        &self,
+        team: &impl Team,
+        call: usize,
+        (line, member): (usize, usize),
+        result: LineGroup,
+    ) {
         let panel = *self;
         // SAFETY: the caller's duty; one thread writes.
         team.visit(1, 1, move |lane, _| unsafe {
-            let (call, mut next) = (call as *mut Call, call + 8 * Crew::HEADER_WORDS);
+            let (call, mut next) = (call as *mut Call, call + 8 * LineBuffers::HEADER_WORDS);
             for k in 0..panel.pattern.arity().min(MAX_OPERANDS) {
-                let (whole, bundle) = panel.operand(k, next);
-                let (mut slot, count) = (Slot { valid: 1, ..Slot::default() }, bundle.length as i32);
-                match bundle.part {
+                let (whole, neighbours) = panel.operand(k, next);
+                let mut slot = Slot { valid: 1, ..Slot::default() };
+                let count = neighbours.length as i32;
+                match neighbours.part {
                     Part::Shared => slot = whole,
-                    Part::Scalar => slot.scalar_value = lane.load((bundle.matrix as *const f64).add(line)),
-                    Part::Boolean => slot.boolean_value = lane.load((bundle.matrix as *const i32).add(line)),
+                    Part::Scalar => {
+                        slot.scalar_value = lane.load((neighbours.matrix as *const f64).add(line))
+                    }
+                    Part::Boolean => {
+                        slot.boolean_value = lane.load((neighbours.matrix as *const i32).add(line))
+                    }
                     Part::Complex => {
-                        (slot.data_pointer, slot.count) = ((bundle.matrix + 16 * line) as u64, 1)
+                        (slot.data_pointer, slot.count) = ((neighbours.matrix + 16 * line) as u64, 1)
                     }
                     _ => {
                         (slot.data_pointer, slot.rows, slot.count) =
-                            (bundle.line(member) as u64, count, count)
+                            (neighbours.line(member) as u64, count, count)
                     }
                 }
                 ((*call).operands[k], (*call).table[k]) = (slot, &raw const (*call).operands[k] as u64);
-                next = bundle.line(panel.crew.group);
+                next = neighbours.line(panel.line_buffers.group);
             }
             let own_place = if result.part == Part::Complex { Some(panel.payload + 16 * line) } else { None };
             (*call).result = Slot {
                 data_pointer: own_place.unwrap_or(result.line(member)) as u64,
-                scratch_pointer: result.line(panel.crew.group) as u64,
+                scratch_pointer: result.line(panel.line_buffers.group) as u64,
                 capacity: result.room.max(own_place.is_some().into()) as i32,
                 ..Slot::default()
             };
         });
     }
 
-    /// Runs the lines of frame `number`.
+    /// Runs the lines of buffer `number`.
     ///
     /// # Safety
-    /// The panel's launch is as [`Launch`] describes, and the frame is this team's.
+    /// The panel's launch is as [`Launch`] describes, and the buffer is this team's.
     #[inline(never)]
-    pub unsafe fn run_frame<T: Team>(
+    pub unsafe fn run_buffer<T: Team>(
         &self,
         team: &T,
         number: usize,
-        frame: &Out<u64>,
+        buffer: &Out<u64>,
         task: &impl Fn(&T, Launch),
-    ) -> Verdict {
-        let (panel, call, arity, group) =
-            (*self, frame.address() as usize, self.pattern.arity(), self.crew.group);
-        let (mut first, mut verdict, end) = (number * group, Verdict::NONE, call + 8 * frame.len());
+    ) -> LineStatus {
+        let panel = *self;
+        let call = buffer.address() as usize;
+        let arity = self.pattern.arity();
+        let group = self.line_buffers.group;
+        let mut first = number * group;
+        let mut status = LineStatus::NONE;
+        let end = call + 8 * buffer.len();
         // The first call has no room, and so tells how much its plan asks for.
         let mut result =
-            Bundle { part: self.pattern.result(), frame: 0, room: 0, matrix: self.payload, length: 0 };
-        // SAFETY: the caller's duty, and the checks that the frame and the payload have room.
+            LineGroup { part: self.pattern.result(), buffer: 0, room: 0, matrix: self.payload, length: 0 };
+        // SAFETY: the caller's duty, and the checks that the buffer and the payload have room.
         unsafe {
             while first < self.lines {
                 let count = group.min(self.lines - first);
-                result.frame = call + 8 * Crew::HEADER_WORDS;
+                result.buffer = call + 8 * LineBuffers::HEADER_WORDS;
                 for k in 0..arity {
-                    let (_, bundle) = self.operand(k, result.frame);
-                    result.frame = bundle.line(group);
-                    if result.frame > end {
-                        return Verdict::outgrown(0);
-                    } else if bundle.length > 0 {
-                        self.copy(team, bundle, (first, count), true);
+                    let (_, neighbours) = self.operand(k, result.buffer);
+                    result.buffer = neighbours.line(group);
+                    if result.buffer > end {
+                        return LineStatus::outgrown(0);
+                    } else if neighbours.length > 0 {
+                        self.copy(team, neighbours, (first, count), true);
                     }
                 }
-                let (mut member, mut these) = (0, Verdict::NONE);
+                let mut member = 0;
+                let mut these = LineStatus::NONE;
                 while member < count {
-                    let (line, needed) = (first + member, result.room.saturating_mul(self.lines));
+                    let line = first + member;
+                    let needed = result.room.saturating_mul(self.lines);
                     if needed > self.capacity || result.line(group) > end {
-                        return Verdict::outgrown(result.room);
+                        return LineStatus::outgrown(result.room);
                     }
                     self.prepare(team, call, (line, member), result);
                     task(
@@ -254,11 +281,11 @@ impl Panel {
                             }
                             _ => {}
                         }
-                        Verdict::of(&slot)
+                        LineStatus::of(&slot)
                     });
                     match this.wanted() {
                         Some(wanted) if wanted > result.room && result.part.is_line() => {
-                            (result.room, member, these) = (wanted, 0, Verdict::NONE);
+                            (result.room, member, these) = (wanted, 0, LineStatus::NONE);
                         }
                         Some(_) => return this,
                         None => (member, these) = (member + 1, these.and(this)),
@@ -274,9 +301,9 @@ impl Panel {
                     // Where the data decides the length, a second pass knows where the lines go.
                     these.stop = MISPLACED;
                 }
-                (verdict, first) = (verdict.and(these), first + self.active * group);
+                (status, first) = (status.and(these), first + self.active * group);
             }
         }
-        verdict
+        status
     }
 }

@@ -1,12 +1,12 @@
 //! Panels: one operation on each row or each column of matrices, which here are their *lines*.
 //!
-//! A sub-team copies a line into its frame, calls the operation's own entry point, and copies the
+//! A sub-team copies a line into its buffer, calls the operation's own entry point, and copies the
 //! result out. So a line gets the bits that it would get alone.
 
-mod frame;
+mod buffer;
 mod pattern;
 
-pub use pattern::{Crew, Part, Pattern};
+pub use pattern::{LineBuffers, Part, Pattern};
 
 use super::repeat::Call;
 use super::{Launch, LaunchWith, blank, check_operands, conclude};
@@ -18,9 +18,9 @@ use crate::team::Team;
 #[cfg(not(target_arch = "nvptx64"))]
 use crate::team::cpu::CpuTeam;
 use crate::team::device::DeviceTeam;
-use frame::{MISPLACED, Panel, Verdict};
+use buffer::{LineStatus, MISPLACED, Panel};
 
-/// Runs a panel on at most `width` frames at once, and returns what its output slot should hold.
+/// Runs a panel on at most `width` buffers at once, and returns what its output slot should hold.
 ///
 /// # Safety
 /// See [`Launch`]; the operands have the kinds that the pattern says, and at least one is a matrix.
@@ -28,15 +28,16 @@ use frame::{MISPLACED, Panel, Verdict};
 unsafe fn run<T: Team>(
     team: &T,
     LaunchWith(launch, pattern): LaunchWith,
-    (crew, width): (Crew, usize),
+    (line_buffers, width): (LineBuffers, usize),
     task: impl Fn(&T, Launch) + Copy + Sync,
 ) -> Outcome<Slot> {
     let pattern = Pattern(pattern);
-    // SAFETY: the caller's duty; each frame goes to one sub-team.
+    // SAFETY: the caller's duty; each buffer goes to one sub-team.
     unsafe {
         let inputs = core::slice::from_raw_parts(launch.inputs, pattern.arity());
         check_operands(inputs)?;
-        let (mut lines, mut longest) = (None, 0);
+        let mut lines = None;
+        let mut longest = 0;
         for (k, &slot) in inputs.iter().enumerate().filter(|&(k, _)| pattern.operand(k) != Part::Shared) {
             let Slot { rows, columns, count, .. } = *slot;
             let [count, length] =
@@ -46,38 +47,44 @@ unsafe fn run<T: Team>(
             }
             longest = longest.max(length as usize);
         }
-        let (slot, lines) = (blank(&*launch.output), lines.unwrap_or(0) as usize);
-        let (crew, capacity) = (crew.fitted(pattern, lines, longest), slot.capacity.max(0) as usize);
-        let (frame_words, active) = (launch.scratch_words / crew.frames.max(1), crew.frames.min(width));
-        if frame_words < Crew::HEADER_WORDS || capacity < lines {
+        let slot = blank(&*launch.output);
+        let lines = lines.unwrap_or(0) as usize;
+        let line_buffers = line_buffers.fitted(pattern, lines, longest);
+        let capacity = slot.capacity.max(0) as usize;
+        let buffer_words = launch.scratch_words / line_buffers.count.max(1);
+        let active = line_buffers.count.min(width);
+        if buffer_words < LineBuffers::HEADER_WORDS || capacity < lines {
             return Err(Stop::Outgrown(lines));
         }
-        let (inputs, payload) = (launch.inputs as usize, slot.data_pointer as usize);
-        let mut panel = Panel { pattern, inputs, lines, crew, active, payload, capacity, length: None };
-        let mut frames = Out::from_raw(slot.scratch_pointer as *mut u64, active * frame_words);
+        let inputs = launch.inputs as usize;
+        let payload = slot.data_pointer as usize;
+        let mut panel =
+            Panel { pattern, inputs, lines, line_buffers, active, payload, capacity, length: None };
+        let mut buffers = Out::from_raw(slot.scratch_pointer as *mut u64, active * buffer_words);
         let start = slot.scratch_pointer as usize;
-        let place = move |number: usize| (start + 8 * (number * frame_words + Call::WORDS)) as *mut Verdict;
-        let work = move |team: &T, panel: &Panel, number, frame: Out<u64>| {
-            let verdict = panel.run_frame(team, number, &frame, &task);
-            team.visit(1, 1, move |lane, _| lane.store(place(number), verdict));
+        let place =
+            move |number: usize| (start + 8 * (number * buffer_words + Call::WORDS)) as *mut LineStatus;
+        let work = move |team: &T, panel: &Panel, number, buffer: Out<u64>| {
+            let status = panel.run_buffer(team, number, &buffer, &task);
+            team.visit(1, 1, move |lane, _| lane.store(place(number), status));
         };
         loop {
-            if crew.frames == 1 {
-                work(team, &panel, 0, frames.reborrow());
+            if line_buffers.count == 1 {
+                work(team, &panel, 0, buffers.reborrow());
             } else {
                 let cost = (longest + 64).saturating_mul(4 * lines / active.max(1));
-                team.segments(frames.chunks(frame_words), cost, move |team, number, frame| {
-                    work(team, &panel, number, frame)
+                team.segments(buffers.chunks(buffer_words), cost, move |team, number, buffer| {
+                    work(team, &panel, number, buffer)
                 });
             }
-            let verdicts = from_fn(active, move |lane, number| lane.load(place(number)));
-            let verdict = team.fold(verdicts, Verdict::NONE, Verdict::and, Verdict::and);
-            let length = if pattern.result().is_line() { verdict.most as usize } else { 1 };
-            match verdict.stop {
-                _ if let Some(wanted) = verdict.wanted() => {
+            let statuses = from_fn(active, move |lane, number| lane.load(place(number)));
+            let status = team.fold(statuses, LineStatus::NONE, LineStatus::and, LineStatus::and);
+            let length = if pattern.result().is_line() { status.most as usize } else { 1 };
+            match status.stop {
+                _ if let Some(wanted) = status.wanted() => {
                     return Err(Stop::Outgrown(wanted.max(1).saturating_mul(lines)));
                 }
-                0 | MISPLACED if verdict.fewest != verdict.most => return Err(Reason::SizeMismatch.into()),
+                0 | MISPLACED if status.fewest != status.most => return Err(Reason::SizeMismatch.into()),
                 0 | MISPLACED if length == 0 => return Err(Reason::Domain.into()),
                 0 => {
                     let is_matrix = pattern.result().is_line();
@@ -106,10 +113,18 @@ unsafe fn run<T: Team>(
 /// # Safety
 /// See [`Launch`]; the operands have the kinds that the pattern in the launch's word says.
 #[cfg(not(target_arch = "nvptx64"))]
-pub unsafe fn on_cpu(team: &CpuTeam, launch: LaunchWith, crew: Crew, task: unsafe fn(&CpuTeam, Launch)) {
+pub unsafe fn on_cpu(
+    team: &CpuTeam,
+    launch: LaunchWith,
+    line_buffers: LineBuffers,
+    task: unsafe fn(&CpuTeam, Launch),
+) {
     // SAFETY: the caller's duty.
     unsafe {
-        super::report(launch.0.output, run(team, launch, (crew, usize::MAX), |team, line| task(team, line)))
+        super::report(
+            launch.0.output,
+            run(team, launch, (line_buffers, usize::MAX), |team, line| task(team, line)),
+        )
     }
 }
 
@@ -123,6 +138,11 @@ pub unsafe fn on_device(thread: Thread, launch: LaunchWith, task: impl Fn(Launch
     unsafe {
         let team = DeviceTeam::new(thread, launch.0.workspace);
         let task = move |team: &DeviceTeam, line| task(Launch { workspace: team.workspace(), ..line });
-        conclude(thread, &team, launch.0.output, run(&team, launch, (Crew::DEVICE, team.position().1), task));
+        conclude(
+            thread,
+            &team,
+            launch.0.output,
+            run(&team, launch, (LineBuffers::DEVICE, team.position().1), task),
+        );
     }
 }

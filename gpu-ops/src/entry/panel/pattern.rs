@@ -30,7 +30,7 @@ impl Part {
         matches!(self, Self::Vector | Self::Flags | Self::Complexes)
     }
 
-    /// The words of one element in a frame or a matrix.
+    /// The words of one element in a buffer or a matrix.
     #[inline(always)]
     pub fn words(self) -> usize {
         1 + usize::from(matches!(self, Self::Complex | Self::Complexes))
@@ -93,32 +93,32 @@ impl Pattern {
 
 /// How the lines are shared out. It changes no bit.
 #[derive(Clone, Copy, Debug)]
-pub struct Crew {
-    /// The most frames.
-    pub frames: usize,
-    /// The neighbouring columns that a frame copies together, so that memory moves in whole units. A power of two.
+pub struct LineBuffers {
+    /// The most buffers.
+    pub count: usize,
+    /// The neighbouring columns that a buffer copies together, so that memory moves in whole units. A power of two.
     pub group: usize,
 }
 
-impl Crew {
+impl LineBuffers {
     /// A GPU moves 32 bytes at a time.
-    pub const DEVICE: Self = Self { frames: MAX_BLOCKS, group: 4 };
+    pub const DEVICE: Self = Self { count: MAX_BLOCKS, group: 4 };
     /// The words after each operand and result of a line, so that long lines fall into different sets of a cache.
     pub const GAP_WORDS: usize = 8;
-    /// The words of a frame before its lines.
+    /// The words of a buffer before its lines.
     pub const HEADER_WORDS: usize = Call::WORDS + 3;
 
-    /// The crew for so many lines, of which the longest has this length. One frame gets the whole team.
+    /// The buffers for so many lines, of which the longest has this length. One buffer gets the whole team.
     #[inline(always)]
     pub fn fitted(self, pattern: Pattern, lines: usize, longest: usize) -> Self {
         if longest > 1 << 19 {
-            return Self { frames: 1, group: 1 };
+            return Self { count: 1, group: 1 };
         }
-        // Whole units of memory are worth more than the second half of the frames.
-        let share = if pattern.by_columns() { lines.div_ceil(self.frames.div_ceil(2).max(1)) } else { 1 };
+        // Whole units of memory are worth more than the second half of the buffers.
+        let share = if pattern.by_columns() { lines.div_ceil(self.count.div_ceil(2).max(1)) } else { 1 };
         let group = share.min(self.group).next_power_of_two().max(1);
         Self {
-            frames: self.frames.min(lines.div_ceil(group)).min((1 << 25) / (group * longest).max(1)).max(1),
+            count: self.count.min(lines.div_ceil(group)).min((1 << 25) / (group * longest).max(1)).max(1),
             group,
         }
     }

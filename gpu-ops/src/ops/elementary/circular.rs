@@ -69,11 +69,11 @@ operations! {
 
 /// Adding +0 turns either zero into +0.
 #[inline(always)]
-pub fn angle_fast(y: f64, x: f64) -> (f64, bool) {
+fn angle_fast(y: f64, x: f64) -> (f64, bool) {
     atan2::fast(y + 0.0, x + 0.0)
 }
 
 #[inline(always)]
-pub fn angle_slow(y: f64, x: f64) -> f64 {
+fn angle_slow(y: f64, x: f64) -> f64 {
     atan2::slow(y + 0.0, x + 0.0)
 }

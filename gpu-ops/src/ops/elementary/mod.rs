@@ -1,7 +1,7 @@
 //! Correctly rounded functions of scalars and vectors. The methods are in [`crate::math`].
 
-mod circular;
-mod exponential;
+pub(super) mod circular;
+pub(super) mod exponential;
 mod hyperbolic;
 mod vectors;
 

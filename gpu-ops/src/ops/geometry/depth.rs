@@ -126,7 +126,8 @@ impl<'a> Sweep<'a> {
 
     #[inline(never)]
     fn ahead(self, lane: &Lane, i: usize) -> Ahead {
-        let (m, own) = (self.around.len(), self.around.at(lane, i).point);
+        let m = self.around.len();
+        let own = self.around.at(lane, i).point;
         let own_half = half(self.centre, own);
         // 0 along the ray, 1 to its left, 2 opposite and 3 beyond: it ascends for one lap from i.
         let sector = |k: usize| {

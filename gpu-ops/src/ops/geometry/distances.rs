@@ -124,13 +124,15 @@ const EDGE: usize = TILE + 1;
 fn frechet_distance(team: &impl Team, a: In<Point>, b: In<Point>, mut scratch: Scratch) -> Outcome<f64> {
     let (down, across) = (a.len().div_ceil(TILE), b.len().div_ceil(TILE));
     let mut last_row = scratch.take::<f64>(b.len())?;
-    let (mut handed, mut handing) = (scratch.take::<f64>(across * EDGE)?, scratch.take(across * EDGE)?);
+    let mut handed = scratch.take::<f64>(across * EDGE)?;
+    let mut handing = scratch.take(across * EDGE)?;
     team.clear(&mut last_row, f64::INFINITY);
     for diagonal in 0..down + across - 1 {
         let first = (diagonal + 1).saturating_sub(down);
         let count = across.min(diagonal + 1) - first;
         let mut rows = last_row.slice(first * TILE, count * TILE);
-        let (mut edges, handed_view) = (handing.slice(first * EDGE, count * EDGE), handed.view());
+        let mut edges = handing.slice(first * EDGE, count * EDGE);
+        let handed_view = handed.view();
         team.each(
             (rows.chunks(TILE), edges.chunks(EDGE)),
             8 * TILE * TILE,
@@ -144,7 +146,9 @@ fn frechet_distance(team: &impl Team, a: In<Point>, b: In<Point>, mut scratch: S
                 };
                 edge.set(lane, 0, row.at(lane, row.len() - 1));
                 for i in 0..a.len() {
-                    let (point, mut corner, mut left) = (a.at(lane, i), beside(i), beside(i + 1));
+                    let point = a.at(lane, i);
+                    let mut corner = beside(i);
+                    let mut left = beside(i + 1);
                     for j in 0..row.len() {
                         let above = row.at(lane, j);
                         left = longer(distance(point, b.at(lane, j)), shorter(shorter(corner, above), left));

@@ -95,9 +95,12 @@ fn convex_chain<'a>(
 ) -> Outcome<In<'a, Point>> {
     let n = sites.len();
     // Chain k starts at k * pitch. The pitch is that of the longest, so the work shrinks with the chains.
-    let (mut count, mut pitch) = (n.div_ceil(STRETCH), STRETCH);
-    let (mut chains, mut joined) = (scratch.take(2 * n + STRETCH)?, scratch.take(2 * n + STRETCH)?);
-    let (mut splices, mut next) = (scratch.take::<Splice>(count)?, scratch.take::<Splice>(count)?);
+    let mut count = n.div_ceil(STRETCH);
+    let mut pitch = STRETCH;
+    let mut chains = scratch.take(2 * n + STRETCH)?;
+    let mut joined = scratch.take(2 * n + STRETCH)?;
+    let mut splices = scratch.take::<Splice>(count)?;
+    let mut next = scratch.take::<Splice>(count)?;
     team.each(
         (chains.chunks(STRETCH), splices.chunks(1)),
         32 * STRETCH,
@@ -115,7 +118,9 @@ fn convex_chain<'a>(
         },
     );
     while count > 1 {
-        let (old, lens, pairs) = (chains.view(), splices.view().take(count), count.div_ceil(2));
+        let old = chains.view();
+        let lens = splices.view().take(count);
+        let pairs = count.div_ceil(2);
         team.fill(&mut next.slice(0, pairs), 256, move |lane, pair| {
             let chain = |k: usize| old.skip(k * pitch).take(if k < count { lens.at(lane, k).len } else { 0 });
             bridge(lane, chain(2 * pair), chain(2 * pair + 1))

@@ -22,11 +22,13 @@ fn unit_exponent<const DEGREE: usize>(factors: [f64; DEGREE]) -> Option<i32> {
 /// Adds the product of the signed significands, times 2^`shift`, in two's complement.
 #[inline(always)]
 fn accumulate<const DEGREE: usize>(total: &mut [u64; WORDS], factors: [f64; DEGREE], shift: i32) {
-    let (mut product, mut negative) = ([1 << (shift & 63), 0, 0, 0, 0], false);
+    let mut product = [1 << (shift & 63), 0, 0, 0, 0];
+    let mut negative = false;
     unroll::<DEGREE>(
         #[inline(always)]
         |k| {
-            let (significand, mut carry) = (significand_and_exponent(factors[k]).0, 0);
+            let significand = significand_and_exponent(factors[k]).0;
+            let mut carry = 0;
             for word in &mut product {
                 (*word, carry) = u64::carrying_mul(*word, significand, carry);
             }
@@ -45,7 +47,8 @@ pub fn sum<const DEGREE: usize>(count: usize, term: impl Fn(usize) -> [f64; DEGR
     const { assert!(53 * DEGREE + 64 + 8 <= 64 * WORDS) };
     let units = (0..count).filter_map(|k| unit_exponent(term(k)));
     let (mut base, top) = units.fold((i32::MAX, i32::MIN), |(low, high), e| (low.min(e), high.max(e)));
-    let (mut total, mut sum) = ([0; WORDS], Unbounded::NOUGHT);
+    let mut total = [0; WORDS];
+    let mut sum = Unbounded::NOUGHT;
     while base <= top || total.iter().fold(0, |bits, word| bits | word) != 0 {
         for k in 0..if base <= top { count } else { 0 } {
             let factors = term(k);

@@ -59,12 +59,14 @@ impl<'a> BoxTree<'a> {
     pub fn of(team: &impl Team, points: In<Point>, mut scratch: Scratch<'a>) -> Outcome<Self> {
         let leaves = points.len().div_ceil(LEAF).next_power_of_two();
         let mut points = numbered(team, points, &mut scratch)?;
-        let (mut strip, mut vertical) = (leaves * LEAF, false);
+        let mut strip = leaves * LEAF;
+        let mut vertical = false;
         while strip > SMALLEST_STRIP {
             sort_along(team, &mut points, strip, vertical, scratch.lend())?;
             (strip, vertical) = (strip / 4, !vertical);
         }
-        let (points, mut nodes) = (points.into_view(), scratch.take::<Bounds>(2 * leaves)?);
+        let points = points.into_view();
+        let mut nodes = scratch.take::<Bounds>(2 * leaves)?;
         let mut width = leaves;
         while width > 0 {
             let (mut upper, children) = nodes.reborrow().split(2 * width);
@@ -87,7 +89,10 @@ impl<'a> BoxTree<'a> {
         let leaves = self.nodes.len() / 2;
         let gap = |node: usize| self.nodes.at(lane, node).distance(to);
         // Bit k of `pending` says that the sibling of the ancestor k levels up is still to be seen.
-        let (mut best, mut node, mut pending, mut node_gap) = (f64::INFINITY, 1, 0_usize, 0.0);
+        let mut best = f64::INFINITY;
+        let mut node = 1;
+        let mut pending = 0_usize;
+        let mut node_gap = 0.0;
         loop {
             if node_gap < best && node < leaves {
                 let (left, right) = (gap(2 * node), gap(2 * node + 1));

@@ -114,7 +114,8 @@ fn meeting(a: Point, b: Point, q: Point) -> (bool, bool) {
     if !spans(a.y, b.y, q.y) {
         return (false, false);
     }
-    let (turn, rises) = (turn(a, b, q), b.y > q.y);
+    let turn = turn(a, b, q);
+    let rises = b.y > q.y;
     (turn == 0 && spans(a.x, b.x, q.x), (a.y > q.y) != rises && (turn > 0) == rises)
 }
 

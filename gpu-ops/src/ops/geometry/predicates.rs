@@ -32,7 +32,8 @@ fn sign_beyond(value: f64, error: f64) -> Option<i32> {
 /// The points as seen from `origin`, if that takes no rounding. Zeros make the exact sums short.
 #[inline(always)]
 fn recentred<const N: usize>(points: [Point; N], origin: Point) -> [Point; N] {
-    let (mut moved, mut exact) = (points, true);
+    let mut moved = points;
+    let mut exact = true;
     for point in &mut moved {
         let ((x, x_error), (y, y_error)) = (two_sum(point.x, -origin.x), two_sum(point.y, -origin.y));
         exact &= (x_error == 0.0) & (y_error == 0.0);
@@ -45,7 +46,8 @@ fn recentred<const N: usize>(points: [Point; N], origin: Point) -> [Point; N] {
 #[inline(never)]
 pub fn cross_product(a: Point, b: Point, c: Point, d: Point) -> Unbounded {
     let [a, b, c, d] = recentred([a, b, c, d], a);
-    let (first, second) = ([b.x, -a.x, -b.y, a.y], [d.y, -c.y, d.x, -c.x]);
+    let first = [b.x, -a.x, -b.y, a.y];
+    let second = [d.y, -c.y, d.x, -c.x];
     monomials::sum(8, |k| [first[k / 2 % 4], second[k / 4 % 2 * 2 + k % 2]])
 }
 
@@ -76,7 +78,8 @@ pub fn angle(corner: Point, a: Point, b: Point) -> i32 {
 pub fn in_circle(a: Point, b: Point, c: Point, d: Point) -> i32 {
     let [ax, ay, bx, by, cx, cy] =
         normalized([a.x - d.x, a.y - d.y, b.x - d.x, b.y - d.y, c.x - d.x, c.y - d.y]);
-    let (mut determinant, mut magnitude) = (0.0, 0.0);
+    let mut determinant = 0.0;
+    let mut magnitude = 0.0;
     for (lift, left, right) in [
         (ax * ax + ay * ay, bx * cy, by * cx),
         (bx * bx + by * by, cx * ay, cy * ax),

@@ -14,6 +14,7 @@ use crate::algorithms::forest::{minimum_forest, minimum_forest_scratch};
 use crate::bisection::partition_point;
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
+use crate::memory::Ends;
 use crate::outcome::Stop;
 use crate::team::Tally;
 use crate::{Edge, Point};
@@ -90,7 +91,8 @@ fn persistence(team: &impl Team, mut out: Out, points: In<Point>, mut scratch: S
         Edge { from, to, weight: distance(sites.at(lane, from as usize), sites.at(lane, to as usize)) }
     });
     let tree = minimum_forest(team, scratch.take(sites.len())?, sites.len(), edges.view(), scratch)?;
-    let (tree, repeats) = (tree.view(), points.len() - sites.len());
+    let tree = tree.view();
+    let repeats = points.len() - sites.len();
     team.fill(&mut out, 1, move |lane, k| k.checked_sub(repeats).map_or(0.0, |k| tree.at(lane, k).weight));
     out.checked(team)
 }
@@ -180,7 +182,8 @@ impl Neighbours<'_> {
     /// cell, or across the cell on its left.
     #[inline(always)]
     fn sites_from(&self, lane: &Lane, e: u32, mut found: impl FnMut(usize)) {
-        let (mesh, face) = (self.mesh, self.faces.at(lane, e as usize));
+        let mesh = self.mesh;
+        let face = self.faces.at(lane, e as usize);
         let (own, along) = (mesh.origin(lane, e), mesh.origin(lane, e ^ 1));
         let blocks = |e| mesh.apex(lane, e).is_some_and(|apex| angle(apex, own, along) < 0);
         if self.rule == Rule::Delaunay || !(blocks(e) || blocks(e ^ 1)) {
@@ -202,7 +205,9 @@ impl Neighbours<'_> {
     /// Counts the neighbours of point `i` that have higher numbers, and writes them to the `list`, if any.
     #[inline(never)]
     fn list(&self, lane: &Lane, i: usize, mut list: Option<Out<Edge>>) -> usize {
-        let (sites, rank, mut count) = (self.sites, self.ranks.at(lane, i) as usize, 0);
+        let sites = self.sites;
+        let rank = self.ranks.at(lane, i) as usize;
+        let mut count = 0;
         let point = sites.sorted.at(lane, rank).point;
         let mut join = |ranks: Range<usize>| {
             let later = partition_point(ranks.clone(), |k| sites.sorted.at(lane, k).index <= i)..ranks.end;
@@ -246,7 +251,8 @@ fn proximity_graph(
     rule: Rule,
     mut scratch: Scratch,
 ) -> Outcome<Done> {
-    let (n, sites) = (points.len(), Sites::of(team, points, &mut scratch)?);
+    let n = points.len();
+    let sites = Sites::of(team, points, &mut scratch)?;
     let halves = triangulate(team, sites.points, &mut scratch)?;
     let mesh = Triangulation { points: sites.points, halves };
 
@@ -257,7 +263,8 @@ fn proximity_graph(
         faces.set(lane, 1, right);
     });
     let is_path = rule == Rule::Delaunay && team.all(faces.view(), |face| face == OUTSIDE);
-    let (mut exits, mut ranks) = (scratch.take(sites.points.len())?, scratch.take(n)?);
+    let mut exits = scratch.take(sites.points.len())?;
+    let mut ranks = scratch.take(n)?;
     team.clear(&mut exits, u64::from(NONE));
     let exit =
         |(half, e): (HalfEdge, usize)| (half.origin != NONE).then_some((half.origin as usize, e as u64));
@@ -280,7 +287,8 @@ fn write_edges(
     mut scratch: Scratch,
 ) -> Outcome<Done> {
     let n = neighbours.ranks.len();
-    let (mut counts, mut ends) = (scratch.take::<usize>(n)?, scratch.take::<usize>(n)?);
+    let mut counts = scratch.take::<usize>(n)?;
+    let mut ends = scratch.take::<usize>(n)?;
     team.fill(&mut counts, 512, move |lane, i| neighbours.list(lane, i, None));
     team.scan(&mut ends, Fill::Unchecked, counts.view(), usize::wrapping_add, |_, _, end| end, scratch)?;
     let ends = ends.view();
@@ -289,8 +297,7 @@ fn write_edges(
         return Err(Stop::Outgrown(total));
     }
     let mut out = out.take(total);
-    let lists =
-        out.between(team, from_fn(n + 1, move |lane, i| if i == 0 { 0 } else { ends.at(lane, i - 1) }));
+    let lists = out.between(team, Ends(ends));
     team.each(lists, 512, move |lane, i, mut list| {
         neighbours.list(lane, i, Some(list.reborrow()));
         lane.heapsort(list, |_, a, b| a.to < b.to);

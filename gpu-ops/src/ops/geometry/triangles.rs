@@ -21,7 +21,8 @@ operations! {
     fn barycentric_coordinates(point: PointSet[k](U), triangle: PointSet[t](U)) -> Vector[3] {
         requires k == 1 && t == 3;
         |team, mut out, _| {
-            let (q, [a, b, c]) = (team.read(point, 0), corners(team, triangle));
+            let q = team.read(point, 0);
+            let [a, b, c] = corners(team, triangle);
             let whole = twice_the_area(a, b, c);
             require(whole.sign() != 0)?;
             team.fill(&mut out, 256, move |lane, i| {

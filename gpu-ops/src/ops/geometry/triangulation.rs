@@ -8,7 +8,7 @@ use super::predicates::{in_circle, turn};
 use crate::Point;
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
-use crate::memory::element;
+use crate::memory::{Multiples, element};
 use crate::outcome::Stop;
 
 /// No half-edge, and the origin of one that is not in use.
@@ -63,13 +63,14 @@ pub fn triangulate<'a>(
     let mut strips = scratch.take::<Strip>(smallest)?;
     let mut width = 1;
     while width < 2 * smallest {
-        let start = move |k: usize| SLOTS_PER_SITE * if k * width < smallest { 2 * k * width } else { n };
-        let parts = edges.between(team, indices(smallest.div_ceil(width.max(1)) + 1).map(start));
+        let step = SLOTS_PER_SITE * 2 * width;
+        let bounds = Multiples { step, count: smallest.div_ceil(width.max(1)), end: SLOTS_PER_SITE * n };
+        let parts = edges.between(team, bounds);
         team.each(
             (parts, strips.chunks(width)),
             512 * width.min(128),
             move |lane, k, (edges, mut strips)| {
-                let mut mesh = Mesh { lane, sites, edges, offset: start(k), free: NONE };
+                let mut mesh = Mesh { lane, sites, edges, offset: k * step, free: NONE };
                 if width == 1 {
                     strips.set(lane, 0, mesh.seed());
                 } else if strips.len() > width / 2 {
@@ -161,7 +162,8 @@ impl Mesh<'_> {
 
     /// Triangulates two or three sites.
     fn seed(&mut self) -> Strip {
-        let (site, count) = ((self.offset / SLOTS_PER_SITE) as u32, self.edges.len() / SLOTS_PER_SITE);
+        let site = (self.offset / SLOTS_PER_SITE) as u32;
+        let count = self.edges.len() / SLOTS_PER_SITE;
         let last_free = self.offset as u32;
         for edge in 0..self.edges.len() as u32 / 2 {
             self.release(last_free + 2 * edge);
@@ -187,7 +189,8 @@ impl Mesh<'_> {
     fn join(&mut self, left: Strip, right: Strip) -> Strip {
         self.set(left.last_free, HalfEdge { origin: NONE, next: right.free, previous: NONE });
         self.free = left.free;
-        let (mut l, mut r) = (left.last, right.first);
+        let mut l = left.last;
+        let mut r = right.first;
         loop {
             if turn(self.origin(l), self.target(l), self.origin(r)) > 0 {
                 l = self.get(l ^ 1).previous;

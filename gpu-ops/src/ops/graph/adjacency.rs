@@ -47,7 +47,8 @@ impl<'a> Adjacency<'a> {
     ) -> Outcome<Self> {
         let rank = |arc: Edge| (u64::from(arc.from) << 32 | u64::from(arc.to), key(arc.weight));
         team.sort(&mut arcs, move |_, a, b| keyed_less(rank(a), rank(b)), scratch.lend())?;
-        let (arcs, mut starts) = (arcs.into_view(), scratch.take(n + 1)?);
+        let arcs = arcs.into_view();
+        let mut starts = scratch.take(n + 1)?;
         team.fill(&mut starts, 32, move |lane, v| {
             first_not_below(0..arcs.len(), v as u32, |k| arcs.at(lane, k).from) as u32
         });
@@ -97,7 +98,8 @@ impl<'a> Adjacency<'a> {
         };
         let mut stretches = scratch.take(self.arcs.len() / (STRETCH - 1))?;
         if self.has_hubs {
-            let (mut start, mut count) = (0, self.arcs.len() / STRETCH);
+            let mut start = 0;
+            let mut count = self.arcs.len() / STRETCH;
             team.fill(&mut stretches.slice(0, count), 2 * STRETCH, move |lane, s| {
                 let (first, end) = (s * STRETCH, (s + 1) * STRETCH);
                 let is_one_row = self.arcs.at(lane, first).from == self.arcs.at(lane, end - 1).from;
@@ -112,7 +114,8 @@ impl<'a> Adjacency<'a> {
                 });
             }
         }
-        let (stretches, cost) = (stretches.view(), 4 + 2 * self.arcs.len() / out.len().max(1));
+        let stretches = stretches.view();
+        let cost = 4 + 2 * self.arcs.len() / out.len().max(1);
         team.fill(out, cost, move |lane, v| {
             let row = self.row(lane, v);
             if row.len() <= SHORT_ROW {
@@ -120,7 +123,8 @@ impl<'a> Adjacency<'a> {
             }
             let (head, mut middle, tail) = divide_at_stretches(row);
             let mut sum = add(lane, head) + add(lane, tail);
-            let (mut level, mut count) = (stretches, self.arcs.len() / STRETCH);
+            let mut level = stretches;
+            let mut count = self.arcs.len() / STRETCH;
             while middle.len() > STRETCH {
                 let (head, whole, tail) = divide_at_stretches(middle);
                 sum += total(lane, level, head) + total(lane, level, tail);

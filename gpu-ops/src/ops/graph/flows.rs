@@ -87,13 +87,16 @@ const NEGLIGIBLE: f64 = power_of_two(-600);
 fn potential(team: &impl Team, mut phi: Out, graph: Adjacency, mut scratch: Scratch) -> Outcome<Done> {
     let n = phi.len();
     let exponent = scale_exponent(largest_magnitude(team, graph.arcs.map(|arc| arc.weight)));
-    let (mut residual, mut direction, mut image) = (scratch.take(n)?, scratch.take(n)?, scratch.take(n)?);
+    let mut residual = scratch.take(n)?;
+    let mut direction = scratch.take(n)?;
+    let mut image = scratch.take(n)?;
     let degree = move |lane: &Lane, v| graph.row(lane, v).len().max(1) as f64;
     team.clear(&mut phi, 0.0);
     for _ in 0..2 {
         misfit(team, &mut residual, graph, phi.view(), power_of_two(-exponent), scratch.lend())?;
         team.clear(&mut direction, 0.0);
-        let (mut target, mut previous) = (0.0, f64::INFINITY);
+        let mut target = 0.0;
+        let mut previous = f64::INFINITY;
         for step in 0.. {
             let r = residual.view();
             let size = weighted_sum(team, r, from_fn(n, move |lane, v| r.at(lane, v) / degree(lane, v)));
@@ -155,7 +158,8 @@ fn page_rank(
 ) -> Outcome<Done> {
     require((0.0..=1.0).contains(&damping) && team.all(edges, |edge| edge.weight >= 0.0))?;
     let n = out.len();
-    let (mut leaving, mut arcs) = (scratch.take(n)?, scratch.take(edges.len())?);
+    let mut leaving = scratch.take(n)?;
+    let mut arcs = scratch.take(edges.len())?;
     Totals::Leaving.write(team, &mut leaving, n, edges, scratch.lend())?;
     let leaving = leaving.view();
     finite(team.all(leaving, f64::is_finite))?;
@@ -177,7 +181,8 @@ fn page_rank(
         (spare.reborrow(), out.reborrow())
     };
     team.clear(&mut ranks, 1.0 / n as f64);
-    let (mut search, mut left) = (CycleSearch::new(scratch.take(n)?), steps);
+    let mut search = CycleSearch::new(scratch.take(n)?);
+    let mut left = steps;
     while left > 0 {
         let old = ranks.view();
         let stranded = weighted_sum(team, old, leaving.map(|weight| f64::from(weight == 0.0)));

@@ -2,12 +2,12 @@
 
 use super::totals::Totals;
 use crate::Edge;
-use crate::algorithms::axes::divide;
 use crate::algorithms::compact::{compact, compact_scratch};
 use crate::algorithms::eigen::{eigen_scratch, symmetric_eigenvalue};
 use crate::algorithms::forest::{component_count, component_scratch};
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
+use crate::memory::divide;
 
 operations! {
     /// Fiedler's value: the second smallest eigenvalue of the undirected Laplacian, with an error that

@@ -64,7 +64,8 @@ fn relax(team: &impl Team, distances: &mut Out, edges: In<Edge>, mut scratch: Sc
 fn dijkstra(team: &impl Team, distances: &mut Out, edges: In<Edge>, mut scratch: Scratch) -> Outcome<()> {
     let n = distances.len();
     let graph = Adjacency::both_ways(team, n, edges, 1.0, &mut scratch)?;
-    let (vertices, mut places) = (scratch.take(n)?, scratch.take(n)?);
+    let vertices = scratch.take(n)?;
+    let mut places = scratch.take(n)?;
     team.clear(&mut places, ABSENT);
     let mut heap = Heap { distances: distances.reborrow(), vertices, places, len: 0 };
     team.single(move |lane| {

@@ -67,7 +67,8 @@ impl Totals {
         edges: In<Edge>,
         mut scratch: Scratch,
     ) -> Outcome<()> {
-        let (work, mut limbs) = ((edges.len(), 4), scratch.take::<u64>(2 * out.len())?);
+        const EDGE_COST: usize = 4;
+        let mut limbs = scratch.take::<u64>(2 * out.len())?;
         // No target has more than two terms from an edge, so no limb overflows.
         let width = (edges.len() as u64).leading_zeros().min(52) as i32 - 2;
         // Until the last pass, `out` holds how far each target's terms stay below 2^1024, as an exponent.
@@ -85,11 +86,13 @@ impl Totals {
         team.clear(&mut limbs, 0);
         if let Some(shared) = shared_headroom.flatten() {
             team.clear(&mut headrooms, shared);
-            let (to_high, to_low) = (power_of_two(-unit(shared) - width), power_of_two(width));
+            let to_high = power_of_two(-unit(shared) - width);
+            let to_low = power_of_two(width);
             team.tally_each(
                 &mut limbs,
                 Tally::Add,
-                work,
+                edges.len(),
+                EDGE_COST,
                 #[inline(always)]
                 move |lane, k, limbs| {
                     let Edge { from, to, weight } = edges.at(lane, k);
@@ -107,12 +110,12 @@ impl Totals {
             );
         } else {
             team.clear(&mut headrooms, 4096);
-            team.tally_each(&mut headrooms, Tally::Min, work, move |lane, k, headrooms| {
+            team.tally_each(&mut headrooms, Tally::Min, edges.len(), EDGE_COST, move |lane, k, headrooms| {
                 let edge = edges.at(lane, k);
                 self.terms(n, edge, |target, _| headrooms.join(target, headroom(edge.weight)));
             });
             let known = headrooms.view();
-            team.tally_each(&mut limbs, Tally::Add, work, move |lane, k, limbs| {
+            team.tally_each(&mut limbs, Tally::Add, edges.len(), EDGE_COST, move |lane, k, limbs| {
                 let edge = edges.at(lane, k);
                 self.terms(n, edge, |target, subtract| {
                     let amount = if subtract { -edge.weight } else { edge.weight };

@@ -64,7 +64,8 @@ fn count_ends(team: &impl Team, degrees: &mut Out<u64>, edges: In<Edge>) {
 /// Each edge points to its end of higher degree, which leaves no vertex more than sqrt(2m) distinct
 /// arcs. A triangle is then found once, from the arc between its two lower corners.
 fn triangle_count(team: &impl Team, n: usize, edges: In<Edge>, mut scratch: Scratch) -> Outcome<f64> {
-    let (mut degrees, mut arcs) = (scratch.take(n)?, scratch.take(edges.len())?);
+    let mut degrees = scratch.take(n)?;
+    let mut arcs = scratch.take(edges.len())?;
     count_ends(team, &mut degrees, edges);
     let degrees = degrees.view();
     team.fill(&mut arcs, 4, move |lane, k| {

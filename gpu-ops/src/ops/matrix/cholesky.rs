@@ -63,7 +63,8 @@ fn cholesky(
     // on the way exceeds the diagonal.
     let mut lifts = scratch.take(n)?;
     team.map(&mut lifts, diagonal, |x| power_of_two(-(Unbounded::from(x).exponent.min(0) >> 1) as i32));
-    let (lifts, mut upper) = (lifts.view(), scratch.take(n * n)?);
+    let lifts = lifts.view();
+    let mut upper = scratch.take(n * n)?;
     let mut upper = upper.matrix(n, n);
     team.fill_matrix(&mut upper, 1, move |lane, i, j| {
         a.at(lane, i, j) * lifts.at(lane, i) * lifts.at(lane, j)

@@ -76,16 +76,14 @@ operations! {
     #[invalid("some n_i is not a whole number from 0 to 170")]
     #[cases("[6, 0, 15] => [720, 1, 1307674368000]", "[171] => invalid")]
     #[samples(n = Whole(0, 170))]
-    fn factorial_vector(n: Vector[m]) -> Vector[m] { each factorial(n).unwrap_or(f64::NAN) }
+    fn factorial_vector(n: Vector[m]) -> Vector[m] { each as factorial }
 
     /// `combinatorics.binomial-coefficient` of each n_i and k_i.
     #[operation("vector.binomial-coefficient@1", family = 14, opcode = 1, Stable, "O(m min(k, n - k, 1100))")]
     #[invalid("some n_i or k_i is not a 32-bit integer, or n_i < 0")]
     #[cases("[10, 40, 3], [3, 20, 5] => [120, 137846528820, 0]", "[-1], [0] => invalid")]
     #[samples(n = Whole(0, 1000), k = Whole(-5, 600))]
-    fn binomial_coefficient_vector(n: Vector[m], k: Vector[m]) -> Vector[m] {
-        each of_integers(binomial_coefficient, whole, n, k)
-    }
+    fn binomial_coefficient_vector(n: Vector[m], k: Vector[m]) -> Vector[m] { each as binomial_coefficient }
 
     /// `combinatorics.binomial-coefficient` of each n_i and k_i.
     #[operation("vector.binomial-coefficient@2", family = 14, opcode = 1001, Stable, "O(m min(k, n - k, 1100))")]
@@ -93,7 +91,7 @@ operations! {
     #[cases("[10, 40, 3], [3, 20, 5] => [120, 137846528820, 0]", "[3e9], [1] => [3e9]", "[-1], [0] => invalid")]
     #[samples(n = Whole(0, 1000), k = Whole(-5, 600))]
     fn binomial_coefficient_vector_2(n: Vector[m], k: Vector[m]) -> Vector[m] {
-        each of_integers(binomial_coefficient, long_whole, n, k)
+        each as binomial_coefficient_2
     }
 
     /// `combinatorics.ballot-count` of each a_i and b_i.
@@ -101,18 +99,14 @@ operations! {
     #[invalid("some a_i or b_i is not a 32-bit integer, b_i < 0, or a_i <= b_i")]
     #[cases("[4, 7, 20], [3, 0, 9] => [5, 1, 3798795]", "[3], [3] => invalid")]
     #[samples(a = Whole(300, 700), b = Whole(0, 299))]
-    fn ballot_count_vector(a: Vector[n], b: Vector[n]) -> Vector[n] {
-        each of_integers(ballot_count, whole, a, b)
-    }
+    fn ballot_count_vector(a: Vector[n], b: Vector[n]) -> Vector[n] { each as ballot_count }
 
     /// `combinatorics.ballot-count` of each a_i and b_i.
     #[operation("vector.ballot-count@2", family = 14, opcode = 1000, Stable, "O(n min(b, 1100))")]
     #[invalid("some a_i or b_i is not a whole number from 0 to 2^53, or a_i <= b_i")]
     #[cases("[4, 7, 20], [3, 0, 9] => [5, 1, 3798795]", "[3e9], [1] => [2999999999]", "[3], [3] => invalid")]
     #[samples(a = Whole(300, 700), b = Whole(0, 299))]
-    fn ballot_count_vector_2(a: Vector[n], b: Vector[n]) -> Vector[n] {
-        each of_integers(ballot_count, long_whole, a, b)
-    }
+    fn ballot_count_vector_2(a: Vector[n], b: Vector[n]) -> Vector[n] { each as ballot_count_2 }
 }
 
 /// The most members of a set whose subsets an operation lists.
@@ -126,7 +120,10 @@ pub fn nonempty_subsets(n: Size) -> Size {
 
 /// Worked out by the compiler in 120 bits, and rounded once.
 static FACTORIALS: [f64; 171] = {
-    let (mut table, mut significand, mut shift, mut n) = ([1.0; 171], 1_u128, 0, 1);
+    let mut table = [1.0; 171];
+    let mut significand = 1_u128;
+    let mut shift = 0;
+    let mut n = 1;
     while n < table.len() {
         significand *= n as u128;
         while significand >> 120 != 0 {

@@ -1,12 +1,8 @@
 //! Matrices made from vectors, and parts of matrices.
 
 use super::linear_systems::copy;
-use crate::algorithms::axes::divide;
-use crate::algorithms::groups::{read_group, write_column, write_group};
-use crate::arch::unrolled;
 use crate::declare::prelude::*;
 use crate::memory::Mat;
-use crate::team::GROUP;
 
 operations! {
     /// The matrix of that order with ones on its diagonal and +0 elsewhere.
@@ -146,36 +142,7 @@ fn strided(team: &impl Team, mut out: Out, x: In, stride: usize) -> Outcome<Done
     out.finite()
 }
 
-/// Each thread turns a small square, so that it reads and writes whole cache lines.
 fn transpose(team: &impl Team, mut out: Out, a: Mat) -> Outcome<Done> {
-    if team.on_gpu().is_some() {
-        // Neighbouring threads write neighbouring elements, and each reads whole sectors.
-        team.each(
-            out.matrix(a.columns(), a.rows()).tiles(GROUP, 1),
-            GROUP,
-            #[inline(always)]
-            move |lane, index, mut column| {
-                let (g, i) = divide(index, a.rows());
-                write_column(lane, &mut column, read_group(lane, a.row(i).skip(g * GROUP)));
-            },
-        );
-        return out.finite();
-    }
-    let across = a.rows().div_ceil(GROUP).max(1);
-    team.each(
-        out.matrix(a.columns(), a.rows()).tiles(GROUP, GROUP),
-        GROUP * GROUP,
-        #[inline(always)]
-        move |lane, index, mut tile| {
-            let from = a.block(index % across * GROUP, index / across * GROUP, GROUP, GROUP);
-            for i in 0..from.columns() {
-                let column = unrolled(
-                    #[inline(always)]
-                    |j| if j < from.rows() { from.at(lane, j, i) } else { 0.0 },
-                );
-                write_group(lane, tile.row(i), column);
-            }
-        },
-    );
+    team.transpose(&mut out.matrix(a.columns(), a.rows()), a);
     out.finite()
 }

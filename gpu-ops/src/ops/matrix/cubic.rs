@@ -62,16 +62,19 @@ fn real_root([d, c, b, a]: [Unbounded; 4]) -> f64 {
 
 #[inline(never)]
 fn roots(coefficients: [Unbounded; 4]) -> [(f64, f64); 3] {
-    let ([d, c, b, a], root) = (coefficients, real_root(coefficients));
+    let [d, c, b, a] = coefficients;
+    let root = real_root(coefficients);
     if !root.is_finite() {
         return [(root, 0.0); 3];
     }
     // The quotient is a x^2 + linear x + constant. A root that underflowed is too coarse to divide by.
     let r = Unbounded::from(root);
-    let (mut linear, mut constant) = (a * r + b, (a * r + b) * r + c);
+    let mut linear = a * r + b;
+    let mut constant = (a * r + b) * r + c;
     if root.abs() >= f64::MIN_POSITIVE {
         constant = -d / r;
-        let (from_top, from_bottom) = ((a * r).abs() + b.abs(), (constant.abs() + c.abs()) / r.abs());
+        let from_top = (a * r).abs() + b.abs();
+        let from_bottom = (constant.abs() + c.abs()) / r.abs();
         if (from_bottom - from_top).fraction < 0.0 {
             linear = (constant - c) / r;
         }

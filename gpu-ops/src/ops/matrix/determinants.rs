@@ -5,7 +5,6 @@
 //! Other matrices are eliminated as they are.
 
 use super::combinatorics::{MAX_SET, binomial, nonempty_subsets};
-use crate::algorithms::lu::{eliminate, factor};
 use crate::algorithms::moments::largest_magnitude;
 use crate::algorithms::unbounded::Unbounded;
 use crate::declare::plan::Size;
@@ -13,6 +12,7 @@ use crate::declare::prelude::*;
 use crate::math::bits::{exponent, power_of_two};
 use crate::memory::{Mat, MatOut};
 use crate::outcome::Stop;
+use crate::team::lu::eliminate;
 
 operations! {
     /// The determinant; 0 if elimination finds no pivot in some column.
@@ -89,18 +89,21 @@ fn conclude(swapped: Outcome<bool>, shift: i64, pivots: impl FnOnce() -> Unbound
 
 fn determinant(team: &impl Team, a: Mat, mut scratch: Scratch) -> Outcome<f64> {
     let n = a.rows();
-    let (mut factors, mut shifts, mut lifts) = (scratch.take(n * n)?, scratch.take(n)?, scratch.take(n)?);
+    let mut factors = scratch.take(n * n)?;
+    let mut shifts = scratch.take(n)?;
+    let mut lifts = scratch.take(n)?;
     team.fill(&mut lifts, n, move |lane, j| column_shift(largest_magnitude(lane, a.column(j))));
     let lifts = lifts.view();
     let lifted = move |lane: &Lane, i, j| a.at(lane, i, j) * power_of_two(lifts.at(lane, j));
     team.fill(&mut shifts, n, move |lane, i| {
         row_shift(largest_magnitude(lane, from_fn(n, move |lane, j| lifted(lane, i, j))))
     });
-    let (shifts, mut factors) = (shifts.view(), factors.matrix(n, n));
+    let shifts = shifts.view();
+    let mut factors = factors.matrix(n, n);
     team.fill_matrix(&mut factors, 1, move |lane, i, j| {
         lifted(lane, i, j) * power_of_two(shifts.at(lane, i))
     });
-    let swapped = factor(team, &mut factors);
+    let swapped = team.factor_lu(&mut factors);
     let factors = factors.view();
     let pivots = from_fn(n, move |lane, i| {
         Unbounded::from(factors.at(lane, i, i)).shifted((-shifts.at(lane, i) - lifts.at(lane, i)).into())
@@ -133,7 +136,8 @@ fn minors_scratch(m: Size, n: Size) -> Size {
 
 #[inline(never)]
 fn minors(team: &impl Team, mut out: Out, a: Mat, kind: Minors, mut scratch: Scratch) -> Outcome<Done> {
-    let (m, share) = (a.rows(), out.len().div_ceil(WORKERS).max(1));
+    let m = a.rows();
+    let share = out.len().div_ceil(WORKERS).max(1);
     let mut squares = scratch.take(out.len().div_ceil(share) * m * m)?;
     team.each(
         (out.chunks(share), squares.chunks(m * m)),
@@ -156,7 +160,8 @@ fn minors(team: &impl Team, mut out: Out, a: Mat, kind: Minors, mut scratch: Scr
 
 /// The bits of the choice of `m` among `n` that has `index` others before it.
 fn choice(n: u32, mut m: u32, mut index: u32) -> u32 {
-    let (mut chosen, mut choices) = (0, binomial(n.into(), m.into()) as u32);
+    let mut chosen = 0;
+    let mut choices = binomial(n.into(), m.into()) as u32;
     for member in 0..n {
         let with_member = choices * m / (n - member).max(1);
         if index < with_member {
@@ -180,7 +185,8 @@ fn members(mut set: u32) -> impl Iterator<Item = usize> {
 
 #[inline(always)]
 fn minor(lane: &Lane, a: Mat, rows: u32, columns: u32, mut square: MatOut) -> f64 {
-    let (order, mut total_shift) = (square.rows(), 0);
+    let order = square.rows();
+    let mut total_shift = 0;
     for (j, column) in members(columns).enumerate() {
         for (i, row) in members(rows).enumerate() {
             square.set(lane, i, j, a.at(lane, row, column));

@@ -10,14 +10,14 @@
 
 use super::symmetry::is_symmetric;
 use crate::algorithms::equilibration::{Equilibrated, PROBES};
-use crate::algorithms::lu::{REST, solve_in_place};
 use crate::algorithms::moments::largest_magnitude;
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 use crate::math::bits::{exponent, power_of_two, scale};
-use crate::memory::{Mat, MatOut};
+use crate::memory::{Mat, MatOut, REST};
 use crate::outcome::Stop;
 use crate::team::Product;
+use crate::team::lu::solve_in_place;
 
 operations! {
     /// The x with a x = b.
@@ -198,9 +198,11 @@ fn solve(
     mut probes: Option<&mut MatOut>,
     mut scratch: Scratch,
 ) -> Outcome<()> {
-    let (n, k) = (a.rows(), b.unwrap_or(a).columns());
+    let n = a.rows();
+    let k = b.unwrap_or(a).columns();
     let width = n + k + probes.as_ref().map_or(0, |probes| probes.columns());
-    let (mut system, mut shifts) = (scratch.take(n * width)?, scratch.take::<i32>(width)?);
+    let mut system = scratch.take(n * width)?;
+    let mut shifts = scratch.take::<i32>(width)?;
     let mut system = system.matrix(n, width);
     for ceiling in [1023, 400] {
         copy(team, &mut system.block(0, 0, n, n), Some(a));

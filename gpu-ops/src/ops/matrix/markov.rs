@@ -118,9 +118,13 @@ fn evolve_scratch(n: Size) -> Size {
 /// Squares the matrix, which halves the steps left, for as long as that saves work.
 fn evolve(team: &impl Team, mut out: Out, p: Mat, mut steps: usize, mut scratch: Scratch) -> Outcome<Done> {
     let n = p.rows();
-    let (mut power, mut spare, mut squared) = (scratch.take(n * n)?, scratch.take(n * n)?, false);
-    let (mut state, mut next) = (scratch.take(n)?, out.reborrow());
-    let (mut state, mut ends_in_out) = (state.reborrow(), false);
+    let mut power = scratch.take(n * n)?;
+    let mut spare = scratch.take(n * n)?;
+    let mut squared = false;
+    let mut state = scratch.take(n)?;
+    let mut next = out.reborrow();
+    let mut state = state.reborrow();
+    let mut ends_in_out = false;
     team.clear(&mut state, 1.0 / n as f64);
     while steps > 0 {
         if steps.is_multiple_of(2) && steps > n.max(8) / 2 {
@@ -148,7 +152,8 @@ fn entropy_production(team: &impl Team, p: Mat, pi: In, scratch: Scratch) -> Out
     let n = pi.len().max(1);
     // Pairs at each distance up to n / 2 around a circle. At exactly n / 2, each pair comes twice.
     let terms = from_fn(n * (n / 2), move |lane, index| {
-        let (i, distance) = (index % n, index / n + 1);
+        let i = index % n;
+        let distance = index / n + 1;
         let j = if i + distance < n { i + distance } else { i + distance - n };
         if 2 * distance == n && j < i {
             return 0.0;
@@ -163,11 +168,13 @@ fn entropy_production(team: &impl Team, p: Mat, pi: In, scratch: Scratch) -> Out
 /// (f - g) ln(f / g) for the flows f = a b and g = c d. Their difference is that of the exact products.
 #[inline(never)]
 fn dissipation(a: f64, b: f64, c: f64, d: f64) -> f64 {
-    let ((f, f_error), (g, g_error)) = (two_product(a, b), two_product(c, d));
+    let (f, f_error) = two_product(a, b);
+    let (g, g_error) = two_product(c, d);
     if f == 0.0 || g == 0.0 {
         return if f == g { 0.0 } else { f64::INFINITY };
     }
-    let (gap, smaller) = (((f - g) + (f_error - g_error)).abs(), if f < g { f } else { g });
+    let gap = ((f - g) + (f_error - g_error)).abs();
+    let smaller = if f < g { f } else { g };
     // The factors of a subnormal flow hold digits that it has lost, and a ratio to it may overflow.
     let distant = smaller < f64::MIN_POSITIVE && gap > smaller;
     gap * if distant { ((log(a) - log(c)) + (log(b) - log(d))).abs() } else { log1p(gap / smaller) }

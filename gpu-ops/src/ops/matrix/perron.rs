@@ -135,10 +135,12 @@ fn iterate(
     shift: Shift,
     mut scratch: Scratch,
 ) -> Outcome<f64> {
-    let (n, (least, greatest)) = (x.len(), extremes(team, a));
+    let n = x.len();
+    let (least, greatest) = extremes(team, a);
     require(least >= 0.0)?;
     let lift = 980 - exponent(greatest).max(0);
-    let (mut image, mut search) = (scratch.take(n)?, CycleSearch::new(scratch.take(n)?));
+    let mut image = scratch.take(n)?;
+    let mut search = CycleSearch::new(scratch.take(n)?);
     team.clear(x, power_of_two(lift) / n as f64);
     // With the estimate s as the shift, the next iterate is the mean of x and a x / s.
     let (before, after, share) = if shift == Shift::One { (1.0, 0.0, lift) } else { (0.0, 0.5, lift - 1) };

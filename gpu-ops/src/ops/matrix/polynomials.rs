@@ -111,7 +111,8 @@ fn bernstein(team: &impl Team, c: In, t: f64, mut scratch: Scratch) -> Outcome<f
     let terms = (c, weights.view()).map(|(c, weight)| (weight * c.into(), weight));
     let nothing = (Unbounded::NOUGHT, Unbounded::NOUGHT);
     let (sum, total) = team.reduce(terms.costing(8), nothing, |a, b| (a.0 + b.0, a.1 + b.1));
-    let (mean, (least, greatest)) = ((sum / total).value(), extremes(team, c));
+    let mean = (sum / total).value();
+    let (least, greatest) = extremes(team, c);
     Ok(minimum(maximum(mean, least), greatest))
 }
 
@@ -120,8 +121,10 @@ fn bernstein(team: &impl Team, c: In, t: f64, mut scratch: Scratch) -> Outcome<f
 /// this is a chain of affine maps, so the table is built by scans along its longer side.
 fn elementary_symmetric(team: &impl Team, x: In, k: usize, mut scratch: Scratch) -> Outcome<f64> {
     let left_out = x.len() - k;
-    let (len, along_taken) = (k.max(left_out) + 1, k > left_out);
-    let (mut line, mut next) = (scratch.take::<Unbounded>(len)?, scratch.take(len)?);
+    let len = k.max(left_out) + 1;
+    let along_taken = k > left_out;
+    let mut line = scratch.take::<Unbounded>(len)?;
+    let mut next = scratch.take(len)?;
     for across in 0..k.min(left_out) + 1 {
         let before = line.view();
         let maps = from_fn(len, move |lane, along| {

@@ -84,7 +84,9 @@ fn integer_power(
 
 /// The coefficients of exp(x) - 1, four at a time. Each factorial is a double.
 const SERIES: [[f64; 4]; 5] = {
-    let (mut series, mut factorial, mut k) = ([[0.0; 4]; 5], 1.0, 1);
+    let mut series = [[0.0; 4]; 5];
+    let mut factorial = 1.0;
+    let mut k = 1;
     while k < 20 {
         factorial *= k as f64;
         series[k / 4][k % 4] = 1.0 / factorial;
@@ -101,8 +103,12 @@ fn exponential(team: &impl Team, out: Out, a: In, n: usize, mut scratch: Scratch
     /// Keeps the norm in range.
     const MARGIN: i32 = 32;
     let mut square = || scratch.take::<f64>(n * n);
-    let (mut first, mut second, mut third, mut fourth) = (square()?, square()?, square()?, square()?);
-    let (spare, mut norms) = (square()?, scratch.take(n)?);
+    let mut first = square()?;
+    let mut second = square()?;
+    let mut third = square()?;
+    let mut fourth = square()?;
+    let spare = square()?;
+    let mut norms = scratch.take(n)?;
 
     team.map(&mut first, a, |x| x.abs() * power_of_two(-MARGIN));
     column_sums(team, &mut norms, first.view().matrix(n, n), None, scratch)?;
@@ -132,7 +138,8 @@ fn exponential(team: &impl Team, out: Out, a: In, n: usize, mut scratch: Scratch
         });
         if left > 0 {
             multiply_by(team, &mut result, &mut spare, None, n);
-            let (root, ones) = (spare.view().matrix(n, n), ones.view());
+            let root = spare.view().matrix(n, n);
+            let ones = ones.view();
             team.update_matrix(&mut result.matrix(n, n), move |lane, i, j, square| {
                 square + (ones.at(lane, i) + ones.at(lane, j)) * root.at(lane, i, j)
             });

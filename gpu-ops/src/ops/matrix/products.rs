@@ -1,8 +1,8 @@
 //! Products of matrices.
 
-use crate::algorithms::axes::divide;
 use crate::algorithms::long_product::{long_product, long_product_scratch};
 use crate::declare::prelude::*;
+use crate::memory::divide;
 use crate::team::Product;
 
 operations! {
@@ -69,7 +69,8 @@ operations! {
     fn kronecker_product(a: Matrix[m, n](U), b: Matrix[p, q](V)) -> Matrix[m * p, n * q](U*V) {
         |team, mut out, _| {
             team.fill_matrix(&mut out.matrix(m * p, n * q), 4, move |lane, row, column| {
-                let ((i, k), (j, l)) = (divide(row, p), divide(column, q));
+                let (i, k) = divide(row, p);
+                let (j, l) = divide(column, q);
                 a.at(lane, i * n + j) * b.at(lane, k * q + l)
             });
             out.checked(team)

@@ -3,13 +3,13 @@
 use super::spectra::scaled_copy;
 use super::symmetry::{Symmetry, is_symmetric};
 use crate::algorithms::cholesky;
-use crate::algorithms::lu::largest_at;
 use crate::algorithms::norms::{Norm, scaled_norm};
 use crate::algorithms::unbounded::Unbounded;
 use crate::arch::fma;
 use crate::declare::prelude::*;
 use crate::math::bits::{power_of_two, scale};
 use crate::memory::Mat;
+use crate::team::lu::largest_at;
 
 operations! {
     /// Whether a is square and equals its transpose, with no tolerance.
@@ -80,7 +80,8 @@ fn is_positive_definite(team: &impl Team, a: Mat, symmetry: Symmetry, mut scratc
     // With the diagonal near 1, whatever overflows belongs to an indefinite matrix.
     let mut shifts = scratch.take(n)?;
     team.map(&mut shifts, diagonal, |x| -(Unbounded::from(x).exponent >> 1) as i32);
-    let (shifts, shrunk) = (shifts.view(), 1.0 - (n * (n + 1)) as f64 * f64::EPSILON);
+    let shifts = shifts.view();
+    let shrunk = 1.0 - (n * (n + 1)) as f64 * f64::EPSILON;
     let mut factor = scratch.take(n * n)?;
     let mut factor = factor.matrix(n, n);
     team.fill_matrix(&mut factor, 4, move |lane, i, j| {
@@ -101,13 +102,16 @@ fn rank(team: &impl Team, a: In, m: usize, n: usize, mut scratch: Scratch) -> Ou
         if largest <= threshold {
             return Ok(rank as f64);
         }
-        let (row, column, mut rest) = (index / n.max(1), index % n.max(1), rest.matrix(last + 1, n));
+        let row = index / n.max(1);
+        let column = index % n.max(1);
+        let mut rest = rest.matrix(last + 1, n);
         let old = rest.view();
         team.fill(&mut cross.slice(0, n + last), 4, move |lane, k| match k.checked_sub(n) {
             None => old.at(lane, row, k),
             Some(i) => old.at(lane, if i == row { last } else { i }, column) / old.at(lane, row, column),
         });
-        let (head, multipliers) = (cross.view(), cross.view().skip(n));
+        let head = cross.view();
+        let multipliers = cross.view().skip(n);
         let (mut others, moved) = rest.split_rows(last);
         let moved = moved.view().row(0);
         team.update_matrix(

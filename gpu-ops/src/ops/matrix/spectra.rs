@@ -132,7 +132,8 @@ fn eigenvalue(team: &impl Team, a: In, n: usize, rank: usize, scratch: Scratch) 
 
 /// Squaring costs the small singular values their accuracy, but not the largest.
 fn spectral_norm(team: &impl Team, a: In, m: usize, n: usize, mut scratch: Scratch) -> Outcome<f64> {
-    let (exponent, order) = (scale_exponent(largest_magnitude(team, a)), m.min(n));
+    let exponent = scale_exponent(largest_magnitude(team, a));
+    let order = m.min(n);
     let scaled = scaled_copy(team, a, power_of_two(-exponent), &mut scratch)?.into_view().matrix(m, n);
     let mut square = scratch.take(order * order)?;
     let wide = if m < n { scaled } else { scaled.transpose() };

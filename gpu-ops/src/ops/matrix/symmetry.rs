@@ -58,7 +58,8 @@ pub fn is_symmetric(team: &impl Team, a: Mat) -> bool {
 fn is_nearly_symmetric(team: &impl Team, a: Mat) -> bool {
     all_pairs(team, a, move |lane, i, j| {
         let (above, below) = (a.at(lane, i, j), a.at(lane, j, i));
-        let (gap, root) = ((above - below).abs() * AGREEMENT, |k| sqrt(a.at(lane, k, k).abs()));
+        let gap = (above - below).abs() * AGREEMENT;
+        let root = |k| sqrt(a.at(lane, k, k).abs());
         gap <= above.abs() || gap <= below.abs() || gap <= root(i) * root(j)
     })
 }
@@ -70,7 +71,8 @@ fn all_pairs(team: &impl Team, a: Mat, agree: impl Fn(&Lane, usize, usize) -> bo
     const RUN: usize = 8;
     let n = a.rows().max(1);
     let runs = from_fn(n * n.div_ceil(RUN), move |lane, index| {
-        let (first, j) = (index / n * RUN, index % n);
+        let first = index / n * RUN;
+        let j = index % n;
         (first..j.min(first + RUN)).fold(true, |all, i| all & agree(lane, i, j))
     });
     n == a.columns() && team.all(runs.costing(2 * RUN), |all| all)

@@ -77,7 +77,8 @@ fn is_totally_nonnegative(
     // Elements only shrink, so they start as high as they can.
     let factor = power_of_two((1000 - scale_exponent(greatest)).clamp(0, 1023));
     // Steps write to the two copies in turn, and a row stays where it was last written.
-    let (mut even, mut odd) = (scaled_copy(team, a, factor, &mut scratch)?, scratch.take(m * n)?);
+    let mut even = scaled_copy(team, a, factor, &mut scratch)?;
+    let mut odd = scratch.take(m * n)?;
     let mut links = scratch.take(n)?;
     for k in (0..m).rev() {
         let (old, new) = if (m - 1 - k).is_multiple_of(2) { (&even, &mut odd) } else { (&odd, &mut even) };

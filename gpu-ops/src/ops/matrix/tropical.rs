@@ -1,10 +1,10 @@
 //! Matrix products in which an extreme takes the place of the sum, and a sum that of the product.
 
-use crate::algorithms::groups::{read_group, write_group};
 use crate::arch::{unroll, unrolled};
 use crate::declare::prelude::*;
 use crate::memory::Mat;
 use crate::team::GROUP;
+use crate::team::groups::{read_group, write_group};
 
 operations! {
     /// Element [i,j] is the greatest of the rounded sums a[i,k] + b[k,j], with -0 below +0.

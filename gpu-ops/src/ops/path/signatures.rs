@@ -64,8 +64,10 @@ fn signature_scratch(n: Size, d: Size) -> Size {
 
 #[inline(never)]
 fn signature(team: &impl Team, mut out: Out, path: Mat, level: Level, mut scratch: Scratch) -> Outcome<Done> {
-    let (segments, d) = (path.rows() - 1, path.columns());
-    let (mut steps, mut weights) = (scratch.take(segments * d)?, scratch.take(segments * d)?);
+    let segments = path.rows() - 1;
+    let d = path.columns();
+    let mut steps = scratch.take(segments * d)?;
+    let mut weights = scratch.take(segments * d)?;
     team.fill_matrix(&mut steps.matrix(segments, d), 1, move |lane, t, i| {
         path.at(lane, t + 1, i) - path.at(lane, t, i)
     });

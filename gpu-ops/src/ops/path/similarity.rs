@@ -60,9 +60,11 @@ fn padded(lane: &Lane, x: In, index: usize) -> [f64; SIDE] {
 fn warp(team: &impl Team, short: In, long: In, mut scratch: Scratch) -> Outcome<f64> {
     const WALL: [f64; SIDE] = [f64::INFINITY; SIDE];
     let (rows, columns) = (short.len() / SIDE + 1, long.len() / SIDE + 1);
-    let (mut borders, mut next) = (scratch.take::<Border>(rows)?, scratch.take(rows)?);
+    let mut borders = scratch.take::<Border>(rows)?;
+    let mut next = scratch.take(rows)?;
     for front in 0..rows + columns - 1 {
-        let (first, before) = (front.saturating_sub(columns - 1), borders.view());
+        let first = front.saturating_sub(columns - 1);
+        let before = borders.view();
         team.fill(
             &mut next.slice(first, front + 1 - first),
             2 * SIDE * SIDE,
@@ -84,7 +86,9 @@ fn warp(team: &impl Team, short: In, long: In, mut scratch: Scratch) -> Outcome<
 #[inline(always)]
 fn tile(x: [f64; SIDE], y: [f64; SIDE], top: [f64; SIDE], left: Border) -> Border {
     let least = |a: f64, b: f64| if b < a { b } else { a };
-    let (mut cells, mut right, mut corner) = (top, left.right, left.corner);
+    let mut cells = top;
+    let mut right = left.right;
+    let mut corner = left.corner;
     unroll::<SIDE>(
         #[inline(always)]
         |i| {
@@ -116,7 +120,9 @@ fn recurrence_rate(team: &impl Team, x: In, radius: f64, mut scratch: Scratch) -
 /// How many of the sorted values after the first are within `radius` of it.
 #[inline(never)]
 fn neighbours_above(lane: &Lane, sorted: In, radius: f64) -> usize {
-    let (own, mut last, mut open) = (sorted.at(lane, 0), 0, sorted.len());
+    let own = sorted.at(lane, 0);
+    let mut last = 0;
+    let mut open = sorted.len();
     while open > 1 {
         let half = open / 2;
         let close = sorted.at(lane, last + half) - own <= radius;

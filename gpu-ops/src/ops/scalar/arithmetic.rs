@@ -8,17 +8,17 @@ operations! {
     /// x + y.
     #[operation("scalar.add@1", family = 6, opcode = 0, Exact, "O(1)")]
     #[cases("1.5, 2.25 => 3.75", "-0.0, -0.0 => -0.0", "1e308, 1e308 => invalid")]
-    fn add(x: Scalar(U), y: Scalar(U)) -> Scalar(U) { each x + y }
+    fn add(x: Scalar(U), y: Scalar(U)) -> Scalar(U) { each x + y; invalid operands are Passed }
 
     /// x - y.
     #[operation("scalar.subtract@1", family = 6, opcode = 1, Exact, "O(1)")]
     #[cases("1.5, 2.25 => -0.75", "-3, -3 => 0", "1e308, -1e308 => invalid")]
-    fn subtract(x: Scalar(U), y: Scalar(U)) -> Scalar(U) { each x - y }
+    fn subtract(x: Scalar(U), y: Scalar(U)) -> Scalar(U) { each x - y; invalid operands are Passed }
 
     /// x * y.
     #[operation("scalar.multiply@1", family = 6, opcode = 2, Exact, "O(1)")]
     #[cases("6, 4 => 24", "-1e-200, 1e-200 => -0.0", "1e200, 1e200 => invalid")]
-    fn multiply(x: Scalar(U), y: Scalar(V)) -> Scalar(U*V) { each x * y }
+    fn multiply(x: Scalar(U), y: Scalar(V)) -> Scalar(U*V) { each x * y; invalid operands are Passed }
 
     /// x / y.
     #[operation("scalar.divide@1", family = 6, opcode = 3, Exact, "O(1)")]
@@ -31,17 +31,17 @@ operations! {
     #[invalid("x < 0")]
     #[cases("6.25 => 2.5", "2 => 1.4142135623730951", "-0.0 => -0.0", "-1 => invalid")]
     #[samples(x = Positive)]
-    fn square_root(x: Scalar(U)) -> Scalar(U^(1/2)) { each sqrt(x) }
+    fn square_root(x: Scalar(U)) -> Scalar(U^(1/2)) { each sqrt(x); invalid operands are Passed }
 
     /// -x, also for a zero.
     #[operation("scalar.negate@1", family = 6, opcode = 4, Exact, "O(1)")]
     #[cases("2.5 => -2.5", "0 => -0.0", "-0.0 => 0")]
-    fn negate(x: Scalar(U)) -> Scalar(U) { each -x }
+    fn negate(x: Scalar(U)) -> Scalar(U) { each -x; invalid operands are Passed }
 
     /// |x|.
     #[operation("scalar.absolute@1", family = 6, opcode = 5, Exact, "O(1)")]
     #[cases("-2.5 => 2.5", "-0.0 => 0")]
-    fn absolute(x: Scalar(U)) -> Scalar(U) { each x.abs() }
+    fn absolute(x: Scalar(U)) -> Scalar(U) { each x.abs(); invalid operands are Passed }
 
     /// 1 above zero, -1 below, and +0 for both zeros.
     #[operation("scalar.sign@1", family = 6, opcode = 6, Exact, "O(1)")]
@@ -81,7 +81,7 @@ operations! {
     /// x * x.
     #[operation("scalar.square@1", family = 6, opcode = 12, Exact, "O(1)")]
     #[cases("-1.5 => 2.25", "-1e-200 => 0", "1e200 => invalid")]
-    fn square(x: Scalar(U)) -> Scalar(U^2) { each x * x }
+    fn square(x: Scalar(U)) -> Scalar(U^2) { each x * x; invalid operands are Passed }
 
     /// x^3, by two multiplications.
     #[operation("scalar.cube@1", family = 6, opcode = 13, Stable, "O(1)")]
@@ -117,7 +117,7 @@ operations! {
 }
 
 #[inline(always)]
-pub fn clamp(x: f64, lower: f64, upper: f64) -> f64 {
+fn clamp(x: f64, lower: f64, upper: f64) -> f64 {
     if lower > upper {
         f64::NAN
     } else if x < lower {
@@ -130,6 +130,6 @@ pub fn clamp(x: f64, lower: f64, upper: f64) -> f64 {
 }
 
 #[inline(always)]
-pub fn cube(x: f64) -> f64 {
+fn cube(x: f64) -> f64 {
     x * x * x
 }

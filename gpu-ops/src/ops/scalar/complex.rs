@@ -222,7 +222,8 @@ fn multiply(z: Complex, w: Complex) -> Complex {
 #[inline(always)]
 fn divide(z: Complex, w: Complex) -> Complex {
     let ((z, upper), (w, lower)) = (normalised(z), normalised(w));
-    let (product, square) = (multiply(z, w.conjugate()), w.re * w.re + w.im * w.im);
+    let product = multiply(z, w.conjugate());
+    let square = w.re * w.re + w.im * w.im;
     Complex::new(scale(product.re / square, upper - lower), scale(product.im / square, upper - lower))
 }
 
@@ -356,8 +357,8 @@ fn pick(team: &impl Team, mut out: Out<Complex>, z: In<Complex>, w: In<Complex>)
             let kernel = |x: In<Complex>| disc_kernel(x.at(lane, j), x.at(lane, k));
             // No modulus here is above 2, and the divisor's is at least 2^-53.
             let (upper, lower) = (kernel(w), kernel(z));
-            let (product, square) =
-                (multiply(upper, lower.conjugate()), lower.re * lower.re + lower.im * lower.im);
+            let product = multiply(upper, lower.conjugate());
+            let square = lower.re * lower.re + lower.im * lower.im;
             Complex::new(product.re / square, product.im / square)
         },
     );

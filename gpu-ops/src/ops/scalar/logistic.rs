@@ -34,23 +34,19 @@ operations! {
     /// 1 / (1 + e^-x_i).
     #[operation("vector.logistic@1", family = 12, opcode = 39, Stable, "O(n)")]
     #[cases("[0, 2, -3] => ~[0.5, 0.8807970779778824, 0.04742587317756678]", "[] => []")]
-    fn logistic_vector(x: Vector[n]) -> Vector[n] {
-        each logistic_fast(x) => logistic(x, exp::slow(-x.abs()))
-    }
+    fn logistic_vector(x: Vector[n]) -> Vector[n] { each as logistic }
 
     /// ln(p_i / (1 - p_i)).
     #[operation("vector.logit@1", family = 12, opcode = 40, Stable, "O(n)")]
     #[invalid("some p_i is outside (0, 1)")]
     #[cases("[0.1, 0.5, 0.75] => ~[-2.197224577336219, 0, 1.0986122886681098]", "[0.5, 1] => invalid")]
     #[samples(p = Between(0.001, 0.999))]
-    fn logit_vector(p: Vector[n]) -> Vector[n] { each logit(p) }
+    fn logit_vector(p: Vector[n]) -> Vector[n] { each as logit }
 
     /// ln(1 + e^x_i).
     #[operation("vector.softplus@1", family = 12, opcode = 41, Stable, "O(n)")]
     #[cases("[0, 2, -3] => ~[0.6931471805599453, 2.1269280110429727, 0.04858735157374206]", "[] => []")]
-    fn softplus_vector(x: Vector[n]) -> Vector[n] {
-        each softplus_fast(x) => softplus(x, log1p::slow(exp::slow(-x.abs())))
-    }
+    fn softplus_vector(x: Vector[n]) -> Vector[n] { each as softplus }
 }
 
 /// From `small` = e^-|x|.

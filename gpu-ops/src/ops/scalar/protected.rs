@@ -20,9 +20,7 @@ operations! {
     #[samples(threshold = Between(0.0, 2.0))]
     fn divide_or_vector(
         x: Vector[n](U), y: Vector[n](V), threshold: Scalar(V), fallback: Scalar(U/V),
-    ) -> Vector[n](U/V) {
-        each quotient(x, y, threshold, fallback)
-    }
+    ) -> Vector[n](U/V) { each as divide_or }
 
     /// ln |x|, or the fallback where |x| <= threshold.
     #[operation("scalar.logarithm-or@1", family = 11, opcode = 2, Rounded, "O(1)")]
@@ -39,7 +37,7 @@ operations! {
     #[cases("[-5, 1, 0.5, 0], 0.5, 7 => [1.6094379124341003, 0, 7, 7]", "[], 0, 1 => []", "[0], -1, 7 => invalid")]
     #[samples(threshold = Between(0.0, 2.0))]
     fn logarithm_or_vector(x: Vector[n], threshold: Scalar, fallback: Scalar) -> Vector[n] {
-        each logarithm_fast(x, threshold, fallback) => logarithm_slow(x, threshold, fallback)
+        each as logarithm_or
     }
 }
 
@@ -50,7 +48,8 @@ fn quotient(x: f64, y: f64, threshold: f64, fallback: f64) -> f64 {
 
 #[inline(always)]
 fn logarithm_fast(x: f64, threshold: f64, fallback: f64) -> (f64, bool) {
-    let ((value, decided), protected) = (log::fast(x.abs()), x.abs() <= threshold);
+    let (value, decided) = log::fast(x.abs());
+    let protected = x.abs() <= threshold;
     (if protected { fallback } else { value }, decided | protected)
 }
 

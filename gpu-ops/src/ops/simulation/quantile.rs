@@ -33,7 +33,7 @@ operations! {
     #[invalid("some p_i is outside (0, 1)")]
     #[cases("[0.1, 0.5, 1e-20] => ~[-1.2815515655446004, 0, -9.262340089798407]", "[0.5, 1.5] => invalid")]
     #[samples(p = Between(1e-9, 0.999999))]
-    fn normal_quantile_vector(p: Vector[n]) -> Vector[n] { each fast(p) => slow(p) }
+    fn normal_quantile_vector(p: Vector[n]) -> Vector[n] { each as normal_quantile }
 }
 
 /// The least 4 p (1 - p) of the central polynomial.
@@ -52,7 +52,9 @@ pub fn fast(p: f64) -> (f64, bool) {
     let coefficient = |power: usize| f64::from_bits(CENTRAL[power]);
     // The even and the odd powers make two chains that run side by side.
     const DEGREE: usize = CENTRAL.len() - 1;
-    let (square, mut even, mut odd) = (u * u, coefficient(DEGREE), coefficient(DEGREE - 1));
+    let square = u * u;
+    let mut even = coefficient(DEGREE);
+    let mut odd = coefficient(DEGREE - 1);
     unroll::<{ DEGREE / 2 - 1 }>(
         #[inline(always)]
         |k| {

@@ -88,8 +88,9 @@ fn split(x: f64) -> ([u64; 2], bool) {
 /// NaN outside the domain.
 #[inline(always)]
 fn uniform(seed: f64, stream: f64, index: f64) -> f64 {
-    let ((key, seed_fits), ([c, d], stream_fits), ([a, b], index_fits)) =
-        (split(seed), split(stream), split(index));
+    let (key, seed_fits) = split(seed);
+    let ([c, d], stream_fits) = split(stream);
+    let ([a, b], index_fits) = split(index);
     let [low, high, ..] = philox([a, b, c, d], key);
     let above_one = f64::from_bits(1.0_f64.to_bits() | high << 20 | low >> 12);
     if seed_fits & stream_fits & index_fits { above_one - (1.0 - power_of_two(-53)) } else { f64::NAN }

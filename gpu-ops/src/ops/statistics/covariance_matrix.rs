@@ -40,7 +40,8 @@ fn covariances(
     mut scratch: Scratch,
 ) -> Outcome<Done> {
     let columns = Axis { outer: 1, len: n, inner: m };
-    let (mut ranges, mut totals) = (scratch.take::<(f64, f64)>(m)?, scratch.take(m)?);
+    let mut ranges = scratch.take::<(f64, f64)>(m)?;
+    let mut totals = scratch.take(m)?;
     let range = move |lane: &Lane, i, _| (x.at(lane, i), x.at(lane, i));
     reduce_axis(team, &mut ranges, columns, range, widen, scratch.lend())?;
     // From here on, a column's pair is its scale and its scaled centre.
@@ -55,7 +56,8 @@ fn covariances(
     };
     reduce_axis(team, &mut totals, columns, deviation, |a, b| a + b, scratch.lend())?;
     team.update(&mut totals, 4, move |_, _, total| 0.0 + total / n as f64);
-    let (means, mut centred) = (totals.into_view(), scratch.take(n * m)?);
+    let means = totals.into_view();
+    let mut centred = scratch.take(n * m)?;
     team.fill_matrix(
         &mut centred.matrix(n, m),
         4,

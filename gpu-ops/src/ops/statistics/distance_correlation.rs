@@ -56,7 +56,8 @@ impl<'a> Margin<'a> {
     #[inline(never)]
     fn of(team: &impl Team, x: In, scratch: &mut Scratch<'a>) -> Outcome<Self> {
         let (n, half) = (x.len(), x.len() / 2);
-        let (mut distances, mut sums) = (scratch.take(n)?, scratch.take(n)?);
+        let mut distances = scratch.take(n)?;
+        let mut sums = scratch.take(n)?;
         let mut scratch = scratch.lend();
         let sorted = sorted_copy(team, x, &mut scratch)?;
         let [least, median, greatest] =
@@ -140,8 +141,11 @@ fn place(lane: &Lane, item: Item, merge: Merge<Item>) -> (Item, f64) {
 }
 
 fn correlate(team: &impl Team, x: In, y: In, mut scratch: Scratch) -> Outcome<f64> {
-    let (n, of_x, of_y) = (x.len(), Margin::of(team, x, &mut scratch)?, Margin::of(team, y, &mut scratch)?);
-    let (mut keys, mut items) = (scratch.take::<(u64, u64)>(n)?, scratch.take(n)?);
+    let n = x.len();
+    let of_x = Margin::of(team, x, &mut scratch)?;
+    let of_y = Margin::of(team, y, &mut scratch)?;
+    let mut keys = scratch.take::<(u64, u64)>(n)?;
+    let mut items = scratch.take(n)?;
     let mut products = keys.cast::<f64>().take(n);
     team.fill(&mut products, 64, move |lane, i| {
         of_x.row_sum(lane, x.at(lane, i)) * of_y.row_sum(lane, y.at(lane, i))
@@ -160,7 +164,8 @@ fn correlate(team: &impl Team, x: In, y: In, mut scratch: Scratch) -> Outcome<f6
         v: f64::from_bits(v),
         running: f64::from_bits(v),
     });
-    let (items, mut first) = (items.view(), 0);
+    let items = items.view();
+    let mut first = 0;
     let mut entries = team.reduce(items.map(|item| item.u * item.v), 0.0, |a, b| a + b);
     for quadrant in 0..4 {
         let end =

@@ -9,6 +9,7 @@ use crate::arch::{fma, sqrt};
 use crate::declare::prelude::*;
 use crate::math::bits::power_of_two;
 use crate::math::log1p;
+use crate::memory::{Shared, element};
 
 operations! {
     /// The sum of -p_i ln q_i where p_i > 0, in nats.
@@ -251,8 +252,17 @@ fn mixture_term(p: f64, q: f64) -> f64 {
     }
 }
 
-/// A positive ratio to twice the working precision: an exponent, a fraction in [1, 2) and its error.
-type Ratio = (i64, f64, f64);
+element! {
+    /// A positive ratio to twice the working precision. The fields are in the order of their significance.
+    #[derive(PartialEq, PartialOrd)]
+    struct Ratio {
+        exponent: i64,
+        /// In [1, 2).
+        fraction: f64,
+        /// What rounding took from the fraction.
+        error: f64,
+    }
+}
 
 #[inline(always)]
 fn ratio(x: f64, y: f64) -> Ratio {
@@ -260,7 +270,11 @@ fn ratio(x: f64, y: f64) -> Ratio {
     let short = x.fraction < y.fraction;
     let dividend = if short { 2.0 * x.fraction } else { x.fraction };
     let high = dividend / y.fraction;
-    (x.exponent - y.exponent - i64::from(short), high, fma(-high, y.fraction, dividend) / y.fraction)
+    Ratio {
+        exponent: x.exponent - y.exponent - i64::from(short),
+        fraction: high,
+        error: fma(-high, y.fraction, dividend) / y.fraction,
+    }
 }
 
 fn hilbert(team: &impl Team, x: In, y: In) -> Outcome<f64> {
@@ -270,15 +284,16 @@ fn hilbert(team: &impl Team, x: In, y: In) -> Outcome<f64> {
     };
     let (least, greatest) = team.fold(
         (x, y).costing(16),
-        ((i64::MAX, 0.0, 0.0), (i64::MIN, 0.0, 0.0)),
+        (Ratio { exponent: i64::MAX, ..Ratio::ZERO }, Ratio { exponent: i64::MIN, ..Ratio::ZERO }),
         #[inline(always)]
         move |range, (x, y)| widen(range, (ratio(x, y), ratio(x, y))),
         widen,
     );
     // Up to two doublings stay with the fractions, so that the two parts cannot cancel.
-    let doublings = greatest.0 - least.0;
+    let doublings = greatest.exponent - least.exponent;
     let kept = doublings.clamp(0, 2);
     let factor = power_of_two(kept as i32);
-    let excess = ((greatest.1 * factor - least.1) + (greatest.2 * factor - least.2)) / least.1;
+    let excess = ((greatest.fraction * factor - least.fraction) + (greatest.error * factor - least.error))
+        / least.fraction;
     Ok(fma((doublings - kept) as f64, LN_2, log1p(excess)))
 }

@@ -70,7 +70,8 @@ fn envelope(
     mut scratch: Scratch,
 ) -> Outcome<Done> {
     require(bound >= 0.0)?;
-    let (n, points) = (x.len(), sorted_points(team, x, y, &mut scratch)?);
+    let n = x.len();
+    let points = sorted_points(team, x, y, &mut scratch)?;
     let mut lowest = scratch.take::<Point>(2 * n)?;
     for (side, direction) in [Direction::Forward, Direction::Backward].into_iter().enumerate() {
         let tips = from_fn(n, move |lane, k| {

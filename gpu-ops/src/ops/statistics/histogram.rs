@@ -67,7 +67,8 @@ impl Bins<'_> {
             return guess;
         }
         // Every value takes the same steps, so there is no branch to mispredict.
-        let (mut first, mut len) = (0, edges.len());
+        let mut first = 0;
+        let mut len = edges.len();
         while len > 1 {
             first += core::hint::select_unpredictable(is_above(first + len / 2), len / 2, 0);
             len -= len / 2;
@@ -83,7 +84,8 @@ impl Bins<'_> {
         team.tally_each(
             counters,
             Tally::Add,
-            (stride, 4 * AHEAD),
+            stride,
+            4 * AHEAD,
             #[inline(always)]
             move |lane, i, counters| {
                 let values: [f64; AHEAD] = unrolled(|k| x.nearest(lane, i + k * stride).unwrap_or(0.0));
@@ -108,7 +110,8 @@ fn count_scratch(n: Size) -> Size {
 
 /// For edges that never descend.
 fn count(team: &impl Team, mut out: Out, x: In, edges: In, mut scratch: Scratch) -> Outcome<Done> {
-    let (len, last) = (out.len(), edges.len().saturating_sub(1));
+    let len = out.len();
+    let last = edges.len().saturating_sub(1);
     let (origin, end) = if last > 0 { (team.read(edges, 0), team.read(edges, last)) } else { (0.0, 1.0) };
     let bins = Bins { edges, origin, density: last as f64 / (end - origin) };
     let share = (VALUES_PER_COUNTER * len).max(LEAST_SHARE);
@@ -126,7 +129,8 @@ fn count(team: &impl Team, mut out: Out, x: In, edges: In, mut scratch: Scratch)
         #[inline(always)]
         move |team, piece, mut own| bins.count(team, &mut own, x.skip(piece * share).take(share)),
     );
-    let (counters, axis) = (counters.view(), Axis { outer: 1, len: shares, inner: len });
+    let counters = counters.view();
+    let axis = Axis { outer: 1, len: shares, inner: len };
     reduce_axis(team, &mut out, axis, move |lane, i, _| counters.at(lane, i) as f64, |a, b| a + b, scratch)?;
     out.finite()
 }

@@ -82,8 +82,8 @@ impl Tree<'_> {
             let widest =
                 |first: usize| first.trailing_zeros().min(usize::BITS - 1 - (to - first).leading_zeros());
             let level = widest(from);
-            let (mut rise, mut first) =
-                (self.bridge(lane, Node { first: from, level }).total, from + (1 << level));
+            let mut rise = self.bridge(lane, Node { first: from, level }).total;
+            let mut first = from + (1 << level);
             while first < to {
                 let level = widest(first);
                 rise = rise + self.bridge(lane, Node { first, level }).total;
@@ -106,7 +106,8 @@ impl Tree<'_> {
         let (mut left, mut right) = (self.half(node, false), self.half(node, true));
         let (mut a, mut b) = (self.bridge(lane, left), self.bridge(lane, right));
         let place = |vertex: u32| self.place(lane, vertex as usize) as f64;
-        let (total, border) = (a.total + b.total, place(node.middle() as u32) - 0.5);
+        let total = a.total + b.total;
+        let border = place(node.middle() as u32) - 0.5;
         let excess = |a: Double, b: Double| (a.high - b.high) + (a.low - b.low);
         loop {
             let slope = self.slope(lane, a.to as usize, b.from as usize);
@@ -211,8 +212,8 @@ pub fn lower_hull(team: &impl Team, out: &mut Out, path: Path, mut scratch: Scra
             for k in first..last + 1 {
                 let at = tree.descend(lane, shared, k, k);
                 let bridge = tree.bridge(lane, at.node);
-                let (from, slope) =
-                    (tree.place(lane, bridge.from as usize), at.confine(bridge.slope.high) / path.factor);
+                let from = tree.place(lane, bridge.from as usize);
+                let slope = at.confine(bridge.slope.high) / path.factor;
                 for step in tree.place(lane, k)..if k < last { tree.place(lane, k + 1) } else { end } {
                     let value =
                         if path.holds_steps { slope } else { height(lane, path, (from, bridge.slope), step) };
@@ -227,7 +228,8 @@ pub fn lower_hull(team: &impl Team, out: &mut Out, path: Path, mut scratch: Scra
 /// The height at `vertex` of the line that starts at the vertex `from`. It is the data itself there, and never beyond the data.
 #[inline(always)]
 fn height(lane: &Lane, path: Path, (from, slope): (usize, Double), vertex: usize) -> f64 {
-    let (own, start) = (path.data.at(lane, vertex), Double::from(path.factor * path.data.at(lane, from)));
+    let own = path.data.at(lane, vertex);
+    let start = Double::from(path.factor * path.data.at(lane, from));
     let line = (start + slope * Double::from(vertex as f64 - from as f64)).high;
     if vertex == from || line >= path.factor * own { own } else { line / path.factor }
 }

@@ -29,7 +29,8 @@ operations! {
 
 /// The gap above the k smallest values lies between k (n - k) pairs, so no term is negative.
 fn gini(team: &impl Team, x: In, mut scratch: Scratch) -> Outcome<f64> {
-    let (n, total) = (x.len(), Unbounded::total(team, x));
+    let n = x.len();
+    let total = Unbounded::total(team, x);
     require(total.fraction != 0.0)?;
     let sorted = sorted_copy(team, x, &mut scratch)?;
     let terms = (sorted.skip(1), sorted, indices(n)).map(move |(upper, lower, k)| {
@@ -40,9 +41,11 @@ fn gini(team: &impl Team, x: In, mut scratch: Scratch) -> Outcome<f64> {
 }
 
 fn lorenz(team: &impl Team, mut out: Out, x: In, mut scratch: Scratch) -> Outcome<Done> {
-    let (n, total) = (x.len(), Unbounded::total(team, x));
+    let n = x.len();
+    let total = Unbounded::total(team, x);
     require(total.fraction != 0.0)?;
-    let (factor, sorted) = (linear_scale(team, x), sorted_copy(team, x, &mut scratch)?);
+    let factor = linear_scale(team, x);
+    let sorted = sorted_copy(team, x, &mut scratch)?;
     running_sums(team, &mut out.slice(1, n), sorted, factor, Direction::Forward, scratch)?;
     let total = total * Unbounded::from(factor);
     // The largest value is far more than the error of the sums, so the step to 1 goes upwards too.

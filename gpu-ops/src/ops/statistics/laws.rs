@@ -76,14 +76,14 @@ operations! {
     #[operation("vector.normal-cdf@1", family = 14, opcode = 23, Stable, "O(n)")]
     #[cases("[1, 0, -2.5] => ~[0.8413447460685429, 0.5, 0.006209665325776135]", "[] => []")]
     #[samples(x = Between(-40.0, 10.0))]
-    fn normal_cdf_vector(x: Vector[n]) -> Vector[n] { each normal(x) }
+    fn normal_cdf_vector(x: Vector[n]) -> Vector[n] { each as normal_cdf }
 
     /// `probability.poisson-pmf` of each rate_i and k_i.
     #[operation("vector.poisson-pmf@1", family = 14, opcode = 26, Stable, "O(n)")]
     #[invalid("some rate_i < 0, or some k_i is not a whole number from 0 up")]
     #[cases("[2, 7.5], [2, 4] => ~[0.2706705664732254, 0.07291639645503666]", "[1], [0.5] => invalid")]
     #[samples(rate = Between(0.0, 300.0), k = Whole(0, 300))]
-    fn poisson_pmf_vector(rate: Vector[n], k: Vector[n]) -> Vector[n] { each poisson(poisson_mass, rate, k) }
+    fn poisson_pmf_vector(rate: Vector[n], k: Vector[n]) -> Vector[n] { each as poisson_pmf }
 
     /// `probability.poisson-pmf` of each rate_i and k_i.
     #[operation("vector.poisson-pmf@2", family = 14, opcode = 1026, Stable, "O(n)")]
@@ -94,18 +94,14 @@ operations! {
         "[1], [0.5] => invalid",
     )]
     #[samples(rate = Between(0.0, 300.0), k = Whole(0, 300))]
-    fn poisson_pmf_vector_2(rate: Vector[n], k: Vector[n]) -> Vector[n] {
-        each long_poisson(poisson_mass, rate, k)
-    }
+    fn poisson_pmf_vector_2(rate: Vector[n], k: Vector[n]) -> Vector[n] { each as poisson_pmf_2 }
 
     /// `probability.poisson-cdf` of each rate_i and k_i.
     #[operation("vector.poisson-cdf@1", family = 14, opcode = 25, Stable, "O(n)")]
     #[invalid("some rate_i < 0, or some k_i is not a whole number from 0 up")]
     #[cases("[2, 7.5], [2, 4] => ~[0.6766764161830635, 0.1320618562877206]", "[-1], [3] => invalid")]
     #[samples(rate = Between(0.0, 300.0), k = Whole(0, 300))]
-    fn poisson_cdf_vector(rate: Vector[n], k: Vector[n]) -> Vector[n] {
-        each poisson(poisson_total, rate, k)
-    }
+    fn poisson_cdf_vector(rate: Vector[n], k: Vector[n]) -> Vector[n] { each as poisson_cdf }
 
     /// `probability.poisson-cdf` of each rate_i and k_i.
     #[operation("vector.poisson-cdf@2", family = 14, opcode = 1025, Stable, "O(n)")]
@@ -116,9 +112,7 @@ operations! {
         "[-1], [3] => invalid",
     )]
     #[samples(rate = Between(0.0, 300.0), k = Whole(0, 300))]
-    fn poisson_cdf_vector_2(rate: Vector[n], k: Vector[n]) -> Vector[n] {
-        each long_poisson(long_poisson_total, rate, k)
-    }
+    fn poisson_cdf_vector_2(rate: Vector[n], k: Vector[n]) -> Vector[n] { each as poisson_cdf_2 }
 }
 
 /// e^(-t^2 / 2) over the normal tail beyond t, for t from 0 to the end of the table.
@@ -127,7 +121,9 @@ fn tail_divisor(t: f64) -> f64 {
     let pivot = f64::from_bits(TAIL_PIVOT);
     let u = (t - pivot) / (t + pivot);
     // The even and the odd powers make two chains that run side by side.
-    let (square, mut even, mut odd) = (u * u, 0.0, 0.0);
+    let square = u * u;
+    let mut even = 0.0;
+    let mut odd = 0.0;
     unroll::<{ TAIL.len() / 2 }>(
         #[inline(always)]
         |k| {
@@ -173,8 +169,8 @@ fn deviance(rate: f64, k: f64) -> Double {
     let (top, bottom) = (Unbounded::from(k), Unbounded::from(rate));
     let extra = i32::from(top.fraction > SQRT_2 * bottom.fraction)
         - i32::from(SQRT_2 * top.fraction < bottom.fraction);
-    let (near, doublings) =
-        (bottom.fraction * power_of_two(extra), top.exponent - bottom.exponent + i64::from(extra));
+    let near = bottom.fraction * power_of_two(extra);
+    let doublings = top.exponent - bottom.exponent + i64::from(extra);
     // ln(a / b) is 2 atanh((a - b) / (a + b)); the difference is exact, and the quotient below 0.172.
     let v = Double::from(top.fraction - near).over(two_sum(top.fraction, near).into());
     let logarithm = Double::from(doublings as f64) * Double::from_bits(LN_2) + v * (v * v).polynomial(&ATANH);
@@ -208,7 +204,9 @@ fn poisson_total(rate: f64, k: f64) -> f64 {
     }
     let lower = rate >= shape;
     let first = if lower { k } else { shape };
-    let (mut count, mut term, mut rest) = (first, 1.0, Double::from(0.0));
+    let mut count = first;
+    let mut term = 1.0;
+    let mut rest = Double::from(0.0);
     for _ in 0..TERMS {
         (term, count) = if lower {
             (term * count / rate, count - 1.0)
@@ -238,7 +236,8 @@ fn long_poisson_total(rate: f64, k: f64) -> f64 {
 #[inline(always)]
 fn uniform_expansion(rate: f64, shape: f64) -> f64 {
     let exponent = deviance(rate, shape);
-    let (t, sign) = (sqrt(2.0 * exponent.high.abs()), if rate >= shape { 1.0 } else { -1.0 });
+    let t = sqrt(2.0 * exponent.high.abs());
+    let sign = if rate >= shape { 1.0 } else { -1.0 };
     let eta = sign * t / sqrt(shape);
     let series = TEMME.iter().rev().fold(0.0, |sum, row| sum / shape + polynomial(row, eta));
     let factor = 1.0 / tail_divisor(t) + sign * series / sqrt(TAU * shape);

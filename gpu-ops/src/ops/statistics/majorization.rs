@@ -3,11 +3,11 @@
 //! The terms are cut into signed digits of 32 bits, as many as their exponents span. Sums of
 //! digits need no carries, so one integer scan gives each stretch of terms the exact sum before it.
 
-use crate::algorithms::axes::divide;
 use crate::algorithms::sorting::sorted_copy;
 use crate::algorithms::unbounded::Unbounded;
 use crate::declare::prelude::*;
 use crate::math::bits::{round_bits, significand_and_exponent};
+use crate::memory::divide;
 
 operations! {
     /// Whether x and y have the same sum, and for every k the k largest elements of x add up to at
@@ -25,7 +25,8 @@ operations! {
             words::<Unbounded>(2 * n) + n + sort_scratch::<u64>(n).max(2 * digits + scan_scratch::<i64>(digits))
         };
         |team, _, mut scratch| {
-            let (mut of_x, mut of_y) = (scratch.take(n)?, scratch.take(n)?);
+            let mut of_x = scratch.take(n)?;
+            let mut of_y = scratch.take(n)?;
             sums_of_largest(team, &mut of_x, x, scratch.lend())?;
             sums_of_largest(team, &mut of_y, y, scratch)?;
             let sums = (of_x.view(), of_y.view(), indices(n));
@@ -56,8 +57,10 @@ fn digit(x: f64, unit: i32, place: usize) -> i64 {
 fn round_digits(digits: &[i64], unit: i32) -> Unbounded {
     let sign = if digits.iter().fold(0, |carry, digit| (carry + digit) >> 32) < 0 { -1 } else { 1 };
     // The last three digits, and in the lowest bit whether any came before them.
-    let (mut carry, mut window) = (0, 0_u128);
-    let (mut leading, mut top) = (0, 0);
+    let mut carry = 0;
+    let mut window = 0_u128;
+    let mut leading = 0;
+    let mut top = 0;
     for (place, digit) in digits.iter().enumerate() {
         carry += sign * digit;
         window = u128::from(carry as u32) << 64 | window >> 32 | u128::from(window as u32 != 0);
@@ -72,7 +75,8 @@ fn round_digits(digits: &[i64], unit: i32) -> Unbounded {
 /// Sets `out[k]` to the sum of the k + 1 largest elements.
 #[inline(never)]
 fn sums_of_largest(team: &impl Team, out: &mut Out<Unbounded>, x: In, mut scratch: Scratch) -> Outcome<()> {
-    let (n, sorted) = (x.len(), sorted_copy(team, x, &mut scratch)?);
+    let n = x.len();
+    let sorted = sorted_copy(team, x, &mut scratch)?;
     let widen = |a: (i32, i32), b: (i32, i32)| (a.0.min(b.0), a.1.max(b.1));
     let include = move |range, x: f64| {
         let exponent = significand_and_exponent(x).1;
@@ -83,7 +87,8 @@ fn sums_of_largest(team: &impl Team, out: &mut Out<Unbounded>, x: In, mut scratc
     let stretches = n.div_ceil(STRETCH);
     let term = move |lane: &Lane, k: usize| sorted.at(lane, n - 1 - k);
 
-    let (mut totals, mut sums) = (scratch.take(places * stretches)?, scratch.take(places * stretches)?);
+    let mut totals = scratch.take(places * stretches)?;
+    let mut sums = scratch.take(places * stretches)?;
     team.fill(&mut totals, 4 * STRETCH, move |lane, index| {
         let (place, stretch) = divide(index, stretches);
         (stretch * STRETCH..n.min((stretch + 1) * STRETCH))

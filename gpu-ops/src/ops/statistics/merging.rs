@@ -44,7 +44,8 @@ pub fn merge_sort<'a, T: Element, A: Element + Add<Output = A>>(
     if n < 2 {
         return Ok((items, A::ZERO));
     }
-    let (mut merged, mut target) = (scratch.take::<T>(n)?, scratch.take::<T>(n)?);
+    let mut merged = scratch.take::<T>(n)?;
+    let mut target = scratch.take::<T>(n)?;
     let mut sums = scratch.take::<A>(n.div_ceil(STRETCH))?;
     let mut width = 1;
     while width < n {
@@ -54,7 +55,8 @@ pub fn merge_sort<'a, T: Element, A: Element + Add<Output = A>>(
             8 * STRETCH,
             #[inline(always)]
             move |lane, stretch, (mut out, mut sum)| {
-                let (mut gained, mut done) = (A::ZERO, 0);
+                let mut gained = A::ZERO;
+                let mut done = 0;
                 while done < out.len() {
                     let position = stretch * STRETCH + done;
                     let rank = position & (2 * width - 1);

@@ -154,7 +154,8 @@ fn high_power(base: f64, order: u32) -> Unbounded {
         return Unbounded::NOUGHT;
     }
     let base = Unbounded::from(base);
-    let (mut power, mut shift) = (Double::from(1.0), 0);
+    let mut power = Double::from(1.0);
+    let mut shift = 0;
     for bit in (0..u32::BITS - order.leading_zeros()).rev() {
         power = power * power;
         if order >> bit & 1 == 1 {

@@ -3,10 +3,11 @@
 //! Each logarithm is of a ratio of two conditional probabilities, so no product of small numbers is formed.
 
 use super::quick::ln_ratio;
-use crate::algorithms::axes::{Axis, axis_scratch, divide, sum_axis};
+use crate::algorithms::axes::{Axis, axis_scratch, sum_axis};
 use crate::algorithms::distribution::{confined, require_distribution};
 use crate::declare::prelude::*;
 use crate::math::log;
+use crate::memory::divide;
 
 operations! {
     /// The sum of p[i,j] ln(p[i,j] / (r_i c_j)) where p[i,j] > 0, in nats; r and c are the sums of
@@ -86,7 +87,8 @@ fn information(
 ) -> Outcome<f64> {
     require_distribution(team, p)?;
     let Axis { outer: a, len: b, inner: c } = shape;
-    let (mut of_xz, mut y_given_z) = (scratch.take(a * c)?, scratch.take(b * c)?);
+    let mut of_xz = scratch.take(a * c)?;
+    let mut y_given_z = scratch.take(b * c)?;
     sum_axis(team, &mut of_xz, shape, p, scratch.lend())?;
     sum_axis(team, &mut y_given_z, Axis { outer: 1, len: a, inner: b * c }, p, scratch.lend())?;
     if conditional {
@@ -102,7 +104,8 @@ fn information(
         p.len(),
         #[inline(always)]
         move |lane, index| {
-            let ((i, jk), p) = (divide(index, b * c), p.at(lane, index));
+            let (i, jk) = divide(index, b * c);
+            let p = p.at(lane, index);
             let y_given_xz = p / of_xz.at(lane, i * c + divide(jk, c).1);
             if p > 0.0 { p * ln_ratio(y_given_xz, y_given_z.at(lane, jk)) } else { 0.0 }
         },

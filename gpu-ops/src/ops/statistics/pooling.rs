@@ -47,8 +47,8 @@ impl Path<'_> {
             let mut edge = Edge { end: step as u32 + 1, run: 1, rise };
             while count > 0 {
                 let before = stack.at(lane, count - 1);
-                let (early, late) =
-                    (before.rise.high * f64::from(edge.run), edge.rise.high * f64::from(before.run));
+                let early = before.rise.high * f64::from(edge.run);
+                let late = edge.rise.high * f64::from(before.run);
                 // A turn that rounding could reverse is left to the hull.
                 if early - late <= (early.abs() + late.abs()) * power_of_two(-48) {
                     break;
@@ -76,8 +76,10 @@ pub fn pooling_scratch(n: Size) -> Size {
 #[inline(always)]
 pub fn pooled<'a>(team: &impl Team, path: Path, scratch: &mut Scratch<'a>) -> Outcome<In<'a, Edge>> {
     let steps = path.data.len() - usize::from(!path.holds_steps);
-    let (edges, mut scratch) = (scratch.take(steps)?, scratch.lend());
-    let (mut stacks, mut counts) = (scratch.take(steps)?, scratch.take::<u32>(steps.div_ceil(STRETCH))?);
+    let edges = scratch.take(steps)?;
+    let mut scratch = scratch.lend();
+    let mut stacks = scratch.take(steps)?;
+    let mut counts = scratch.take::<u32>(steps.div_ceil(STRETCH))?;
     team.each(
         (stacks.chunks(STRETCH), counts.chunks(1)),
         32 * STRETCH,

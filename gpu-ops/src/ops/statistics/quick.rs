@@ -23,7 +23,8 @@ pub fn ln(x: f64) -> f64 {
     let f = f64::from_bits(bits.wrapping_sub(shifted >> FRACTION_BITS << FRACTION_BITS)) - 1.0;
     // ln(1 + f) = 2 atanh(s), and 2 s = f - s f keeps the rounding of s out of the leading term.
     let s = f / (2.0 + f);
-    let (square, mut series) = (s * s, 0.0);
+    let square = s * s;
+    let mut series = 0.0;
     unroll::<10>(
         #[inline(always)]
         |k| series = fma(series, square, 2.0 / (21 - 2 * k) as f64),
@@ -48,7 +49,8 @@ pub fn ln_ratio(a: f64, b: f64) -> f64 {
 /// (e^r - 1) / r for |r| < 0.35, where the rest of the series is below 2^-56.
 #[inline(always)]
 pub fn relative_growth(r: f64) -> f64 {
-    let (mut factorial, mut series) = (6_227_020_800.0, 0.0);
+    let mut factorial = 6_227_020_800.0;
+    let mut series = 0.0;
     unroll::<13>(
         #[inline(always)]
         |k| (series, factorial) = (fma(series, r, 1.0 / factorial), factorial / (13 - k) as f64),

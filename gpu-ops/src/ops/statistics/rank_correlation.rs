@@ -18,7 +18,8 @@ operations! {
         requires n >= 2;
         scratch 2 * n + ranks_scratch(n);
         |team, _, mut scratch| {
-            let (mut of_x, mut of_y) = (scratch.take(n)?, scratch.take(n)?);
+            let mut of_x = scratch.take(n)?;
+            let mut of_y = scratch.take(n)?;
             ranks(team, &mut of_x, x, scratch.lend())?;
             ranks(team, &mut of_y, y, scratch)?;
             pearson(team, of_x.view(), of_y.view())

@@ -69,7 +69,8 @@ operations! {
 /// The means of sorted values ascend along rows and columns, so those below a value form a staircase.
 fn median_of_means(team: &impl Team, x: In, mut scratch: Scratch) -> Outcome<f64> {
     const ROWS: usize = 16;
-    let (n, sorted) = (x.len(), sorted_copy(team, x, &mut scratch)?);
+    let n = x.len();
+    let sorted = sorted_copy(team, x, &mut scratch)?;
     let join = |a: (u64, f64, f64), b: (u64, f64, f64)| {
         (a.0 + b.0, if b.1 > a.1 { b.1 } else { a.1 }, if b.2 < a.2 { b.2 } else { a.2 })
     };
@@ -77,7 +78,8 @@ fn median_of_means(team: &impl Team, x: In, mut scratch: Scratch) -> Outcome<f64
     let quartiles = [team.read(sorted, n / 4), team.read(sorted, 3 * n / 4)];
     median(n as u64 * (n as u64 + 1) / 2, quartiles, |value| {
         let bands = from_fn(n.div_ceil(ROWS), move |lane, band| {
-            let (mut total, mut end) = (nothing, n);
+            let mut total = nothing;
+            let mut end = n;
             for i in band * ROWS..n.min((band + 1) * ROWS) {
                 let own = sorted.at(lane, i);
                 let mean = |j| own.midpoint(sorted.at(lane, j));

@@ -58,7 +58,9 @@ fn choquet(team: &impl Team, x: In, capacity: In) -> Outcome<f64> {
     require(team.all(x, |x| x >= 0.0))?;
     // Each player takes the layer between its value and the one before it in ascending order.
     let layers = from_fn(x.len(), move |lane, player| {
-        let (top, mut bottom, mut set) = (x.at(lane, player), 0.0, 0);
+        let top = x.at(lane, player);
+        let mut bottom = 0.0;
+        let mut set = 0;
         for other in 0..x.len().min(30) {
             let value = x.at(lane, other);
             set |= usize::from(value >= top) << other;
@@ -87,7 +89,8 @@ fn members(mut set: usize) -> impl Iterator<Item = usize> {
 }
 
 fn has_diminishing_returns(lane: &Lane, f: In, set: usize) -> bool {
-    let (outside, base) = ((f.len() - 1) & !set, f.at(lane, set));
+    let outside = (f.len() - 1) & !set;
+    let base = f.at(lane, set);
     members(outside).all(|i| {
         let with_i = f.at(lane, set | i);
         members(outside & (i - 1)).all(|j| {
@@ -105,7 +108,8 @@ fn has_diminishing_returns(lane: &Lane, f: In, set: usize) -> bool {
 
 /// Takes differences along one player after the other, three players in each pass over memory.
 fn mobius(team: &impl Team, mut out: Out, f: In) -> Outcome<Done> {
-    let (factor, players) = (linear_scale(team, f), f.len().trailing_zeros().min(30));
+    let factor = linear_scale(team, f);
+    let players = f.len().trailing_zeros().min(30);
     team.map(&mut out, f, move |f| f * factor);
     for pass in 0..players.div_ceil(3).max(1) {
         let last = if 3 * pass + 3 >= players { 1.0 / factor } else { 1.0 };
@@ -130,7 +134,8 @@ fn mobius(team: &impl Team, mut out: Out, f: In) -> Outcome<Done> {
 }
 
 fn shapley(team: &impl Team, mut out: Out, f: In, mut scratch: Scratch) -> Outcome<Done> {
-    let (factor, players) = (linear_scale(team, f), out.len().min(30));
+    let factor = linear_scale(team, f);
+    let players = out.len().min(30);
     let mut weights = scratch.take(players)?;
     // Each partial product is a binomial coefficient, and exact.
     team.fill(&mut weights, players, move |_, size| {

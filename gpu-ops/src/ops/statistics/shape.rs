@@ -87,7 +87,8 @@ fn completely_monotone(team: &impl Team, x: In, mut scratch: Scratch) -> Outcome
         return Ok(false);
     }
     let n = x.len();
-    let (mut last, mut next) = (scratch.take(n)?, scratch.take(n)?);
+    let mut last = scratch.take(n)?;
+    let mut next = scratch.take(n)?;
     for order in 1..n {
         let row = if order == 1 { x } else { last.view().take(n + 1 - order) };
         if order % PATIENCE == 2 && largest_of(team, row) == 0.0 {

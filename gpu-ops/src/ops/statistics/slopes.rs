@@ -20,7 +20,8 @@ fn is_lower(b: Point, a: Point, slope: f64) -> bool {
     }
     let ((run, run_low), (rise, rise_low)) = (two_sum(b.x, -a.x), two_sum(b.y, -a.y));
     // Rounding is monotone, so two rounded values that differ are in the order of the exact ones.
-    let (main, rest) = (fma(-slope, run, rise), fma(slope, run_low, -rise_low));
+    let main = fma(-slope, run, rise);
+    let rest = fma(slope, run_low, -rise_low);
     let cannot_underflow = |run: f64| run == 0.0 || (slope * run).abs() > power_of_two(-960);
     if main != rest && (run_low + rise_low).is_finite() {
         main < rest

@@ -130,7 +130,9 @@ fn assign(team: &impl Team, columns: &mut Out<Column>, costs: Costs) {
 
 /// Gives `new_row` a column, along the shortest path that ends at a free one.
 fn augment(team: &impl Team, columns: &mut Out<Column>, costs: Costs, new_row: u32) {
-    let (mut via, mut row, mut scanned) = (NONE, new_row, team.read(columns.view(), 0));
+    let mut via = NONE;
+    let mut row = new_row;
+    let mut scanned = team.read(columns.view(), 0);
     // Each pass scans a column that had an owner, so the last finds a free one.
     while row != NONE {
         team.update(columns, 4, move |lane, j, column| {
@@ -184,7 +186,9 @@ fn take_highest(team: &impl Team, columns: &mut Out<Column>, costs: Costs, row: 
         return;
     }
     // A column is reached when its owner can move on, by a chain of such moves, to the vacated home.
-    let (mut vacated, mut price, mut is_first) = (home, own.price, true);
+    let mut vacated = home;
+    let mut price = own.price;
+    let mut is_first = true;
     loop {
         team.update(columns, 4, move |lane, j, column| {
             let state = if is_first { UNSEEN } else { column.state };

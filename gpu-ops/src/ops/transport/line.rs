@@ -1,6 +1,5 @@
 //! Transport along a line, where matching the masses in order is optimal.
 
-use crate::algorithms::compact::{BitWord, RankedBits};
 use crate::algorithms::distribution::require_distributions;
 use crate::algorithms::moments::{largest_magnitude, scale_exponent};
 use crate::algorithms::order::{from_key, key};
@@ -11,6 +10,7 @@ use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 use crate::math::bits::power_of_two;
 use crate::math::{maximum, minimum, pow};
+use crate::memory::{BitWord, RankedBits};
 
 operations! {
     /// The square root of twice the integral of (F - G)^2, for the samples' empirical distribution
@@ -43,8 +43,8 @@ operations! {
         scratch n + m + scan_scratch::<f64>(n.max(m));
         |team, mut out, mut scratch| {
             require_distributions(team, p, q)?;
-            let (rows, columns) =
-                (Intervals::of(team, p, &mut scratch)?, Intervals::of(team, q, &mut scratch)?);
+            let rows = Intervals::of(team, p, &mut scratch)?;
+            let columns = Intervals::of(team, q, &mut scratch)?;
             team.fill_matrix(&mut out.matrix(n, m), 4, move |lane, i, j| {
                 overlap(rows.at(lane, i), columns.at(lane, j))
             });
@@ -61,7 +61,8 @@ operations! {
         scratch n + scan_scratch::<f64>(n);
         |team, _, mut scratch| {
             require_distributions(team, p, q)?;
-            let (mut crossing, surplus) = (scratch.take(n - 1)?, (p, q).map(|(p, q)| p - q));
+            let mut crossing = scratch.take(n - 1)?;
+            let surplus = (p, q).map(|(p, q)| p - q);
             team.scan(&mut crossing, Fill::Unchecked, surplus, |a, b| a + b, |_, _, sum| sum.abs(), scratch)?;
             Ok(team.reduce(crossing.view(), 0.0, |a, b| a + b))
         }
@@ -164,7 +165,8 @@ impl<'a> Measure<'a> {
         let mut atoms = scratch.take(masses.len())?;
         team.map(&mut atoms, (locations, masses), |(location, mass)| (key(location), mass.to_bits()));
         sort_pairs(team, &mut atoms, scratch.lend())?;
-        let (atoms, mut masses) = (atoms.into_view(), scratch.take(masses.len())?);
+        let atoms = atoms.into_view();
+        let mut masses = scratch.take(masses.len())?;
         team.map(&mut masses, atoms, |atom| f64::from_bits(atom.1));
         Ok(Self { atoms, intervals: Intervals::of(team, masses.view(), scratch)? })
     }
@@ -192,7 +194,8 @@ fn energy_distance(team: &impl Team, x: In, y: In, mut scratch: Scratch) -> Outc
         move |lane, k| if k < n { (key(x.at(lane, k)), 1) } else { (key(y.at(lane, k - n)), 0) },
     );
     sort_pairs(team, &mut merged, scratch.lend())?;
-    let (merged, mut table) = (merged.view(), scratch.take((n + m).div_ceil(32))?);
+    let merged = merged.view();
+    let mut table = scratch.take((n + m).div_ceil(32))?;
     RankedBits::build(team, &mut table, merged.map(|(_, is_x)| is_x == 1), scratch)?;
     let from_x = RankedBits(table.view());
     // The ends of each step of the two functions, and n m (F - G) along it.
@@ -214,7 +217,8 @@ fn uniform_wasserstein(team: &impl Team, x: In, y: In, order: f64, mut scratch: 
     let n = x.len();
     let pairs = (sorted_copy(team, x, &mut scratch)?, sorted_copy(team, y, &mut scratch)?);
     let gaps = |factor| pairs.map(move |(x, y)| scaled_gap(x, y, factor));
-    let (mut factor, mut widest) = (1.0, largest_magnitude(team, gaps(1.0)));
+    let mut factor = 1.0;
+    let mut widest = largest_magnitude(team, gaps(1.0));
     if widest == 0.0 {
         return Ok(0.0);
     }

@@ -6,7 +6,7 @@
 
 use core::mem::swap;
 
-use crate::algorithms::axes::{Axis, axis_scratch, divide, reduce_axis};
+use crate::algorithms::axes::{Axis, axis_scratch, reduce_axis};
 use crate::algorithms::cycle::CycleSearch;
 use crate::algorithms::distribution::require_distribution;
 use crate::algorithms::line_sums::{column_scratch, column_sums, row_scratch, row_sums};
@@ -14,7 +14,7 @@ use crate::algorithms::moments::largest_magnitude;
 use crate::declare::prelude::*;
 use crate::math::bits::power_of_two;
 use crate::math::{exp, log, maximum};
-use crate::memory::MatOut;
+use crate::memory::{MatOut, divide};
 
 operations! {
     /// The plan u_i K_ij v_j for K = exp(-cost / epsilon), after exactly `steps` rounds that each scale
@@ -71,14 +71,17 @@ fn sinkhorn(
     require(costs.epsilon > 0.0 && (largest_magnitude(team, costs.cost) / costs.epsilon).is_finite())?;
     let mut side = |masses, is_rows| -> Outcome<Side> {
         require_distribution(team, masses)?;
-        let (mut logarithms, mut scalings) = (scratch.take(masses.len())?, scratch.take(masses.len())?);
+        let mut logarithms = scratch.take(masses.len())?;
+        let mut scalings = scratch.take(masses.len())?;
         team.clear(&mut logarithms, 0.0);
         team.clear(&mut scalings, 1.0);
         Ok(Side { masses, logarithms, scalings, is_rows })
     };
-    let (mut own, mut other) = (side(masses[0], true)?, side(masses[1], false)?);
+    let mut own = side(masses[0], true)?;
+    let mut other = side(masses[1], false)?;
     let mut kernel = out.matrix(masses[0].len(), masses[1].len());
-    let (rows_are_fewer, mut half_steps) = (kernel.rows() <= kernel.columns(), 2 * steps);
+    let rows_are_fewer = kernel.rows() <= kernel.columns();
+    let mut half_steps = 2 * steps;
     while half_steps > 0 {
         rebuild(team, &mut kernel, costs, &mut own, &mut other, scratch.lend())?;
         swap(&mut own, &mut other);
@@ -109,7 +112,8 @@ fn line_sums(
     other: &Side,
     scratch: Scratch,
 ) -> Outcome<()> {
-    let (kernel, weights) = (kernel.view(), Some(other.scalings.view()));
+    let kernel = kernel.view();
+    let weights = Some(other.scalings.view());
     if own.is_rows {
         row_sums(team, &mut own.scalings, kernel, weights, scratch)
     } else {
@@ -149,7 +153,9 @@ fn rebuild(
         logarithm.set(lane, 0, logarithm.at(lane, 0) + scaled_log(scaling.at(lane, 0)));
         scaling.set(lane, 0, 1.0);
     });
-    let (is_rows, masses, across) = (own.is_rows, own.masses, other.logarithms.view());
+    let is_rows = own.is_rows;
+    let masses = own.masses;
+    let across = other.logarithms.view();
     let (rows, columns) = (kernel.rows(), kernel.columns());
     let exponent = move |lane: &Lane, i: usize, j| {
         across.at(lane, if is_rows { j } else { i })

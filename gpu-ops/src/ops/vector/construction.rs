@@ -198,7 +198,8 @@ impl Grid {
     #[inline(always)]
     fn new(a: f64, b: f64, count: usize) -> Self {
         let exponent = scale_exponent(maximum(a.abs(), b.abs()));
-        let (down, last) = (power_of_two(-exponent), count - 1);
+        let down = power_of_two(-exponent);
+        let last = count - 1;
         Self { a, b, last, down, up: power_of_two(exponent), step: (b * down - a * down) / last as f64 }
     }
 
@@ -223,7 +224,8 @@ impl Grid {
         let count = index_after(crossing * (1.0 + NEAR)) - first;
         if count > 0 {
             team.map(&mut out.slice(first, count), indices(count), move |k| {
-                let (i, last) = ((first + k) as f64, last as f64);
+                let i = (first + k) as f64;
+                let last = last as f64;
                 let total = Double::from(two_product(a * down, last - i)) + two_product(b * down, i).into();
                 total.high / last * up
             });

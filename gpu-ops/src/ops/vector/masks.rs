@@ -3,6 +3,7 @@
 use crate::Flag;
 use crate::algorithms::compact::{compact, compact_scratch};
 use crate::declare::prelude::*;
+use crate::ops::scalar;
 
 operations! {
     /// Whether both a_i and b_i hold.
@@ -11,7 +12,7 @@ operations! {
         "[true, true, false, false], [true, false, true, false] => [true, false, false, false]",
         "[], [] => []",
     )]
-    fn and(a: BooleanVector[n], b: BooleanVector[n]) -> BooleanVector[n] { each a & b }
+    fn and(a: BooleanVector[n], b: BooleanVector[n]) -> BooleanVector[n] { each as scalar::logic::and }
 
     /// Whether at least one of a_i and b_i holds.
     #[operation("boolean-vector.or@1", family = 10, opcode = 54, Exact, "O(n)")]
@@ -19,7 +20,7 @@ operations! {
         "[true, true, false, false], [true, false, true, false] => [true, true, true, false]",
         "[], [] => []",
     )]
-    fn or(a: BooleanVector[n], b: BooleanVector[n]) -> BooleanVector[n] { each a | b }
+    fn or(a: BooleanVector[n], b: BooleanVector[n]) -> BooleanVector[n] { each as scalar::logic::or }
 
     /// Whether exactly one of a_i and b_i holds.
     #[operation("boolean-vector.xor@1", family = 10, opcode = 57, Exact, "O(n)")]
@@ -27,12 +28,12 @@ operations! {
         "[true, true, false, false], [true, false, true, false] => [false, true, true, false]",
         "[], [] => []",
     )]
-    fn xor(a: BooleanVector[n], b: BooleanVector[n]) -> BooleanVector[n] { each a ^ b }
+    fn xor(a: BooleanVector[n], b: BooleanVector[n]) -> BooleanVector[n] { each as scalar::logic::xor }
 
     /// Whether a_i does not hold.
     #[operation("boolean-vector.not@1", family = 10, opcode = 53, Exact, "O(n)")]
     #[cases("[true, false] => [false, true]", "[] => []")]
-    fn not(a: BooleanVector[n]) -> BooleanVector[n] { each !a }
+    fn not(a: BooleanVector[n]) -> BooleanVector[n] { each as scalar::logic::not }
 
     /// Whether no element is false.
     #[operation("boolean-vector.all@1", family = 10, opcode = 50, Exact, "O(n)")]

@@ -31,7 +31,8 @@ operations! {
     fn cumulative_product(x: Vector[n]) -> Vector[n] {
         scratch scan_scratch::<Unbounded>(n);
         |team, mut out, scratch| {
-            let (factors, rounded) = (x.map(Unbounded::from), |_: &Lane, _, product: Unbounded| product.value());
+            let factors = x.map(Unbounded::from);
+            let rounded = |_: &Lane, _, product: Unbounded| product.value();
             finite(team.scan(&mut out, Fill::Checked, factors, |a, b| a * b, rounded, scratch)?)?;
             out.finite()
         }
@@ -73,7 +74,8 @@ fn geometric_mean(team: &impl Team, x: impl Source<Item = f64>) -> Outcome<f64> 
     if least <= 0.0 {
         return require(least == 0.0).map(|()| 0.0);
     }
-    let (product, n) = (unbounded_product(team, x), (x.len() as i64).max(1));
+    let product = unbounded_product(team, x);
+    let n = (x.len() as i64).max(1);
     let (exponent, rest) = (product.exponent.div_euclid(n), product.exponent.rem_euclid(n));
     let root = exp((rest as f64 * LN_2 + log(product.fraction)) / n as f64);
     Ok(minimum(maximum(Unbounded::scaled(root, exponent).value(), least), greatest))

@@ -105,7 +105,8 @@ fn together(
     for x_exponent in EXPONENTS {
         for y_exponent in EXPONENTS {
             let (x_scale, y_scale) = (power_of_two(x_exponent), power_of_two(y_exponent));
-            let (count, half_unscale) = (w as f64, power_of_two(-(x_exponent + y_exponent) / 2));
+            let count = w as f64;
+            let half_unscale = power_of_two(-(x_exponent + y_exponent) / 2);
             let pairs = (x, y).map(
                 #[inline(always)]
                 move |(x, y)| Joint { x: marked(x, x_scale), y: marked(y, y_scale), cross: -0.0 },

@@ -6,6 +6,7 @@ use crate::algorithms::sliding_order::{sliding_quantile_scratch, sliding_rank};
 use crate::algorithms::window::{fold_eight_windows, window_scratch, windows};
 use crate::arch::unrolled;
 use crate::declare::prelude::*;
+use crate::memory::element;
 use crate::memory::load_group;
 use crate::team::GROUP;
 
@@ -86,8 +87,13 @@ fn rank(team: &impl Team, mut out: Out, x: In, w: usize, scratch: Scratch) -> Ou
     out.finite()
 }
 
-/// A value and its index in the series.
-type Candidate = (f64, f64);
+element! {
+    /// A value and its index in the series.
+    struct Candidate {
+        value: f64,
+        index: f64,
+    }
+}
 
 /// Where `sign * x` is first least in each window.
 #[inline(never)]
@@ -99,7 +105,8 @@ fn first_least(
     sign: f64,
     scratch: Scratch,
 ) -> Outcome<Done> {
-    let candidates = (x, indices(x.len())).map(move |(x, i)| (sign * x, f64::from(i as i32)));
+    let candidates =
+        (x, indices(x.len())).map(move |(x, i)| Candidate { value: sign * x, index: f64::from(i as i32) });
     windows(
         team,
         &mut out,
@@ -107,10 +114,13 @@ fn first_least(
         (candidates, w),
         #[inline(always)]
         |a: Candidate, b: Candidate| {
-            let second = (b.0 < a.0) | (b.0 == a.0) & (b.1 < a.1);
-            (select_unpredictable(second, b.0, a.0), select_unpredictable(second, b.1, a.1))
+            let second = (b.value < a.value) | (b.value == a.value) & (b.index < a.index);
+            Candidate {
+                value: select_unpredictable(second, b.value, a.value),
+                index: select_unpredictable(second, b.index, a.index),
+            }
         },
-        |(_, index)| index,
+        |least| least.index,
         scratch,
     )?;
     team.update(&mut out, 1, |_, start, index| index - f64::from(start as i32));

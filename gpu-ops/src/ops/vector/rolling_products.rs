@@ -1,10 +1,10 @@
 //! Products within rolling windows.
 
-use crate::algorithms::groups::{add_multiple, write_group};
 use crate::algorithms::unbounded::Unbounded;
 use crate::algorithms::window::{fold_eight_windows, window_scratch, windows};
 use crate::declare::prelude::*;
 use crate::team::GROUP;
+use crate::team::groups::{add_multiple, write_group};
 
 operations! {
     /// The product of each window of w elements. No partial product overflows or underflows.

@@ -62,12 +62,16 @@ operations! {
 
 /// A factor in two parts, since one far below the range still leaves something of a huge value.
 #[derive(Clone, Copy)]
-struct Decay(f64, f64);
+struct Decay {
+    first: f64,
+    second: f64,
+}
 
 impl Decay {
     /// (1 - alpha)^(8^level).
     fn new(alpha: f64, level: u32) -> Self {
-        let (mut power, mut shift) = (Double::from(two_sum(1.0, -alpha)), 0);
+        let mut power = Double::from(two_sum(1.0, -alpha));
+        let mut shift = 0;
         for _ in 0..3 * level {
             power = power * power;
             let own = exponent(power.high).clamp(-1022, 1022);
@@ -75,7 +79,7 @@ impl Decay {
         }
         let first = shift.max(-1022);
         let second = if shift - first < -1022 { 0.0 } else { power_of_two(shift - first) };
-        Self(power.high * power_of_two(first), second)
+        Self { first: power.high * power_of_two(first), second }
     }
 }
 
@@ -91,7 +95,8 @@ struct Recurrence<'a> {
 impl<'a> Recurrence<'a> {
     /// Over `x * 2^exponent` at level 0, and above it over the `totals` that end with that level.
     fn new((x, alpha): (In<'a>, f64), exponent: i32, level: u32, totals: In<'a>) -> Self {
-        let (scale, decay) = (power_of_two(exponent), Decay::new(alpha, level));
+        let scale = power_of_two(exponent);
+        let decay = Decay::new(alpha, level);
         if level == 0 {
             return Self { items: x, first_gain: scale, gain: alpha * scale, decay };
         }
@@ -107,7 +112,7 @@ impl<'a> Recurrence<'a> {
             #[inline(always)]
             |k| {
                 let gain = if k == 0 && g == 0 { self.first_gain } else { self.gain };
-                y = fma(y * self.decay.0, self.decay.1, items[k] * gain);
+                y = fma(y * self.decay.first, self.decay.second, items[k] * gain);
                 y
             },
         )
@@ -156,7 +161,8 @@ fn settling_average(
     }
     let mut plain = scratch.take(x.len())?;
     average(team, plain.reborrow(), x, alpha, scratch.lend())?;
-    let (plain, log_decay) = (plain.view(), log1p(-alpha));
+    let plain = plain.view();
+    let log_decay = log1p(-alpha);
     // The running maximum of these is the start of each element's flat stretch.
     let changes =
         from_fn(
@@ -172,7 +178,9 @@ fn settling_average(
         u64::max,
         #[inline(always)]
         move |lane, i, start| {
-            let (y, level, start) = (plain.at(lane, i), x.at(lane, i), start as usize);
+            let y = plain.at(lane, i);
+            let level = x.at(lane, i);
+            let start = start as usize;
             if start == i || !is_near(y, level) {
                 y
             } else if start == 0 {
@@ -210,7 +218,8 @@ fn solve<const WARY: bool>(
     mut scratch: Scratch,
 ) -> Outcome<bool> {
     let room = x.len().div_ceil(7);
-    let (mut totals, mut solutions) = (scratch.take::<f64>(room)?, scratch.take::<f64>(room)?);
+    let mut totals = scratch.take::<f64>(room)?;
+    let mut solutions = scratch.take::<f64>(room)?;
     // Level 0 is the data. Both arrays hold the later levels in turn, and level l + 1 begins at `start(l)`.
     let len = |level: u32| x.len() >> (3 * level);
     let start = |level: u32| (1..level + 1).map(len).sum::<usize>();
@@ -235,7 +244,8 @@ fn solve<const WARY: bool>(
             _ => (lower.split(start(level - 1)).1, Fill::Unchecked, 1.0),
         };
         // Rounding may carry an average of the largest numbers past them.
-        let (carries, limit) = (upper.into_view(), if mode == Fill::Mend { f64::MAX } else { f64::INFINITY });
+        let carries = upper.into_view();
+        let limit = if mode == Fill::Mend { f64::MAX } else { f64::INFINITY };
         finite = team.fill_groups(
             &mut target,
             mode,

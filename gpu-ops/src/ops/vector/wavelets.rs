@@ -59,11 +59,15 @@ fn normaliser(levels: u32) -> f64 {
 
 fn haar(team: &impl Team, mut out: Out, x: In, mut scratch: Scratch) -> Outcome<Done> {
     let (down, up) = scales(team, x);
-    let (mut sums, mut held) = (scratch.take(x.len().div_ceil(2))?, scratch.take(x.len().div_ceil(4))?);
-    let (mut len, mut level) = (x.len(), 0);
+    let mut sums = scratch.take(x.len().div_ceil(2))?;
+    let mut held = scratch.take(x.len().div_ceil(4))?;
+    let mut len = x.len();
+    let mut level = 0;
     while len > 0 {
         let (values, down) = if level == 0 { (x, down) } else { (held.view(), 1.0) };
-        let (pairs, paired, unpaired) = (len / 2, normaliser(level + 1), normaliser(level));
+        let pairs = len / 2;
+        let paired = normaliser(level + 1);
+        let unpaired = normaliser(level);
         team.each(
             (sums.chunks(1), out.slice(pairs, len - pairs).chunks(1)),
             4,
@@ -71,7 +75,8 @@ fn haar(team: &impl Team, mut out: Out, x: In, mut scratch: Scratch) -> Outcome<
             move |lane, j, (mut sum, mut detail)| {
                 let first = values.at(lane, 2 * j);
                 if j < pairs {
-                    let (first, second) = (first * down, values.at(lane, 2 * j + 1) * down);
+                    let first = first * down;
+                    let second = values.at(lane, 2 * j + 1) * down;
                     sum.set(lane, 0, first + second);
                     detail.set(lane, 0, (first - second) * paired * up);
                 } else {
@@ -90,7 +95,8 @@ fn walsh_hadamard(team: &impl Team, mut out: Out, x: In, mut scratch: Scratch) -
     if bits == 0 {
         return copy(team, out, x);
     }
-    let ((down, up), passes) = (scales(team, x), bits.div_ceil(3));
+    let (down, up) = scales(team, x);
+    let passes = bits.div_ceil(3);
     let mut spare = scratch.take::<f64>(x.len())?;
     for pass in 0..passes {
         let (mut to, from) = if (passes - pass) % 2 == 1 {

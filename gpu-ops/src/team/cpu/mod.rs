@@ -10,11 +10,13 @@ use core::ops::Range;
 use core::slice;
 
 use super::order::{CHUNK, LEAVES, Tree, whole_leaf};
-use super::tuning::{CPU_ATOMIC_COST, CPU_GRAIN, MAX_SHARED_WORDS};
+use super::tuning::{CPU_ATOMIC_COST, CPU_CHECKED_TILE, CPU_COSTLY_ITEM, CPU_GRAIN, MAX_SHARED_WORDS};
 use super::{Address, Counters, Fill, GROUP, Lane, Product, Tally, Task, Team, put, tally};
 use crate::arch::Watch;
 use crate::arch::isa::Isa;
-use crate::memory::{Element, In, Mat, MatOut, Out, Pieces, Scratch, Shared, Source, Stage};
+use crate::declare::element_function::ElementFunction;
+use crate::declare::elementwise::{Elementwise, MAX_ELEMENT_OPERANDS, pad};
+use crate::memory::{Element, In, Mat, MatOut, Out, Pieces, Scratch, Shared, Source, Stage, Zip};
 use crate::outcome::Outcome;
 
 /// Threads that can run two jobs at once.
@@ -34,6 +36,17 @@ pub struct CpuTeam<'a> {
 
 const LANE: &Lane = &Lane::new(Watch::NONE);
 
+/// The work on a range of indices. Unlike `dyn Fn` it has no `call_once`, which each loop would have to compile.
+trait Part<A>: Sync {
+    fn run(&self, range: Range<usize>) -> A;
+}
+
+impl<A, F: Fn(Range<usize>) -> A + Sync> Part<A> for F {
+    fn run(&self, range: Range<usize>) -> A {
+        self(range)
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Forks<'a>(Option<&'a dyn Pool>);
 
@@ -44,11 +57,11 @@ impl Forks<'_> {
         self,
         range: Range<usize>,
         grain: usize,
-        part: &(dyn Fn(Range<usize>) -> A + Sync),
+        part: &dyn Part<A>,
         join: &(dyn Fn(A, A) -> A + Sync),
     ) -> A {
         if range.len() <= grain.max(1) {
-            return part(range);
+            return part.run(range);
         }
         let middle = range.start + range.len().next_power_of_two() / 2;
         let (mut left, mut right) = (None, None);
@@ -62,27 +75,33 @@ impl Forks<'_> {
     }
 
     /// Runs `part` on all of `0..len`, and tells whether every call said true.
-    fn all(self, len: usize, cost: usize, part: &(dyn Fn(Range<usize>) -> bool + Sync)) -> bool {
+    fn all(self, len: usize, cost: usize, part: &dyn Part<bool>) -> bool {
         let grain = if self.0.is_some() { CPU_GRAIN / cost.max(1) } else { usize::MAX };
         len == 0 || self.tree(0..len, grain, part, &|a, b| a & b)
     }
 }
 
 /// One value for each leaf of a chunk, stored word by word so that loops over leaves vectorise.
-struct Leaves<A>([[MaybeUninit<u64>; LEAVES]; MAX_SHARED_WORDS], PhantomData<A>);
+struct Leaves<A> {
+    words: [[MaybeUninit<u64>; LEAVES]; MAX_SHARED_WORDS],
+    values: PhantomData<A>,
+}
 
 impl<A: Shared> Leaves<A> {
     #[inline(always)]
     fn new() -> Self {
         const { assert!(A::WORDS <= MAX_SHARED_WORDS) };
-        Self([const { [const { MaybeUninit::uninit() }; LEAVES] }; MAX_SHARED_WORDS], PhantomData)
+        Self {
+            words: [const { [const { MaybeUninit::uninit() }; LEAVES] }; MAX_SHARED_WORDS],
+            values: PhantomData,
+        }
     }
 
     #[inline(always)]
     fn set(&mut self, leaf: usize, value: A) {
         let mut row = 0;
         value.map_words(&mut |word| {
-            self.0[row][leaf].write(word);
+            self.words[row][leaf].write(word);
             row += 1;
             word
         });
@@ -96,7 +115,7 @@ impl<A: Shared> Leaves<A> {
         A::ZERO.map_words(&mut |_| {
             row += 1;
             // SAFETY: `set` wrote the same rows.
-            unsafe { self.0[row - 1][leaf].assume_init() }
+            unsafe { self.words[row - 1][leaf].assume_init() }
         })
     }
 
@@ -136,18 +155,41 @@ impl<'a> CpuTeam<'a> {
         cost: usize,
         part: &(dyn Fn(usize, &mut [T]) -> bool + Sync),
     ) -> bool {
-        let (start, len) = (Address(out.address()), out.len());
-        self.forks.all(len.div_ceil(unit), cost.saturating_mul(unit), &|units| {
+        let start = Address(out.address());
+        let len = out.len();
+        self.forks.all(len.div_ceil(unit), cost.saturating_mul(unit), &|units: Range<usize>| {
             let (first, end) = (units.start * unit, len.min(units.end * unit));
             // SAFETY: the ranges are disjoint parts of the view, and on the CPU only one copy of it exists.
             part(first, unsafe { slice::from_raw_parts_mut(start.at(first), end - first) })
+        })
+    }
+
+    /// Runs the loop that an element function has for chains, so that it is not compiled a second time.
+    #[inline(never)]
+    fn map_columns(
+        &self,
+        out: &mut Out,
+        operands: [In; MAX_ELEMENT_OPERANDS],
+        function: &ElementFunction,
+    ) -> bool {
+        let isa = self.isa;
+        let len = Zip(operands).len();
+        // SAFETY: no operand is shorter, and nobody writes an `In` while it lives.
+        let operands = operands.map(|operand| unsafe { slice::from_raw_parts(operand.address(), len) });
+        self.parts(&mut out.slice(0, len), 1, 1, &|mut first, part| {
+            let mut finite = true;
+            for tile in part.chunks_mut(CPU_CHECKED_TILE) {
+                finite &= function.columns(isa, operands.map(|operand| &operand[first..]), true, tile);
+                first += tile.len();
+            }
+            finite
         })
     }
 }
 
 /// Replaces the elements of `tile` that are not finite. Out of line: a call in the loop would stop it vectorising.
 #[inline(never)]
-pub(crate) fn mend<T: Element>(tile: &mut [T], slow: &dyn Fn(usize) -> T) -> bool {
+fn mend<T: Element>(tile: &mut [T], slow: &dyn Fn(usize) -> T) -> bool {
     let mut finite = true;
     for (k, value) in tile.iter_mut().enumerate().filter(|(_, value)| !value.is_finite()) {
         *value = slow(k);
@@ -156,7 +198,8 @@ pub(crate) fn mend<T: Element>(tile: &mut [T], slow: &dyn Fn(usize) -> T) -> boo
     finite
 }
 
-impl Team for CpuTeam<'_> {
+// SAFETY: the forks split a range into disjoint parts, and return when all are done.
+unsafe impl Team for CpuTeam<'_> {
     #[inline(always)]
     fn single<R: Shared>(&self, section: impl FnOnce(&Lane) -> R + Send) -> R {
         section(LANE)
@@ -169,7 +212,7 @@ impl Team for CpuTeam<'_> {
 
     fn visit(&self, len: usize, cost: usize, f: impl Fn(&Lane, usize) + Task) {
         let isa = self.isa;
-        self.forks.all(len, cost, &|range| {
+        self.forks.all(len, cost, &|range: Range<usize>| {
             isa.run(
                 range,
                 #[inline(always)]
@@ -190,8 +233,10 @@ impl Team for CpuTeam<'_> {
         cost: usize,
         f: impl Fn(&Lane, usize, usize, T) -> T + Task,
     ) {
-        let (isa, out, columns) = (self.isa, &*out, out.columns());
-        self.forks.all(out.rows() * columns, cost, &|cells| {
+        let isa = self.isa;
+        let out = &*out;
+        let columns = out.columns();
+        self.forks.all(out.rows() * columns, cost, &|cells: Range<usize>| {
             for i in cells.start / columns..cells.end.div_ceil(columns) {
                 let first = cells.start.saturating_sub(i * columns);
                 let end = columns.min(cells.end - i * columns);
@@ -218,11 +263,10 @@ impl Team for CpuTeam<'_> {
         fast: impl Fn(S::Item) -> T + Task,
         slow: impl Fn(S::Item) -> T + Task,
     ) -> bool {
-        const TILE: usize = 512;
         let isa = self.isa;
         self.parts(&mut out.slice(0, source.len()), 1, source.cost(), &|mut first, part| {
             let mut finite = true;
-            for tile in part.chunks_mut(if CHECK { TILE } else { usize::MAX }) {
+            for tile in part.chunks_mut(if CHECK { CPU_CHECKED_TILE } else { usize::MAX }) {
                 // The tile must not reach `mend` from in here: the compiler would then fear that
                 // it overlaps the source, and a loop that reads a table would not vectorise.
                 let doubtful = isa.run(
@@ -247,6 +291,11 @@ impl Team for CpuTeam<'_> {
             }
             finite
         })
+    }
+
+    #[inline(always)]
+    fn map_elements<E: Elementwise, const N: usize>(&self, out: &mut Out, operands: [In; N]) -> bool {
+        self.map_columns(out, pad(operands), const { &ElementFunction::of::<E>() })
     }
 
     fn fill_groups<T: Element>(
@@ -287,9 +336,8 @@ impl Team for CpuTeam<'_> {
         join: impl Fn(S::Item, S::Item) -> S::Item + Task,
     ) -> S::Item {
         const MAX_CHUNKS: usize = CPU_GRAIN / CHUNK;
-        // A leaf of such items is too long to unroll, so only a loop along the rows vectorises.
-        const COSTLY: usize = 16;
-        let (isa, len) = (self.isa, source.len());
+        let isa = self.isa;
+        let len = source.len();
         let part = |chunks: Range<usize>| {
             isa.run(
                 chunks,
@@ -298,11 +346,12 @@ impl Team for CpuTeam<'_> {
                     let mut tree = Tree::<_, { MAX_CHUNKS.ilog2() as usize + 1 }>::new(empty);
                     let (mut leaves, mut stage) = (Leaves::new(), Stage::new());
                     for chunk in chunks {
-                        let (first, count) = (chunk * CHUNK, LEAVES.min(len - chunk * CHUNK));
+                        let first = chunk * CHUNK;
+                        let count = LEAVES.min(len - chunk * CHUNK);
                         // SAFETY: the chunk starts within the source, and `count` leaves are set before they join.
                         let total = unsafe {
                             let source = source.staged(first..len.min(first + CHUNK), &mut stage);
-                            if first + CHUNK <= len && source.cost() < COSTLY {
+                            if first + CHUNK <= len && source.cost() < CPU_COSTLY_ITEM {
                                 for l in 0..LEAVES {
                                     leaves.set(l, whole_leaf(LANE, &source, first + l, &join));
                                 }
@@ -342,7 +391,8 @@ impl Team for CpuTeam<'_> {
                 #[inline(always)]
                 // SAFETY: every index stays within `items`, and all leaves are set before they are read.
                 move |mut items| unsafe {
-                    let (mut total, mut stage) = (identity, Stage::new());
+                    let mut total = identity;
+                    let mut stage = Stage::new();
                     if items.len() >= ROWS * LEAVES {
                         let mut leaves = Leaves::new();
                         (0..LEAVES).for_each(|l| leaves.set(l, identity));
@@ -371,8 +421,9 @@ impl Team for CpuTeam<'_> {
     }
 
     fn segments<P: Pieces>(&self, pieces: P, cost: usize, f: impl Fn(&Self, usize, P::Piece) + Task) {
-        let (forks, isa) = (self.forks, self.isa);
-        forks.all(pieces.count(), cost, &|range| {
+        let forks = self.forks;
+        let isa = self.isa;
+        forks.all(pieces.count(), cost, &|range: Range<usize>| {
             // SAFETY: each index below the count is visited once.
             range.for_each(|k| f(&Self::new(forks.0, isa), k, unsafe { pieces.piece(LANE, k) }));
             true
@@ -384,12 +435,13 @@ impl Team for CpuTeam<'_> {
         &self,
         counters: &mut Out<u64>,
         how: Tally,
-        (items, cost): (usize, usize),
+        items: usize,
+        cost: usize,
         f: impl Fn(&Lane, usize, &Counters) + Task,
     ) {
         let threads = self.forks.0.map_or(1, Pool::threads);
         if items.saturating_mul(cost) > CPU_GRAIN && threads * cost > cost + CPU_ATOMIC_COST {
-            return tally::together(self, counters, how, (items, cost), f);
+            return tally::together(self, counters, how, items, cost, f);
         }
         // The choice is made out here, where it is a constant.
         match how {
@@ -413,7 +465,7 @@ impl Team for CpuTeam<'_> {
         Ok(())
     }
 
-    fn settle(&self, keys: &mut Out<u64>, [a, b]: [usize; 2], _: Scratch) -> Outcome<()> {
+    fn select_ranks(&self, keys: &mut Out<u64>, [a, b]: [usize; 2], _: Scratch) -> Outcome<()> {
         // SAFETY: on the CPU only one copy of the view exists.
         let mut keys = unsafe { slice::from_raw_parts_mut(keys.address(), keys.len()) };
         for rank in [a.max(b), a.min(b)] {

@@ -60,7 +60,8 @@ fn blocks<const WIDTH: usize, const PANELS: usize>(
             let mut b_panels = Aligned([const { [const { MaybeUninit::uninit() }; DEPTH] }; PANELS]);
             let b_panels = &mut b_panels.0[..block.columns().div_ceil(WIDTH)];
             for k in (0..a.columns()).step_by(DEPTH) {
-                let (depth, fresh) = (DEPTH.min(a.columns() - k), k == 0 && mode == Product::Assign);
+                let depth = DEPTH.min(a.columns() - k);
+                let fresh = k == 0 && mode == Product::Assign;
                 pack_panels::<WIDTH>(b_panels, b.block(k, left, depth, COLUMNS));
                 for i in (0..block.rows()).step_by(ROWS) {
                     pack_rows(&mut a_rows.0, a.block(top + i, k, ROWS, depth), depth, sign);
@@ -100,7 +101,8 @@ fn pack_panels<const WIDTH: usize>(panels: &mut [[MaybeUninit<[f64; WIDTH]>; DEP
 #[inline(always)]
 fn pack_rows(rows: &mut [[MaybeUninit<f64>; DEPTH]; ROWS], from: Mat, depth: usize, sign: f64) {
     for (i, packed) in rows.iter_mut().enumerate() {
-        let (packed, row) = (&mut packed[..depth], from.row(i));
+        let packed = &mut packed[..depth];
+        let row = from.row(i);
         if row.len() >= depth {
             for (k, cell) in packed.iter_mut().enumerate() {
                 // SAFETY: just checked.

@@ -1,15 +1,14 @@
 //! Sorting on the CPU: one run for each thread, then merges that all threads share.
 
 use core::cmp::Ordering;
+use core::ops::Range;
 use core::slice;
 
 use super::Forks;
 use crate::bisection::merge_split;
 use crate::memory::{Element, Out};
+use crate::team::tuning::CPU_SORT_RUN;
 use crate::team::{Address, Task};
-
-/// A shorter run is not worth a fork.
-const MIN_RUN: usize = 1 << 12;
 
 pub fn sort<T: Element>(
     forks: Forks,
@@ -22,7 +21,7 @@ pub fn sort<T: Element>(
     let threads = forks.0.map_or(1, |pool| pool.threads());
     let segment = segment.min(len).max(1);
     let mut passes = 0;
-    while segment >> passes > MIN_RUN && len.div_ceil(segment) << passes < threads {
+    while segment >> passes > CPU_SORT_RUN && len.div_ceil(segment) << passes < threads {
         passes += 1;
     }
     // A segment that is the whole array need not be a power of two; its runs are still equal.
@@ -31,13 +30,13 @@ pub fn sort<T: Element>(
     if passes % 2 == 1 {
         (from, to) = (to, from);
     }
-    let home = Address(data.address());
-    forks.all(len.div_ceil(run), run.saturating_mul(16), &|runs| {
+    let original = Address(data.address());
+    forks.all(len.div_ceil(run), run.saturating_mul(16), &|runs: Range<usize>| {
         let (first, end) = (runs.start * run, len.min(runs.end * run));
         // SAFETY: the runs are disjoint parts of two arrays of `len` elements that this call borrows.
         let part = unsafe {
             if passes % 2 == 1 {
-                from.at(first).copy_from_nonoverlapping(home.at(first), end - first);
+                from.at(first).copy_from_nonoverlapping(original.at(first), end - first);
             }
             slice::from_raw_parts_mut(from.at(first), end - first)
         };
@@ -52,7 +51,7 @@ pub fn sort<T: Element>(
         true
     });
     for _ in 0..passes {
-        forks.all(len, 4, &|ranks| {
+        forks.all(len, 4, &|ranks: Range<usize>| {
             // SAFETY: this pass only reads `from`, and writes disjoint parts of `to`.
             let (source, target) = unsafe {
                 (

@@ -82,11 +82,13 @@ impl<'a, T: Element, const ITEMS: usize> Buckets<'a, T, ITEMS> {
         let len = data.len();
         let count = (len / (Self::TILE * 11 / 16)).clamp(4, WAYS * WAYS);
         let bits = (count - 1).max(1).ilog2() + 1;
-        let (mut splitters, mut ends) = (scratch.take::<T>(count - 1)?, scratch.take(count)?);
+        let mut splitters = scratch.take::<T>(count - 1)?;
+        let mut ends = scratch.take(count)?;
         let mut parts = scratch.take(((count - 1) >> (bits / 2)) + 1)?;
         let mut splits = scratch.take(len / Self::TILE + count + 1)?;
 
-        let (size, unsorted) = (count * SAMPLES, data.view());
+        let size = count * SAMPLES;
+        let unsorted = data.view();
         let (mut sample, rest) = spare.reborrow().split(size);
         team.fill(&mut sample, 1, move |lane, k| unsorted.at(lane, sample_place(k, size, len)));
         merge_sort::<T, ITEMS>(team, sample.reborrow(), usize::MAX, less, rest.take(size), splits.reborrow());
@@ -123,7 +125,10 @@ impl<'a, T: Element, const ITEMS: usize> Buckets<'a, T, ITEMS> {
         less: impl Fn(&Lane, T, T) -> bool + Task,
     ) -> bool {
         let Self { splitters, ends, mut splits } = self;
-        let (lane, len, splitters, ends) = (&team.lane(), data.len(), splitters.view(), ends.view());
+        let lane = &team.lane();
+        let len = data.len();
+        let splitters = splitters.view();
+        let ends = ends.view();
         let unsorted = move |lane: &Lane, k: usize| {
             let inner = 0 < k && k < splitters.len();
             let tied = inner && !less(lane, splitters.at(lane, k - 1), splitters.at(lane, k));
@@ -137,7 +142,8 @@ impl<'a, T: Element, const ITEMS: usize> Buckets<'a, T, ITEMS> {
         // SAFETY: all threads of the block come here.
         let block = unsafe { DeviceTeam::new(team.thread, core::ptr::null_mut()) };
         for k in team.my_tiles(ends.len()) {
-            let ((start, count), next) = (unsorted(lane, k), extent(lane, ends, k + team.blocks, len));
+            let (start, count) = unsorted(lane, k);
+            let next = extent(lane, ends, k + team.blocks, len);
             team.read_tile_ahead(data.view().take(next.end), next.start, ITEMS);
             let splits = splits.slice(start / Self::TILE + k, usize::MAX);
             merge_sort::<T, ITEMS>(
@@ -166,7 +172,9 @@ impl<T: Element> Round<'_, T> {
     ) {
         const { assert!(2 * WAYS * size_of::<T>() <= 4 * COUNTERS as usize) };
         const { assert!(4 * (WARP_TOTALS as usize + WARPS) <= TILE_BYTES) };
-        let (lane, thread, len) = (&team.lane(), team.thread, self.from.len());
+        let lane = &team.lane();
+        let thread = team.thread;
+        let len = self.from.len();
         let share = len.div_ceil(team.blocks.max(1)).next_multiple_of(WARP);
         let mine = team.block * share..len.min((team.block + 1) * share);
         team.fill(&mut ends, 1, |_, _| 0);
@@ -193,7 +201,8 @@ impl<T: Element> Round<'_, T> {
             }
             // The counts become starts, which dealing then moves to the ends.
             for part in team.my_tiles(self.parts.len().max(1)) {
-                let (mut ways, way) = (ends.slice(part << self.depth, 1 << self.depth), 2 * thread.index());
+                let mut ways = ends.slice(part << self.depth, 1 << self.depth);
+                let way = 2 * thread.index();
                 let counts =
                     [way, way + 1].map(|way| if way < ways.len() { ways.at(lane, way) as u32 } else { 0 });
                 let start =
@@ -221,15 +230,20 @@ impl<T: Element> Round<'_, T> {
         to: Option<&mut Out<T>>,
         less: impl Fn(&Lane, T, T) -> bool,
     ) {
-        let (lane, thread, me) = (&team.lane(), team.thread, team.thread.index() as u32);
-        let (count, ways, splitters) = (tile.len() as u32, 1_u32 << self.depth, self.splitters);
+        let lane = &team.lane();
+        let thread = team.thread;
+        let me = team.thread.index() as u32;
+        let count = tile.len() as u32;
+        let ways = 1_u32 << self.depth;
+        let splitters = self.splitters;
         let place = |k: usize| (k * BLOCK_THREADS) as u32 + me;
         // The splitter that ends a way. Ways beyond the last bucket end with the last splitter.
         let bound = |way: u32| (((part << self.depth) + way as usize + 1) << self.shift) - 1;
         let splitter = |index: usize| splitters.at(lane, index.min(splitters.len() - 1));
         let last = cursors.len() as u32 - 1;
         let movable = last - u32::from(last > 0 && bound(last - 1) + 1 >= splitters.len());
-        let (mut values, mut marks) = ([T::ZERO; ITEMS], [1_u32; ITEMS]);
+        let mut values = [T::ZERO; ITEMS];
+        let mut marks = [1_u32; ITEMS];
         // SAFETY: the tile lies within the view. Shared memory holds a search tree and its successors,
         // then the places in `to`, then the elements; barriers stand between all writes and reads.
         // The cursors, which only atomic accesses reach, give each element its own place.
@@ -334,7 +348,9 @@ fn each_present<const ITEMS: usize>(me: u32, count: u32, mut step: impl FnMut(us
 /// The sum of the `amount` of the block's earlier threads. A block barrier; another must precede the next call.
 #[inline(always)]
 fn before(team: &DeviceTeam, amount: u32) -> u32 {
-    let (thread, me, warp) = (team.thread, team.thread.index() % WARP, team.thread.index() / WARP);
+    let thread = team.thread;
+    let me = team.thread.index() % WARP;
+    let warp = team.thread.index() / WARP;
     let mut sum = amount;
     for distance in [1, 2, 4, 8, 16] {
         let earlier = team.shuffle(sum, me.wrapping_sub(distance));

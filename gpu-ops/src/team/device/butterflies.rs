@@ -2,13 +2,12 @@
 
 use super::DeviceTeam;
 use crate::Complex;
-use crate::arch::{unroll_on_device as unroll, unrolled};
+use crate::arch::{unroll_on_device as unroll, unrolled_on_device as unrolled};
 use crate::memory::MatOut;
+use crate::team::butterflies::SECOND;
 use crate::team::tuning::{BLOCK_THREADS, TILE_BYTES};
 use crate::team::{Lane, Task};
 
-/// The radix of the second pass, and the threads that share a column.
-const SECOND: usize = 16;
 /// The columns that a block takes at a time. They fill a cache line.
 const COLUMNS: usize = BLOCK_THREADS / SECOND;
 /// The padding puts the butterflies of the second pass on different banks.
@@ -16,19 +15,20 @@ const PITCH: usize = BLOCK_THREADS + COLUMNS;
 const _: () = assert!(SECOND * PITCH * 8 <= TILE_BYTES);
 
 impl DeviceTeam {
-    /// For each column of `out`, which has 16 `FIRST` rows, calls `first(lane, column, r)` for each r
-    /// below 16. Then `second(lane, column, k, values)` gets element k of all these results, and gives
-    /// rows k, k + `FIRST` and so on.
+    /// [`Team::two_passes`](crate::team::Team::two_passes), with a thread for each butterfly.
     #[inline(always)]
-    pub fn two_passes<const FIRST: usize>(
+    pub(super) fn two_passes_through_tile<const FIRST: usize>(
         &self,
         out: &mut MatOut<Complex>,
         first: impl Fn(&Lane, usize, usize) -> [Complex; FIRST] + Task,
         second: impl Fn(&Lane, usize, usize, [Complex; SECOND]) -> [Complex; SECOND] + Task,
     ) {
         const { assert!(FIRST <= SECOND) };
-        let (lane, thread, me) = (&self.lane(), self.thread, self.thread.index());
-        let (member, columns) = (me / COLUMNS, if out.rows() == FIRST * SECOND { out.columns() } else { 0 });
+        let lane = &self.lane();
+        let thread = self.thread;
+        let me = self.thread.index();
+        let member = me / COLUMNS;
+        let columns = if out.rows() == FIRST * SECOND { out.columns() } else { 0 };
         for tile in self.my_tiles(columns.div_ceil(COLUMNS)) {
             let column = tile * COLUMNS + me % COLUMNS;
             let made = first(lane, column.min(columns - 1), member);

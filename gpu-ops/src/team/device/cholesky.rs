@@ -1,9 +1,10 @@
 //! Eight steps of Cholesky's method within their rows, with no barrier between them.
 
 use super::{DeviceTeam, WARP};
-use crate::arch::{fma, sqrt, unroll_on_device as unroll, unrolled};
-use crate::memory::MatOut;
-use crate::team::GROUP;
+use crate::arch::{fma, sqrt, unroll_on_device as unroll, unrolled_on_device as unrolled};
+use crate::memory::{MatOut, from_fn};
+use crate::team::cholesky::factor_corner;
+use crate::team::{GROUP, Team};
 
 /// A warp's first threads factor the corner, each warp for itself. These many are left for other columns.
 const BESIDE: usize = WARP - GROUP;
@@ -12,9 +13,11 @@ impl DeviceTeam {
     /// Replaces eight `rows` with their part of the factor, but leaves their leading corner as it is.
     #[inline(never)]
     pub fn factor_beside_corner(&self, rows: &mut MatOut) {
-        let (width, rows) = (if rows.rows() == GROUP { rows.columns() } else { 0 }, rows.view());
-        let (lane, me, mut warp) =
-            (&self.lane(), self.thread.index() % WARP, self.thread.index() / WARP * self.blocks + self.block);
+        let width = if rows.rows() == GROUP { rows.columns() } else { 0 };
+        let rows = rows.view();
+        let lane = &self.lane();
+        let me = self.thread.index() % WARP;
+        let mut warp = self.thread.index() / WARP * self.blocks + self.block;
         while GROUP + warp * BESIDE < width {
             let j = me + warp * BESIDE;
             let mine = me >= GROUP && j < width;
@@ -45,4 +48,18 @@ impl DeviceTeam {
         }
         self.barrier();
     }
+}
+
+/// No step reads an earlier corner, so a GPU factors them last, side by side.
+#[inline(never)]
+pub fn factor_corners(team: &DeviceTeam, a: &mut MatOut) -> bool {
+    let n = a.rows();
+    team.each(
+        a.tiles(GROUP, n),
+        GROUP * GROUP,
+        #[inline(always)]
+        |lane, g, mut rows| _ = factor_corner(lane, &mut rows.block(0, g * GROUP, GROUP, GROUP)),
+    );
+    let a = a.view();
+    team.all(from_fn(n, move |lane, i| a.at(lane, i, i)), |root| root > 0.0)
 }

@@ -1,4 +1,6 @@
 //! Barriers, and values passed within a warp, a block and the grid.
+//!
+//! What every body calls is inlined only for the GPU. For the simulator that would only cost build time.
 
 use super::{DeviceTeam, WARP, WARPS};
 use crate::arch::{Thread, atomic};
@@ -52,7 +54,8 @@ unsafe fn meet_other_blocks(thread: Thread, word: *mut u64) {
 
 impl DeviceTeam {
     /// Waits for the whole team, and makes its writes visible.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
+    #[cfg_attr(not(target_arch = "nvptx64"), inline(never))]
     pub fn barrier(&self) {
         self.thread.block_barrier();
         if self.blocks > 1 {
@@ -79,7 +82,8 @@ impl DeviceTeam {
     }
 
     /// The leader's `value`, for all threads. A barrier.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
+    #[cfg_attr(not(target_arch = "nvptx64"), inline(never))]
     pub(super) fn broadcast<A: Shared>(&self, value: A) -> A {
         let place = if self.blocks > 1 { self.grid_buffer() } else { self.thread.exchange_memory().cast() };
         // SAFETY: one thread writes, and barriers stand between that, the reads and the next use.
@@ -104,7 +108,8 @@ impl DeviceTeam {
     /// The tree of adjacent pairs over the values of the warp's first `present` threads.
     #[inline(always)]
     pub(super) fn warp_tree<A: Shared>(&self, mut value: A, present: usize, join: impl Fn(A, A) -> A) -> A {
-        let (me, mut distance) = (self.thread.index() % WARP, 1);
+        let me = self.thread.index() % WARP;
+        let mut distance = 1;
         while distance < present {
             let right = self.shuffle(value, me + distance);
             if me + distance < present {
@@ -118,10 +123,11 @@ impl DeviceTeam {
     /// The tree over the values of the block's first `present` warps. A block barrier.
     #[inline(always)]
     fn block_tree<A: Shared>(&self, value: A, present: usize, join: impl Fn(A, A) -> A) -> A {
-        let (index, places) = (self.thread.index(), self.thread.exchange_memory().cast::<u64>());
+        let index = self.thread.index();
+        let places = self.thread.exchange_memory().cast::<u64>();
         // SAFETY: each warp has its own place, and barriers stand between the writes, the reads and the next use.
         let value = unsafe {
-            if index % WARP == 0 {
+            if index.is_multiple_of(WARP) {
                 write(places.add(index / WARP * A::WORDS), value);
             }
             self.thread.block_barrier();
@@ -142,7 +148,9 @@ impl DeviceTeam {
         if self.blocks == 1 {
             return value;
         }
-        let (index, buffer, blocks) = (self.thread.index(), self.grid_buffer(), present.div_ceil(WARPS));
+        let index = self.thread.index();
+        let buffer = self.grid_buffer();
+        let blocks = present.div_ceil(WARPS);
         if index == 0 {
             // SAFETY: the block's own place, last read before the previous grid barrier.
             unsafe { write(buffer.add(self.block * A::WORDS), value) };
@@ -150,7 +158,8 @@ impl DeviceTeam {
         self.barrier();
         // Every block joins all blocks' values: each warp a quarter, in rounds of 32.
         let span = (blocks.next_power_of_two() / WARPS).max(WARP);
-        let (me, first) = (index % WARP, index / WARP * span);
+        let me = index % WARP;
+        let first = index / WARP * span;
         let count = span.min(blocks.saturating_sub(first));
         let mut mine = value;
         for round in 0..count.div_ceil(WARP) {

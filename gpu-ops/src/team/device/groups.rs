@@ -25,9 +25,12 @@ impl DeviceTeam {
         // elements. One element of padding keeps the groups on different banks.
         const PITCH: usize = GROUP + 1;
         let turned = const { BLOCK_THREADS * PITCH * size_of::<T>() <= TILE_BYTES };
-        let (lane, thread, me) = (&self.lane(), self.thread, self.thread.index() % WARP);
+        let lane = &self.lane();
+        let thread = self.thread;
+        let me = self.thread.index() % WARP;
         let tile = (thread.index() - me) * PITCH;
-        let (first, mut finite) = (mine - me * GROUP, true);
+        let first = mine - me * GROUP;
+        let mut finite = true;
         // SAFETY: the warp's part of the tile fits, and barriers stand between its writes and
         // reads. Each element of the view goes to one thread.
         unsafe {

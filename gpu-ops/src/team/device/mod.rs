@@ -3,30 +3,41 @@
 mod buckets;
 mod butterflies;
 mod cholesky;
+mod compact;
+#[cfg(not(target_arch = "nvptx64"))]
+mod erased;
 mod exchange;
 mod groups;
+mod line_sums;
+mod loops;
+mod lu;
 mod pivoting;
 mod product;
 mod scan;
+mod search;
 mod shallow;
 mod sort;
+mod transpose;
 
 use core::cell::Cell;
-use core::ops::Range;
 
-use super::order::{CHUNK, LEAVES, leaf, whole_leaf};
-use super::tuning::{BLOCK_THREADS, MAX_BLOCKS};
-use super::{Fill, GROUP, Lane, Product, Task, Team, put};
-use crate::arch::{Thread, unroll_on_device};
-use crate::memory::{Element, In, Mat, MatOut, Out, Pieces, Scratch, Shared, Source};
+// A GPU compiles each loop for each closure. The simulator runs the same loops, compiled once.
+#[cfg(not(target_arch = "nvptx64"))]
+use erased as compiled;
+#[cfg(target_arch = "nvptx64")]
+use loops as compiled;
+
+use super::line_sums::deal_groups;
+use super::search::CountUpTo;
+use super::tuning::{BLOCK_THREADS, Tuning};
+use super::{Fill, GROUP, Lane, Product, Task, Team};
+use crate::Complex;
+use crate::arch::Thread;
+use crate::memory::{Element, In, Mat, MatOut, Out, Pieces, RankedBits, Scratch, Shared, Source};
 use crate::outcome::Outcome;
 
 const WARP: usize = 32;
 const WARPS: usize = BLOCK_THREADS / WARP;
-/// The most items that a thread loads before it computes, in a map or a fold.
-const AHEAD: usize = 8;
-/// The cost from which an item is a search or a loop, so that a thread had better take one at a time.
-const LONG_ITEM: usize = 64;
 
 /// One thread's handle on its team.
 pub struct DeviceTeam {
@@ -93,56 +104,6 @@ impl DeviceTeam {
             .take_while(move |&tile| tile < count)
     }
 
-    /// Shares out the first `len` items of `source` in tiles. A thread loads its items of a tile,
-    /// passes them to `each`, and then calls `after` with their range; they lie a block's width apart.
-    #[inline(always)]
-    fn stream<S: Source, State>(
-        &self,
-        (source, len): (S, usize),
-        state: &mut State,
-        each: impl Fn(&mut State, usize, S::Item),
-        after: impl Fn(&mut State, Range<usize>),
-    ) {
-        let ahead = const { if S::LOADS <= 1 { AHEAD } else { AHEAD / 2 } };
-        let (lane, tile) = (&self.lane(), ahead * BLOCK_THREADS);
-        let whole = if source.cost() < LONG_ITEM { len - len % tile } else { 0 };
-        let mut first = self.block * tile + self.thread.index();
-        while first < whole {
-            let mut items = [None; AHEAD];
-            unroll_on_device::<AHEAD>(
-                #[inline(always)]
-                |k| {
-                    if k < ahead {
-                        // SAFETY: callers pass at most the source's length, and the tile is whole.
-                        items[k] = Some(unsafe { source.get(lane, first + k * BLOCK_THREADS) });
-                    }
-                },
-            );
-            // A kernel that needs many registers has too few threads to hide the memory's latency.
-            if S::LOADS == 1 && self.blocks < MAX_BLOCKS * 3 / 4 {
-                source.read_ahead(first + self.blocks * tile + self.thread.index() * (ahead - 1));
-            }
-            unroll_on_device::<AHEAD>(
-                #[inline(always)]
-                |k| {
-                    if let Some(item) = items[k] {
-                        each(state, first + k * BLOCK_THREADS, item);
-                    }
-                },
-            );
-            after(state, first..first + tile);
-            first += self.blocks * tile;
-        }
-        // The last blocks have had the fewest tiles.
-        let mut index = whole + (self.blocks - 1 - self.block) * BLOCK_THREADS + self.thread.index();
-        while index < len {
-            // SAFETY: below the source's length.
-            each(state, index, unsafe { source.get(lane, index) });
-            after(state, index..index + 1);
-            index += self.threads();
-        }
-    }
-
     /// Says that the block will soon read a tile from item `first` on, with `each` items for a thread.
     #[inline(always)]
     fn read_tile_ahead(&self, source: impl Source, first: usize, each: usize) {
@@ -162,7 +123,10 @@ impl DeviceTeam {
     }
 }
 
-impl Team for DeviceTeam {
+// SAFETY: the loops give each index to one thread, and end with a barrier.
+unsafe impl Team for DeviceTeam {
+    const TUNING: Tuning = Tuning::DEVICE;
+
     #[inline(always)]
     fn single<R: Shared>(&self, section: impl FnOnce(&Lane) -> R + Send) -> R {
         self.broadcast(if self.leads() { section(&self.lane()) } else { R::ZERO })
@@ -177,14 +141,7 @@ impl Team for DeviceTeam {
 
     #[inline(always)]
     fn visit(&self, len: usize, _: usize, f: impl Fn(&Lane, usize) + Task) {
-        // Neighbouring warps go to different blocks, so that a few long items still use every multiprocessor.
-        let index = self.thread.index();
-        let mut item = (index / WARP * self.blocks + self.block) * WARP + index % WARP;
-        while item < len {
-            f(&self.lane(), item);
-            item += self.threads();
-        }
-        self.barrier();
+        compiled::visit(self, len, f);
     }
 
     #[inline(always)]
@@ -194,7 +151,8 @@ impl Team for DeviceTeam {
         cost: usize,
         f: impl Fn(&Lane, usize, usize, T) -> T + Task,
     ) {
-        let (out, columns) = (&*out, out.columns().max(1));
+        let out = &*out;
+        let columns = out.columns().max(1);
         self.visit(
             out.rows() * out.columns(),
             cost,
@@ -218,39 +176,7 @@ impl Team for DeviceTeam {
         fast: impl Fn(S::Item) -> T + Task,
         slow: impl Fn(S::Item) -> T + Task,
     ) -> bool {
-        let (lane, start) = (&self.lane(), out.address());
-        // Whether the tile's results so far are finite, and whether all earlier ones are.
-        let mut finite = (true, true);
-        self.stream(
-            (source, out.len().min(source.len())),
-            &mut finite,
-            #[inline(always)]
-            |finite, index, item| {
-                let value = fast(item);
-                finite.0 &= !CHECK || value.is_finite();
-                // SAFETY: each index within the view goes to one thread.
-                unsafe { lane.store(start.add(index), value) };
-            },
-            // Mending comes after the tile, so that no call stands between the fast results.
-            #[inline(always)]
-            |finite, indices| {
-                if !core::mem::replace(&mut finite.0, true) {
-                    core::hint::cold_path();
-                    let mut index = indices.start;
-                    while index < indices.end {
-                        // SAFETY: the thread's own elements, again.
-                        unsafe {
-                            if !lane.load(start.add(index)).is_finite() {
-                                finite.1 &=
-                                    put(lane, start.add(index), slow(source.get(lane, index)), Fill::Checked);
-                            }
-                        }
-                        index += BLOCK_THREADS;
-                    }
-                }
-            },
-        );
-        self.finish(CHECK, finite.1)
+        compiled::store::<S, T, CHECK>(self, out, source, fast, slow)
     }
 
     #[inline(always)]
@@ -260,16 +186,7 @@ impl Team for DeviceTeam {
         mode: Fill,
         group: impl Fn(&Lane, usize) -> [T; GROUP] + Task,
     ) -> bool {
-        let (lane, me) = (&self.lane(), self.thread.index() % WARP);
-        let (mut first, mut finite) = ((self.rank() - me) * GROUP, true);
-        while first < out.len() {
-            let mine = first + me * GROUP;
-            let values = if mine < out.len() { group(lane, mine / GROUP) } else { [T::ZERO; GROUP] };
-            // SAFETY: each warp has its own groups.
-            finite &= unsafe { self.store_group(out, mode, mine, values) };
-            first += self.threads() * GROUP;
-        }
-        self.finish(mode != Fill::Unchecked, finite)
+        compiled::fill_groups(self, out, mode, group)
     }
 
     #[inline(always)]
@@ -279,45 +196,7 @@ impl Team for DeviceTeam {
         empty: S::Item,
         join: impl Fn(S::Item, S::Item) -> S::Item + Task,
     ) -> S::Item {
-        let (lane, len, me) = (&self.lane(), source.len(), self.thread.index() % WARP);
-        if len == 0 {
-            return empty;
-        }
-        // Each warp takes a power-of-two span of chunks, and each of its threads two leaves of a chunk.
-        let chunks = len.div_ceil(CHUNK);
-        let span = chunks.div_ceil((self.blocks * WARPS).max(1)).next_power_of_two().max(1);
-        let first_chunk = self.rank() / WARP * span;
-        let count = span.min(chunks.saturating_sub(first_chunk));
-        // A binary counter of finished subtrees, in which thread k holds level k.
-        let (mut subtree, mut total) = (empty, empty);
-        for done in 0..count {
-            let start = (first_chunk + done) * CHUNK;
-            let first = start + 2 * me;
-            total = empty;
-            // SAFETY: each leaf starts within the source, and a whole chunk lies within it.
-            unsafe {
-                if start + CHUNK <= len {
-                    let left = whole_leaf(lane, &source, first, &join);
-                    total = join(left, whole_leaf(lane, &source, first + 1, &join));
-                } else {
-                    for index in first..len.min(first + 2) {
-                        let next = leaf(lane, &source, index, &join);
-                        total = if index == first { next } else { join(total, next) };
-                    }
-                }
-            }
-            total = self.warp_tree(total, LEAVES.min(len - start).div_ceil(2), join);
-            // The last chunk closes every open subtree, the others only those that they complete.
-            let mut levels = if done + 1 == count { done } else { done & !(done + 1) };
-            while levels != 0 {
-                total = join(self.shuffle(subtree, levels.trailing_zeros() as usize), total);
-                levels &= levels - 1;
-            }
-            if me == done.trailing_ones() as usize {
-                subtree = total;
-            }
-        }
-        self.team_tree(total, chunks.div_ceil(span), join)
+        compiled::reduce(self, source, empty, join)
     }
 
     #[inline(always)]
@@ -328,15 +207,7 @@ impl Team for DeviceTeam {
         step: impl Fn(A, S::Item) -> A + Task,
         merge: impl Fn(A, A) -> A + Task,
     ) -> A {
-        let mut total = identity;
-        self.stream(
-            (source, source.len()),
-            &mut total,
-            #[inline(always)]
-            |total, _, item| *total = step(*total, item),
-            |_, _| {},
-        );
-        self.team_tree(self.warp_tree(total, WARP, merge), self.blocks * WARPS, merge)
+        compiled::fold(self, source, identity, step, merge)
     }
 
     #[inline(always)]
@@ -360,7 +231,7 @@ impl Team for DeviceTeam {
         finish: impl Fn(&Lane, usize, A) -> T + Task,
         scratch: Scratch,
     ) -> Outcome<bool> {
-        scan::in_one_pass(self, out, mode, source, join, finish, scratch)
+        compiled::scan(self, out, mode, source, join, finish, scratch)
     }
 
     #[inline(always)]
@@ -370,6 +241,7 @@ impl Team for DeviceTeam {
         self.map(out, old, f);
     }
 
+    #[inline(always)]
     fn sort_segments<T: Element>(
         &self,
         data: &mut Out<T>,
@@ -377,28 +249,17 @@ impl Team for DeviceTeam {
         less: impl Fn(&Lane, T, T) -> bool + Task,
         scratch: Scratch,
     ) -> Outcome<()> {
-        if const { size_of::<T>() <= 8 } {
-            sort::sort::<T, 16>(self, data, segment, less, scratch)
-        } else if const { size_of::<T>() <= 16 } {
-            sort::sort::<T, 8>(self, data, segment, less, scratch)
-        } else {
-            sort::sort::<T, 4>(self, data, segment, less, scratch)
-        }
+        compiled::sort_segments(self, data, segment, less, scratch)
     }
 
+    #[inline(always)]
     fn sort_long<T: Element>(
         &self,
         data: &mut Out<T>,
         less: impl Fn(&Lane, T, T) -> bool + Task,
         scratch: Scratch,
     ) -> Outcome<()> {
-        if const { size_of::<T>() <= 8 } {
-            buckets::sort::<T, 16>(self, data, less, scratch)
-        } else if const { size_of::<T>() <= 16 } {
-            buckets::sort::<T, 8>(self, data, less, scratch)
-        } else {
-            buckets::sort::<T, 4>(self, data, less, scratch)
-        }
+        compiled::sort_long(self, data, less, scratch)
     }
 
     fn product(&self, out: &mut MatOut, a: Mat, b: Mat, mode: Product) {
@@ -419,7 +280,75 @@ impl Team for DeviceTeam {
     }
 
     #[inline(always)]
-    fn on_gpu(&self) -> Option<&DeviceTeam> {
-        Some(self)
+    fn gather_marked<T: Element>(
+        &self,
+        out: &mut Out<T>,
+        marks: RankedBits,
+        len: usize,
+        value: impl Fn(&Lane, usize) -> T + Task,
+    ) {
+        compact::gather_marked(self, out, marks, len, value);
+    }
+
+    #[inline(always)]
+    fn search_ranks(
+        &self,
+        out: &mut Out,
+        count: impl CountUpTo,
+        value: impl Fn(u64) -> f64 + Task,
+        scratch: Scratch,
+    ) -> Outcome<()> {
+        search::multisect(self, out, count, value, scratch)
+    }
+
+    #[inline(always)]
+    fn transpose(&self, out: &mut MatOut, a: Mat) {
+        transpose::transpose(self, out, a);
+    }
+
+    #[inline(always)]
+    fn subtract_symmetrised<const CLEARED: usize>(&self, work: &mut MatOut, half: Mat) {
+        transpose::subtract_symmetrised::<CLEARED>(self, work, half);
+    }
+
+    #[inline(never)]
+    fn shorten_rows(&self, sums: &mut Out, parts: usize, terms: Mat, weights: Option<In>) {
+        deal_groups(self, sums, parts, terms, weights);
+    }
+
+    #[inline(never)]
+    fn shorten_columns(&self, sums: &mut MatOut, terms: Mat, weights: Option<In>) {
+        line_sums::shorten_columns(self, sums, terms, weights);
+    }
+
+    #[inline(never)]
+    fn factor_lu(&self, system: &mut MatOut) -> Outcome<bool> {
+        lu::factor(self, system)
+    }
+
+    #[inline(always)]
+    fn solve_triangle(&self, diagonal: Mat, rows: &mut MatOut, upper: bool) {
+        lu::substitute_columns(self, diagonal, rows, upper);
+    }
+
+    #[inline(always)]
+    fn factor_cholesky_rows(&self, rows: &mut MatOut) -> bool {
+        self.factor_beside_corner(rows);
+        true
+    }
+
+    #[inline(always)]
+    fn finish_cholesky(&self, a: &mut MatOut) -> bool {
+        cholesky::factor_corners(self, a)
+    }
+
+    #[inline(always)]
+    fn two_passes<const FIRST: usize>(
+        &self,
+        out: &mut MatOut<Complex>,
+        first: impl Fn(&Lane, usize, usize) -> [Complex; FIRST] + Task,
+        second: impl Fn(&Lane, usize, usize, [Complex; 16]) -> [Complex; 16] + Task,
+    ) {
+        self.two_passes_through_tile(out, first, second);
     }
 }

@@ -1,12 +1,12 @@
 //! Elimination within a group of columns whose rows stay in registers, at one exchange for each pivot.
 //!
 //! A swap only trades two rows' places. Each step turns a row by one element, so that the current
-//! column is always the first, and eight steps bring the elements home.
+//! column is always the first, and eight steps bring the elements back to their places.
 
 use super::exchange::{read, write};
 use super::{DeviceTeam, WARP, WARPS};
-use crate::arch::{fma, unroll_on_device as unroll, unrolled};
-use crate::memory::MatOut;
+use crate::arch::{fma, unroll_on_device as unroll, unrolled_on_device as unrolled};
+use crate::memory::{MatOut, element};
 use crate::outcome::{Outcome, Reason};
 use crate::team::GROUP;
 use crate::team::tuning::{BLOCK_THREADS, MAX_SHARED_WORDS};
@@ -15,8 +15,15 @@ use crate::team::tuning::{BLOCK_THREADS, MAX_SHARED_WORDS};
 const HELD: usize = 8;
 const INFINITE: i64 = f64::INFINITY.to_bits() as i64;
 
-/// The bits of a row's magnitude in the current column, and its place times 32 plus the warp that holds it.
-type Bid = (i64, usize);
+element! {
+    /// A row that may become the pivot row.
+    struct Candidate {
+        /// The bits of its magnitude in the current column.
+        magnitude: i64,
+        /// Its place times 32, plus the warp that holds it.
+        location: usize,
+    }
+}
 
 impl DeviceTeam {
     /// The most rows that [`eliminate_group`](Self::eliminate_group) takes.
@@ -52,35 +59,41 @@ impl DeviceTeam {
 }
 
 #[inline(always)]
-fn better(a: Bid, b: Bid) -> Bid {
-    let later = (b.0 > a.0) | ((b.0 == a.0) & (b.1 < a.1));
-    (if later { b.0 } else { a.0 }, if later { b.1 } else { a.1 })
+fn better(a: Candidate, b: Candidate) -> Candidate {
+    let later = (b.magnitude > a.magnitude) | ((b.magnitude == a.magnitude) & (b.location < a.location));
+    Candidate {
+        magnitude: if later { b.magnitude } else { a.magnitude },
+        location: if later { b.location } else { a.location },
+    }
 }
 
 /// The best among each `count` neighbouring threads, a power of two, for all of them.
 #[inline(always)]
-fn best_among(team: &DeviceTeam, mut bid: Bid, count: usize) -> Bid {
+fn best_among(team: &DeviceTeam, mut candidate: Candidate, count: usize) -> Candidate {
     unroll::<{ WARP.ilog2() as usize }>(
         #[inline(always)]
         |level| {
             if 1 << level < count {
-                bid = better(bid, team.shuffle(bid, team.thread.index() ^ 1 << level));
+                candidate = better(candidate, team.shuffle(candidate, team.thread.index() ^ 1 << level));
             }
         },
     );
-    bid
+    candidate
 }
 
 /// The bits of the magnitude of the first pivot that is zero or not finite, or else of the last, and
 /// the swaps. Only the leader's result counts.
 #[inline(always)]
 fn steps(team: &DeviceTeam, panel: &mut MatOut) -> (i64, [u32; GROUP]) {
-    let (lane, holders, alone) = (&team.lane(), team.holders(), team.blocks == 1);
+    let lane = &team.lane();
+    let holders = team.holders();
+    let alone = team.blocks == 1;
     let (warp, me) = (team.thread.index() / WARP, team.thread.index() % WARP);
     let (height, width) = (panel.rows() as u32, panel.columns().min(GROUP));
     let (holder, holds) = if alone { (warp, true) } else { (team.block, warp == 0 && team.block < holders) };
     let (first, stride) = ((holder * WARP + me) as u32, (holders * WARP) as u32);
-    let (mut rows, mut places) = ([[0.0; GROUP]; HELD], [u32::MAX; HELD]);
+    let mut rows = [[0.0; GROUP]; HELD];
+    let mut places = [u32::MAX; HELD];
     // Beyond the edge stand copies of the last column, and places that are not below the height.
     let present = |h: usize| holds && h as u32 * stride < height && width > 0;
     unroll::<HELD>(
@@ -97,54 +110,61 @@ fn steps(team: &DeviceTeam, panel: &mut MatOut) -> (i64, [u32; GROUP]) {
             }
         },
     );
-    let (mut largest, mut swaps) = (1, [0; GROUP]);
+    let mut largest = 1;
+    let mut swaps = [0; GROUP];
     for k in 0..GROUP as u32 {
-        let board = if alone { team.thread.exchange_memory().cast() } else { team.grid_buffer() };
-        let notice = |holder: usize| board.wrapping_add(holder * MAX_SHARED_WORDS);
+        let buffer = if alone { team.thread.exchange_memory().cast() } else { team.grid_buffer() };
+        let entry = |holder: usize| buffer.wrapping_add(holder * MAX_SHARED_WORDS);
         if holds {
-            let mut bid = (-1, k as usize * WARP + holder);
+            let mut candidate = Candidate { magnitude: -1, location: k as usize * WARP + holder };
             unroll::<HELD>(
                 #[inline(always)]
                 |h| {
                     if present(h) {
                         let magnitude = (rows[h][0].abs().to_bits() as i64).min(INFINITE);
                         let open = (k..height).contains(&places[h]);
-                        bid = better(
-                            bid,
-                            (if open { magnitude } else { -2 }, places[h] as usize * WARP + holder),
+                        candidate = better(
+                            candidate,
+                            Candidate {
+                                magnitude: if open { magnitude } else { -2 },
+                                location: places[h] as usize * WARP + holder,
+                            },
                         );
                     }
                 },
             );
-            let bid = best_among(team, bid, WARP);
-            // SAFETY: each holder has its own notice, with one writer for the bid and one for the row.
+            let candidate = best_among(team, candidate, WARP);
+            // SAFETY: each holder has its own entry, with one writer for the candidate and one for the row.
             // A barrier has passed since it was last read.
             unsafe {
                 if me == 0 {
-                    write(notice(holder), bid);
+                    write(entry(holder), candidate);
                 }
                 unroll::<HELD>(
                     #[inline(always)]
                     |h| {
-                        if present(h) && places[h] as usize == bid.1 / WARP {
-                            write(notice(holder).add(2), rows[h]);
+                        if present(h) && places[h] as usize == candidate.location / WARP {
+                            write(entry(holder).add(2), rows[h]);
                         }
                     },
                 );
             }
         }
         team.barrier();
-        let (mut winner, mut head) = (k, [1.0; GROUP]);
+        let mut winner = k;
+        let mut head = [1.0; GROUP];
         if holds && (k as usize) < width {
-            // SAFETY: all bids were written before the barrier, and so was the row of the best.
-            let bid = best_among(
+            // SAFETY: all candidates were written before the barrier, and so was the row of the best.
+            let candidate = best_among(
                 team,
-                unsafe { read(notice((me & (holders.next_power_of_two() - 1)).min(holders - 1))) },
+                unsafe { read(entry((me & (holders.next_power_of_two() - 1)).min(holders - 1))) },
                 holders,
             );
             // SAFETY: as above.
-            (winner, head) = ((bid.1 / WARP) as u32, unsafe { read(notice(bid.1 % WARP).add(2)) });
-            largest = if largest == 0 || largest == INFINITE { largest } else { bid.0 };
+            (winner, head) = ((candidate.location / WARP) as u32, unsafe {
+                read(entry(candidate.location % WARP).add(2))
+            });
+            largest = if largest == 0 || largest == INFINITE { largest } else { candidate.magnitude };
         }
         team.thread.block_barrier();
         swaps = unrolled(|j| if j + 1 < GROUP { swaps[j + 1] } else { winner });

@@ -5,7 +5,7 @@
 
 use super::shallow::shallow_product;
 use super::{DeviceTeam, WARP};
-use crate::arch::{Thread, afresh, fma, unroll_on_device as unroll, unrolled};
+use crate::arch::{Thread, afresh, fma, unroll_on_device as unroll, unrolled_on_device as unrolled};
 use crate::memory::{Mat, MatOut};
 use crate::team::lane::product_chains;
 use crate::team::tuning::{BLOCK_THREADS, TILE_BYTES};
@@ -22,7 +22,7 @@ const SWEEP: usize = BLOCK_THREADS / DEPTH;
 /// Padding that puts the elements of one step on different banks, and those of the next between them.
 const PAD: usize = 4;
 /// The rows and the columns of one thread's chains. A warp has 64 rows and 32 columns.
-const MINE: usize = 8;
+const THREAD_TILE: usize = 8;
 /// Up to this many products for each thread take less time than one tile does.
 const FEW: usize = 64;
 /// Rows of tiles that are taken column by column, so that the tiles in progress share their operands.
@@ -44,7 +44,7 @@ struct Panel<const WIDTH: usize> {
     last: u32,
     /// The elements from one panel to the next.
     stride: u32,
-    loaded: [f64; MINE],
+    loaded: [f64; THREAD_TILE],
 }
 
 impl<const WIDTH: usize> Panel<WIDTH> {
@@ -71,7 +71,7 @@ impl<const WIDTH: usize> Panel<WIDTH> {
             sweep: if last > 0 { offset(0, SWEEP) } else { 0 },
             last: offset(0, last * SWEEP),
             stride: offset(DEPTH, 0),
-            loaded: [0.0; MINE],
+            loaded: [0.0; THREAD_TILE],
         }
     }
 
@@ -83,10 +83,11 @@ impl<const WIDTH: usize> Panel<WIDTH> {
     /// Starts loading the next panel.
     #[inline(always)]
     fn fetch(&mut self, lane: &Lane) {
-        let (sweep, mut offset) = (afresh(self.sweep as usize) as u32, 0);
+        let sweep = afresh(self.sweep as usize) as u32;
+        let mut offset = 0;
         // SAFETY: only elements of the view are named.
         unsafe {
-            unroll::<MINE>(
+            unroll::<THREAD_TILE>(
                 #[inline(always)]
                 |load| {
                     if load < Self::LOADS {
@@ -104,7 +105,7 @@ impl<const WIDTH: usize> Panel<WIDTH> {
     /// No thread reads the panel between the block barriers around this.
     #[inline(always)]
     unsafe fn publish(&self, sign: u64) {
-        unroll::<MINE>(
+        unroll::<THREAD_TILE>(
             #[inline(always)]
             |load| {
                 if load < Self::LOADS {
@@ -142,23 +143,31 @@ pub fn product(team: &DeviceTeam, out: &mut MatOut, a: Mat, b: Mat, mode: Produc
 /// `a` and `b` cover `out`, and have inner indices.
 #[inline(never)]
 fn tiled_product(team: &DeviceTeam, out: &mut MatOut, a: Mat, b: Mat, mode: Product) {
-    let (lane, thread, me) = (&team.lane(), team.thread, team.thread.index() as u32);
-    let (warp, g, t) = (me / WARP as u32, me % WARP as u32 / 4, me % 4);
-    let (top_of_warp, left_of_warp) = (warp / 2 * 64, warp % 2 * 32);
+    let lane = &team.lane();
+    let thread = team.thread;
+    let me = team.thread.index() as u32;
+    let warp = me / WARP as u32;
+    let g = me % WARP as u32 / 4;
+    let t = me % 4;
+    let top_of_warp = warp / 2 * 64;
+    let left_of_warp = warp % 2 * 32;
     let row = |i: usize| top_of_warp + g + 8 * i as u32;
     let column = |j: usize| left_of_warp + 2 * t + (8 * (j / 2) + j % 2) as u32;
-    let (inner, down, across) = (a.columns(), out.rows().div_ceil(ROWS), out.columns().div_ceil(COLUMNS));
+    let inner = a.columns();
+    let down = out.rows().div_ceil(ROWS);
+    let across = out.columns().div_ceil(COLUMNS);
     let sign = u64::from(mode == Product::Subtract) << 63;
     for index in team.my_tiles(down * across) {
         let band = index / (BAND * across).max(1) * BAND;
-        let (within, height) = (index - band * across, BAND.min(down - band).max(1));
+        let within = index - band * across;
+        let height = BAND.min(down - band).max(1);
         let (top, left) = ((band + within % height) * ROWS, within / height * COLUMNS);
         let mut a = Panel::<ROWS>::new(a.block(top, 0, ROWS, inner).transpose(), thread, 0);
         let mut b =
             Panel::<COLUMNS>::new(b.block(0, left, inner, COLUMNS), thread, (DEPTH * (ROWS + PAD)) as u32);
         let tile = out.block(top, left, ROWS, COLUMNS);
         let (rows, columns) = (tile.rows() as u32, tile.columns() as u32);
-        let mut chains = [[0.0; MINE]; MINE];
+        let mut chains = [[0.0; THREAD_TILE]; THREAD_TILE];
         a.fetch(lane);
         b.fetch(lane);
         // SAFETY: each chain within the tile belongs to one thread, and a block barrier follows the loads
@@ -166,7 +175,7 @@ fn tiled_product(team: &DeviceTeam, out: &mut MatOut, a: Mat, b: Mat, mode: Prod
         // and reads, which stay within them.
         unsafe {
             if mode != Product::Assign {
-                unroll::<MINE>(
+                unroll::<THREAD_TILE>(
                     #[inline(always)]
                     |i| {
                         let start = tile.address(row(i).min(rows - 1) as usize, 0);
@@ -185,7 +194,8 @@ fn tiled_product(team: &DeviceTeam, out: &mut MatOut, a: Mat, b: Mat, mode: Prod
             };
             advance(lane, &mut a, &mut b, sign, || {});
             // Two loops, not one with a branch, so that the chains keep their registers.
-            let (mut left, mut early) = (inner as u32, factors(&a, &b, t));
+            let mut left = inner as u32;
+            let mut early = factors(&a, &b, t);
             while thread.has_matrix_unit() && left >= DEPTH as u32 {
                 // The unit has work on both sides of each barrier, and while shared memory is read.
                 let late = factors(&a, &b, t + STEP as u32);
@@ -207,9 +217,9 @@ fn tiled_product(team: &DeviceTeam, out: &mut MatOut, a: Mat, b: Mat, mode: Prod
             }
             while left > 0 {
                 for depth in 0..left.min(DEPTH as u32) {
-                    let a: [f64; MINE] = unrolled(|i| a.at(depth, row(i)));
-                    let b: [f64; MINE] = unrolled(|j| b.at(depth, column(j)));
-                    each_pair::<MINE, MINE>(
+                    let a: [f64; THREAD_TILE] = unrolled(|i| a.at(depth, row(i)));
+                    let b: [f64; THREAD_TILE] = unrolled(|j| b.at(depth, column(j)));
+                    each_pair::<THREAD_TILE, THREAD_TILE>(
                         #[inline(always)]
                         |i, j| chains[i][j] = fma(a[i], b[j], chains[i][j]),
                     );
@@ -217,13 +227,13 @@ fn tiled_product(team: &DeviceTeam, out: &mut MatOut, a: Mat, b: Mat, mode: Prod
                 advance(lane, &mut a, &mut b, sign, || {});
                 left = left.saturating_sub(DEPTH as u32);
             }
-            unroll::<MINE>(
+            unroll::<THREAD_TILE>(
                 #[inline(always)]
                 |i| {
                     let start = tile.address(row(i) as usize, column(0) as usize);
                     let place = |j: usize| start.wrapping_add(8 * (j / 2) + j % 2);
                     if row(i) < rows {
-                        unroll::<MINE>(
+                        unroll::<THREAD_TILE>(
                             #[inline(always)]
                             |j| {
                                 if column(j) < columns {
@@ -240,16 +250,22 @@ fn tiled_product(team: &DeviceTeam, out: &mut MatOut, a: Mat, b: Mat, mode: Prod
 }
 
 /// A thread's elements of both operands in one step of the matrix unit.
-type Factors = ([f64; MINE], [f64; MINE / 2]);
+type Factors = ([f64; THREAD_TILE], [f64; THREAD_TILE / 2]);
 
 /// One step of the matrix unit on the upper or the lower half of the warp's chains.
 #[inline(always)]
-fn extend<const HALF: usize>(thread: Thread, chains: &mut [[f64; MINE]; MINE], (a, b): Factors) {
-    each_pair::<{ MINE / 4 }, { MINE / 2 }>(
+fn extend<const HALF: usize>(
+    thread: Thread,
+    chains: &mut [[f64; THREAD_TILE]; THREAD_TILE],
+    (a, b): Factors,
+) {
+    each_pair::<{ THREAD_TILE / 4 }, { THREAD_TILE / 2 }>(
         #[inline(always)]
         |i, j| {
-            let (up, first) = (HALF * MINE / 2 + 2 * i, 2 * j);
-            let (down, next) = (up + 1, first + 1);
+            let up = HALF * THREAD_TILE / 2 + 2 * i;
+            let first = 2 * j;
+            let down = up + 1;
+            let next = first + 1;
             let old = [chains[up][first], chains[up][next], chains[down][first], chains[down][next]];
             [chains[up][first], chains[up][next], chains[down][first], chains[down][next]] =
                 thread.multiply_tile([a[up], a[down]], b[j], old);

@@ -7,7 +7,7 @@
 use core::marker::PhantomData;
 
 use super::DeviceTeam;
-use crate::arch::{Thread, atomic, unroll_on_device, unrolled};
+use crate::arch::{Thread, atomic, unroll_on_device, unrolled_on_device as unrolled};
 use crate::memory::{Element, Out, Scratch, Source, load_group};
 use crate::outcome::Outcome;
 use crate::team::scan::{LEVELS, RADIX, carry, prefixes};
@@ -47,7 +47,8 @@ impl<A: Element> Rows<A> {
     #[inline(always)]
     fn accumulate(&self, row: usize, count: usize, join: impl Fn(A, A) -> A) -> A {
         const AHEAD: usize = 5;
-        let (mut prefix, mut first) = (self.get(row, 0), 1);
+        let mut prefix = self.get(row, 0);
+        let mut first = 1;
         while first < count {
             let totals: [A; AHEAD] = unrolled(|k| self.get(row, first + k));
             unroll_on_device::<AHEAD>(
@@ -67,13 +68,13 @@ impl<A: Element> Rows<A> {
 
 /// The totals that blocks pass on. Each half of a word travels with its own mark of arrival, so
 /// that neither side needs a fence. Adding it to zero reaches busy readers sooner than a store.
-struct Board<'a, A> {
+struct TileTotals<'a, A> {
     words: Out<'a, u64>,
     tiles: usize,
-    totals: PhantomData<A>,
+    values: PhantomData<A>,
 }
 
-impl<A: Element> Board<'_, A> {
+impl<A: Element> TileTotals<'_, A> {
     const ARRIVED: u64 = 1 << 32;
 
     /// Level k starts `2 * tiles >> k` places before the end, and has at most `tiles >> 4 k` members.
@@ -91,7 +92,7 @@ impl<A: Element> Board<'_, A> {
         total.map_words(&mut |word| {
             for half in [word % Self::ARRIVED, word / Self::ARRIVED] {
                 thread.watch().atomic(place);
-                // SAFETY: the caller's duty; only atomic accesses reach the board.
+                // SAFETY: the caller's duty; only atomic accesses reach these words.
                 unsafe { atomic::add(place, Self::ARRIVED | half) };
                 place = place.wrapping_add(1);
             }
@@ -104,10 +105,11 @@ impl<A: Element> Board<'_, A> {
     #[inline(always)]
     unsafe fn wait(&self, thread: Thread, level: usize, member: usize) -> A {
         loop {
-            let (mut place, mut arrived) = (self.place(level, member), Self::ARRIVED);
+            let mut place = self.place(level, member);
+            let mut arrived = Self::ARRIVED;
             let total = A::ZERO.map_words(&mut |_| {
                 thread.watch().atomic(place.cast::<[u64; 2]>());
-                // SAFETY: the caller's duty; only atomic accesses reach the board.
+                // SAFETY: the caller's duty; only atomic accesses reach these words.
                 let (low, high) = unsafe { (atomic::load(place), atomic::load(place.add(1))) };
                 (place, arrived) = (place.wrapping_add(2), arrived & low & high);
                 (low % Self::ARRIVED) | high << 32
@@ -123,7 +125,8 @@ impl<A: Element> Board<'_, A> {
     /// upper levels with the prefixes of the earlier siblings.
     #[inline(always)]
     fn exchange(&self, rows: &Rows<A>, tile: usize, mut total: A, join: impl Fn(A, A) -> A + Copy) {
-        let (thread, me) = (rows.0, rows.0.index());
+        let thread = rows.0;
+        let me = rows.0.index();
         let member = |level: usize| tile >> (4 * level);
         let ended = (tile.trailing_ones() as usize / 4).min(UPPER - 1);
         for lowest in 0..ended + 1 {
@@ -133,7 +136,8 @@ impl<A: Element> Board<'_, A> {
                 unsafe { self.post(thread, lowest, member(lowest), total) };
             }
             thread.warp_barrier();
-            let (level, sibling) = (lowest + me / RADIX, me % RADIX);
+            let level = lowest + me / RADIX;
+            let sibling = me % RADIX;
             if me / RADIX < levels && sibling < member(level) % RADIX {
                 // SAFETY: an earlier sibling.
                 let theirs = unsafe { self.wait(thread, level, member(level) / RADIX * RADIX + sibling) };
@@ -161,17 +165,22 @@ pub fn in_one_pass<A: Element, T: Element>(
     mut scratch: Scratch,
 ) -> Outcome<bool> {
     const { assert!(GROUPS == 2 * BLOCK_THREADS) };
-    let (lane, thread, me) = (&team.lane(), team.thread, team.thread.index());
+    let lane = &team.lane();
+    let thread = team.thread;
+    let me = team.thread.index();
     let len = out.len().min(source.len());
-    let (mut out, tiles, rows) = (out.slice(0, len), len.div_ceil(TILE), Rows::<A>(thread, PhantomData));
+    let mut out = out.slice(0, len);
+    let tiles = len.div_ceil(TILE);
+    let rows = Rows::<A>(thread, PhantomData);
     let words = scratch.take(if tiles > 1 { 4 * tiles * A::WORDS } else { 0 })?;
-    let mut board = Board { words, tiles, totals: PhantomData };
+    let mut totals = TileTotals { words, tiles, values: PhantomData };
     if tiles > 1 {
-        team.fill(&mut board.words, 1, |_, _| 0);
+        team.fill(&mut totals.words, 1, |_, _| 0);
     }
     let mut finite = true;
     for tile in team.my_tiles(tiles) {
-        let (first, count) = (tile * GROUPS, GROUPS.min((len - tile * TILE).div_ceil(GROUP)));
+        let first = tile * GROUPS;
+        let count = GROUPS.min((len - tile * TILE).div_ceil(GROUP));
         let mut groups: [[A; GROUP]; 2] = unrolled(
             #[inline(always)]
             |half| load_group(lane, source, (first + (half * BLOCK_THREADS + me).min(count - 1)) * GROUP),
@@ -189,7 +198,7 @@ pub fn in_one_pass<A: Element, T: Element>(
         thread.warp_barrier();
         let total = if me == 0 { rows.accumulate(RADIX, count.div_ceil(RADIX), join) } else { A::ZERO };
         if tiles > 1 {
-            board.exchange(&rows, tile, total, join);
+            totals.exchange(&rows, tile, total, join);
         }
         thread.block_barrier();
         groups = unrolled(

@@ -2,7 +2,7 @@
 //! Neighbouring threads take neighbouring columns, and nothing passes through shared memory.
 
 use super::{DeviceTeam, WARP};
-use crate::arch::{fma, unroll_on_device as unroll, unrolled};
+use crate::arch::{fma, unroll_on_device as unroll, unrolled_on_device as unrolled};
 use crate::memory::{Mat, MatOut};
 use crate::team::{GROUP, Product, Team};
 
@@ -13,8 +13,11 @@ const COLUMNS: usize = 4;
 /// `a` and `b` cover `out`, and have eight inner indices.
 #[inline(never)]
 pub fn shallow_product(team: &DeviceTeam, out: &MatOut, a: Mat, b: Mat, mode: Product) {
-    let (height, width, out) = (out.rows(), out.columns(), out.view());
-    let (across, sign) = (width.div_ceil(COLUMNS * WARP).max(1), u64::from(mode == Product::Subtract) << 63);
+    let height = out.rows();
+    let width = out.columns();
+    let out = out.view();
+    let across = width.div_ceil(COLUMNS * WARP).max(1);
+    let sign = u64::from(mode == Product::Subtract) << 63;
     team.visit(
         height.div_ceil(ROWS) * across * WARP,
         ROWS * COLUMNS * GROUP,

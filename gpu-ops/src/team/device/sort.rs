@@ -6,7 +6,7 @@
 use core::marker::PhantomData;
 
 use super::DeviceTeam;
-use crate::arch::{Thread, unroll, unroll_on_device, unrolled};
+use crate::arch::{Thread, unroll_on_device as unroll, unrolled_on_device as unrolled};
 use crate::bisection::merge_split;
 use crate::memory::{Element, In, Out, Scratch};
 use crate::outcome::Outcome;
@@ -59,7 +59,8 @@ impl<T: Element, const ITEMS: usize> Tile<T, ITEMS> {
     /// Copies the first `len` elements to `to`, from `first` on.
     #[inline(always)]
     fn store(&self, lane: &Lane, to: &mut Out<T>, first: usize, len: usize) {
-        let (me, mut to) = (self.thread.index(), to.slice(first, len));
+        let me = self.thread.index();
+        let mut to = to.slice(first, len);
         let values: [T; ITEMS] = unrolled(|k| self.get(k * BLOCK_THREADS + me));
         unroll::<ITEMS>(
             #[inline(always)]
@@ -109,14 +110,15 @@ impl<T: Element, const ITEMS: usize> Tile<T, ITEMS> {
         let mine = self.thread.index() * ITEMS;
         if mine < len {
             // Odd-even transposition in registers. Bit k says whether items k and k + 1 may swap.
-            let (count, within) = (ITEMS.min(len - mine), segment.min(ITEMS) - 1);
+            let count = ITEMS.min(len - mine);
+            let within = segment.min(ITEMS) - 1;
             let mut joined = (1_u32 << (count - 1)) - 1;
             if within + 1 < ITEMS {
                 (0..ITEMS).filter(|k| k & within == within).for_each(|last| joined &= !(1 << last));
             }
             let mut values: [T; ITEMS] = unrolled(|k| self.get(mine + k));
             for _ in 0..count.min(segment).div_ceil(2) {
-                unroll_on_device::<ITEMS>(
+                unroll::<ITEMS>(
                     #[inline(always)]
                     |step| {
                         let k = 2 * step % ITEMS + 2 * step / ITEMS;
@@ -164,17 +166,21 @@ pub fn merge_sort<T: Element, const ITEMS: usize>(
     splits: Out<u32>,
 ) {
     const { assert!(size_of::<T>() <= 32 && BLOCK_THREADS * 5 * 32 <= TILE_BYTES) };
-    let (lane, len, tile_len) = (&team.lane(), data.len(), Tile::<T, ITEMS>::LEN);
+    let lane = &team.lane();
+    let len = data.len();
+    let tile_len = Tile::<T, ITEMS>::LEN;
     let tile = Tile::<T, ITEMS> { thread: team.thread, elements: PhantomData };
-    let (tiles, segment) = (len.div_ceil(tile_len), segment.min(len.next_power_of_two()).max(1));
-    let (home, mut splits) = (data.address(), splits.take(tiles));
+    let tiles = len.div_ceil(tile_len);
+    let segment = segment.min(len.next_power_of_two()).max(1);
+    let original = data.address();
+    let mut splits = splits.take(tiles);
     let (mut from, mut to) = (data.reborrow(), spare.reborrow());
     // The last pass must end in `data`.
     if (segment / tile_len).max(1).ilog2() % 2 == 1 {
         (from, to) = (to, from);
     }
     // SAFETY: a block reads a tile of `data` before it writes that tile, and touches no other.
-    let unsorted = unsafe { In::from_raw(home, len) };
+    let unsorted = unsafe { In::from_raw(original, len) };
     for first in team.my_tiles(tiles).map(|index| index * tile_len) {
         let count = tile_len.min(len - first);
         tile.load(count, |index| unsorted.at(lane, first + index));
@@ -196,12 +202,15 @@ pub fn merge_sort<T: Element, const ITEMS: usize>(
             merge_split(middle - first, end - middle, index * tile_len - first, right_is_less) as u32
         });
         for index in team.my_tiles(tiles) {
-            let ((first, middle, end), start) = (pair(index), index * tile_len);
+            let (first, middle, end) = pair(index);
+            let start = index * tile_len;
             let count = tile_len.min(end - start);
             let skipped = splits.at(lane, index) as usize;
             let upto =
                 if start + count == end { middle - first } else { splits.at(lane, index + 1) as usize };
-            let (left, right, lefts) = (first + skipped, middle + start - first - skipped, upto - skipped);
+            let left = first + skipped;
+            let right = middle + start - first - skipped;
+            let lefts = upto - skipped;
             tile.load(count, |k| source.at(lane, if k < lefts { left + k } else { right + k - lefts }));
             tile.merge(0, lefts.min(count), count, |a, b| less(lane, a, b));
             tile.store(lane, &mut to, start, count);

@@ -63,7 +63,8 @@ pub fn beta_rest(a: f64, b: f64) -> f64 {
 /// if the argument is negative.
 fn between_poles(high: f64, low: f64) -> (f64, bool) {
     let pole = round_ties_even(high);
-    let (t, even) = ((high - pole) + low, round_ties_even(0.5 * pole) == 0.5 * pole);
+    let t = (high - pole) + low;
+    let even = round_ties_even(0.5 * pole) == 0.5 * pole;
     (t, t != 0.0 && even == (t > 0.0))
 }
 
@@ -78,7 +79,8 @@ fn is_pole(x: f64) -> bool {
 /// A polynomial as two chains of `fma` in x^2, which overlap.
 #[inline(always)]
 fn fused_polynomial(coefficients: &[u64], x: f64) -> f64 {
-    let (square, mut chains) = (x * x, [0.0; 2]);
+    let square = x * x;
+    let mut chains = [0.0; 2];
     unroll::<16>(
         #[inline(always)]
         |k| {
@@ -103,7 +105,8 @@ pub fn positive_log_gamma(x: f64) -> (f64, bool) {
         #[inline(always)]
         |k| product *= if (k + 2) as f64 + 0.5 < nearest { t + (k + 2) as f64 } else { 1.0 },
     );
-    let (logarithm, inverse) = (ln(if x < LARGE { product } else { x }), 1.0 / x);
+    let logarithm = ln(if x < LARGE { product } else { x });
+    let inverse = 1.0 / x;
     let small = fma(t, fused_polynomial(&TAYLOR, t), if nearest < 2.0 { 0.0 - logarithm } else { logarithm });
     let rest =
         fma(inverse, fused_polynomial(&STIRLING, inverse * inverse), f64::from_bits(HALF_LN_TAU) - 0.5);
@@ -141,10 +144,13 @@ pub fn log_factorial(a: f64) -> f64 {
 /// ln(Gamma(b + a) / (Gamma(b) b^a)) for a large b and an a that is not, with an error in proportion to a.
 #[inline(never)]
 pub fn log_rising_excess(a: f64, b: f64) -> f64 {
-    let (share, ratio) = (a / b, b / (a + b));
+    let share = a / b;
+    let ratio = b / (a + b);
     let slope = if share > 0.0 { log1p(share) / share } else { 1.0 };
     // Term k of Stirling's series falls by the factor ratio^m, and 1 - ratio^m has 1 - ratio as a factor.
-    let (mut fall, mut geometric, mut power) = (0.0, 1.0, 1.0 / b);
+    let mut fall = 0.0;
+    let mut geometric = 1.0;
+    let mut power = 1.0 / b;
     for coefficient in STIRLING {
         fall += f64::from_bits(coefficient) * power * geometric;
         (geometric, power) = (1.0 + ratio + ratio * ratio * geometric, power / (b * b));
@@ -185,7 +191,8 @@ pub fn beta(a: f64, b: f64) -> f64 {
     if a > 0.0 {
         return exp(log_beta(a, b));
     }
-    let ((sum, error), sine_of) = (two_sum(a, b), |x| sine(between_poles(x, 0.0).0));
+    let (sum, error) = two_sum(a, b);
+    let sine_of = |x| sine(between_poles(x, 0.0).0);
     // Here a product of an argument and its sine could underflow.
     if a > -TINY || -TINY < b && b < 0.0 {
         return if -a < b { sum / b / a } else { sum / a / b + 0.0 };

@@ -48,7 +48,8 @@ pub fn regularized_beta(x: f64, a: f64, b: f64) -> f64 {
     if x == 0.0 || x == 1.0 {
         return x.abs();
     }
-    let ((y, y_error), (product, product_error)) = (two_sum(1.0, -x), two_product(b, x));
+    let (y, y_error) = two_sum(1.0, -x);
+    let (product, product_error) = two_product(b, x);
     let gap = fma(a, y, -product) + (a * y_error - product_error);
     let (lower, upper) = (End { shape: a, distance: x }, End { shape: b, distance: y });
     let mirrored = Tail { near: upper, far: lower, gap: -gap };
@@ -94,11 +95,14 @@ impl Tail {
 
     #[inline(never)]
     fn integral(self) -> f64 {
-        let (a, b, deviation) = (self.near.shape, self.far.shape, sqrt(self.variance()));
+        let a = self.near.shape;
+        let b = self.far.shape;
+        let deviation = sqrt(self.variance());
         if minimum(a, b) < NEARLY_NORMAL || self.gap >= CENTRE * deviation {
             return self.by_fraction();
         }
-        let (alpha, beta) = (deviation / a, deviation / b);
+        let alpha = deviation / a;
+        let beta = deviation / b;
         let anchor = Self {
             near: End { shape: a, distance: (1.0 - CENTRE * alpha) / (1.0 + b / a) },
             far: End { shape: b, distance: (1.0 + CENTRE * beta) / (1.0 + a / b) },
@@ -106,8 +110,11 @@ impl Tail {
         };
         // At u deviations the density is in proportion to (1 - alpha u)^(a - 1) (1 + beta u)^(b - 1),
         // whose differential equation gives each coefficient from the two before it.
-        let (u, mut area) = (self.gap / deviation, 0.0);
-        let (mut earlier, mut coefficient, mut powers) = (0.0, 1.0, (CENTRE, u));
+        let u = self.gap / deviation;
+        let mut area = 0.0;
+        let mut earlier = 0.0;
+        let mut coefficient = 1.0;
+        let mut powers = (CENTRE, u);
         for n in (1..64).map(f64::from) {
             area += coefficient * (powers.0 - powers.1) / n;
             (earlier, coefficient) =
@@ -119,7 +126,8 @@ impl Tail {
 
     /// x^a y^b (a + 1) / (a B(a, b)), as a logarithm and a factor.
     fn kernel(self) -> (f64, f64) {
-        let (End { shape: a, distance: x }, End { shape: b, distance: y }) = (self.near, self.far);
+        let End { shape: a, distance: x } = self.near;
+        let End { shape: b, distance: y } = self.far;
         if minimum(a, b) >= LARGE {
             let deficit = a * log_deficit(-self.gap / a, x * (1.0 + b / a))
                 + b * log_deficit(self.gap / b, y * (1.0 + a / b));
@@ -135,9 +143,12 @@ impl Tail {
     /// Steed's forward evaluation. Each level is divided by `unit`, so that huge shapes stay in range.
     #[inline(never)]
     fn by_fraction(self) -> f64 {
-        let (End { shape: a, distance: x }, End { shape: b, distance: y }) = (self.near, self.far);
+        let End { shape: a, distance: x } = self.near;
+        let End { shape: b, distance: y } = self.far;
         let unit = self.gap + 2.0;
-        let (mut total, mut term, mut reciprocal) = ((self.gap + 1.0) / unit, 0.0, 0.0);
+        let mut total = (self.gap + 1.0) / unit;
+        let mut term = 0.0;
+        let mut reciprocal = 0.0;
         for m in (1..MAX_TERMS).map(f64::from) {
             let (earlier, later) = (a + (2.0 * m - 1.0), a + (2.0 * m + 1.0));
             let shared = (b - m) * x / earlier * m;
@@ -158,8 +169,10 @@ impl Tail {
 
     /// One less the integral, for a < 1. Then x < 2 / 3 and b x < 2, so the series converges fast.
     fn complement_by_series(self) -> f64 {
-        let (End { shape: a, distance: x }, b) = (self.near, self.far.shape);
-        let (mut sum, mut term) = (0.0, 1.0);
+        let End { shape: a, distance: x } = self.near;
+        let b = self.far.shape;
+        let mut sum = 0.0;
+        let mut term = 1.0;
         for n in (1..MAX_TERMS).map(f64::from) {
             term *= (n - b) * x / n;
             sum += term / (a + n);

@@ -85,30 +85,28 @@ operations! {
     #[invalid("some x_i is a pole, or Gamma(x_i) < 0")]
     #[cases("[0.5, 1, -1.5] => ~[0.5723649429247001, 0, 0.860047015376481]", "[1, -2] => invalid")]
     #[samples(x = Positive)]
-    fn log_gamma_vector(x: Vector[n]) -> Vector[n] { each gamma::positive_log_gamma(x) => gamma::log_gamma(x) }
+    fn log_gamma_vector(x: Vector[n]) -> Vector[n] { each as log_gamma }
 
     /// `special.log-gamma` of each element.
     #[operation("vector.log-gamma@2", family = 14, opcode = 1029, Stable, "O(n)")]
     #[invalid("some x_i is 0 or a negative whole number")]
     #[cases("[0.5, 1, -0.5] => ~[0.5723649429247001, 0, 1.2655121234846454]", "[1, -2] => invalid")]
     #[samples(x = Between(-1.1, 100.0))]
-    fn log_gamma_vector_2(x: Vector[n]) -> Vector[n] {
-        each gamma::positive_log_gamma(x) => gamma::log_abs_gamma(x)
-    }
+    fn log_gamma_vector_2(x: Vector[n]) -> Vector[n] { each as log_gamma_2 }
 
     /// `special.beta` of each a_i and b_i.
     #[operation("vector.beta@1", family = 14, opcode = 28, Stable, "O(n)")]
     #[invalid("some a_i and b_i have no result")]
     #[cases("[3, 0.5], [4, 0.5] => ~[0.016666666666666666, 3.141592653589793]", "[0], [1] => invalid")]
     #[samples(a = Between(0.01, 50.0), b = Between(0.01, 50.0))]
-    fn beta_vector(a: Vector[n], b: Vector[n]) -> Vector[n] { each gamma::positive_beta(a, b) }
+    fn beta_vector(a: Vector[n], b: Vector[n]) -> Vector[n] { each as beta }
 
     /// `special.beta` of each a_i and b_i.
     #[operation("vector.beta@2", family = 14, opcode = 1028, Stable, "O(n)")]
     #[invalid("some a_i or b_i is 0 or a negative whole number")]
     #[cases("[3, -0.5], [4, 1] => ~[0.016666666666666666, -2]", "[0], [1] => invalid")]
     #[samples(a = Between(-10.1, 50.0), b = Between(-10.1, 50.0))]
-    fn beta_vector_2(a: Vector[n], b: Vector[n]) -> Vector[n] { each gamma::beta(a, b) }
+    fn beta_vector_2(a: Vector[n], b: Vector[n]) -> Vector[n] { each as beta_2 }
 
     /// `special.regularized-incomplete-beta` of each x_i, a_i and b_i.
     #[operation("vector.regularized-incomplete-beta@1", family = 14, opcode = 30, Stable, "O(n)")]
@@ -119,6 +117,6 @@ operations! {
     )]
     #[samples(x = Between(0.0, 1.0), a = Positive, b = Positive)]
     fn regularized_incomplete_beta_vector(x: Vector[n], a: Vector[n], b: Vector[n]) -> Vector[n] {
-        each incomplete::regularized_beta(x, a, b)
+        each as regularized_incomplete_beta
     }
 }

@@ -33,7 +33,8 @@ pub fn transform(
         Some(0) => team.single(|lane| out.set(lane, 0, input.at(lane, 0))),
         Some(passes) => {
             let roots = Roots::new(team, n, &mut scratch)?;
-            let (home, spare) = (out.reborrow(), scratch.take(n)?);
+            let home = out.reborrow();
+            let spare = scratch.take(n)?;
             let (mut data, mut spare) = if passes % 2 == 0 { (home, spare) } else { (spare, home) };
             stockham(team, Some(input), &mut data, &mut spare, roots);
         }
@@ -45,9 +46,12 @@ pub fn transform(
 fn bluestein(team: &impl Team, out: &mut Out<Complex>, input: Signal, mut scratch: Scratch) -> Outcome<()> {
     const ZERO: Complex = Complex::new(0.0, 0.0);
     let (n, len) = (out.len(), padded(out.len()));
-    let (roots, shifts) = (Roots::new(team, len, &mut scratch)?, Roots::new(team, 2 * len, &mut scratch)?);
+    let roots = Roots::new(team, len, &mut scratch)?;
+    let shifts = Roots::new(team, 2 * len, &mut scratch)?;
     let chirps = Roots::new(team, 2 * n, &mut scratch)?;
-    let (mut signal, mut filter, mut spare) = (scratch.take(len)?, scratch.take(len)?, scratch.take(len)?);
+    let mut signal = scratch.take(len)?;
+    let mut filter = scratch.take(len)?;
+    let mut spare = scratch.take(len)?;
     for odd in [false, true] {
         team.each(
             (signal.chunks(1), filter.chunks(1)),
@@ -69,7 +73,8 @@ fn bluestein(team: &impl Team, out: &mut Out<Complex>, input: Signal, mut scratc
         );
         stockham(team, None, &mut filter, &mut spare, roots);
         convolve_cyclically(team, &mut signal, &mut spare, Some(filter.view()), roots);
-        let (signal, count) = (signal.view(), 2.0 * len as f64);
+        let signal = signal.view();
+        let count = 2.0 * len as f64;
         team.each(
             out.chunks(1),
             32,

@@ -9,7 +9,6 @@
 use super::roots::Roots;
 use super::stockham::{convolve_cyclically, padded, padded_bound, stockham};
 use crate::Complex;
-use crate::algorithms::groups::{read_group, write_group};
 use crate::algorithms::norms::{Norm, scaled_norm};
 use crate::arch::{fma, unroll, unrolled};
 use crate::declare::plan::Size;
@@ -17,6 +16,7 @@ use crate::declare::prelude::*;
 use crate::math::bits::{exponent, power_of_two};
 use crate::ops::vector::rolling_products::eight_dots;
 use crate::team::GROUP;
+use crate::team::groups::{read_group, write_group};
 
 /// The longest operand that always takes direct sums.
 const SHORT: usize = 128;
@@ -42,17 +42,20 @@ pub fn convolution_work(n: Size, m: Size) -> Size {
 
 /// A power of two that may lie beyond the range, as two factors.
 #[derive(Clone, Copy)]
-struct Scale(f64, f64);
+struct Scale {
+    first: f64,
+    second: f64,
+}
 
 impl Scale {
     fn new(exponent: i32) -> Self {
         let exponent = exponent.clamp(-2044, 2044);
-        Self(power_of_two(exponent / 2), power_of_two(exponent - exponent / 2))
+        Self { first: power_of_two(exponent / 2), second: power_of_two(exponent - exponent / 2) }
     }
 
     #[inline(always)]
     fn of(self, x: f64) -> f64 {
-        x * self.0 * self.1
+        x * self.first * self.second
     }
 }
 
@@ -77,9 +80,10 @@ pub fn convolve(team: &impl Team, mut out: Out, x: In, y: In, mut scratch: Scrat
         finite(direct(team, &mut out, Fill::Checked, long, short, excess))?;
         return out.finite();
     }
-    let (long, short) =
-        (Scaled(long, Scale::new(-long_exponent)), Scaled(short, Scale::new(-short_exponent)));
-    let (block, unscale) = ((4 * short.0.len()).next_power_of_two(), Scale::new(total));
+    let long = Scaled { values: long, scale: Scale::new(-long_exponent) };
+    let short = Scaled { values: short, scale: Scale::new(-short_exponent) };
+    let block = (4 * short.values.len()).next_power_of_two();
+    let unscale = Scale::new(total);
     if block <= LARGEST_BLOCK && 4 * block <= out.len() {
         in_blocks(team, &mut out, (long, short), block, unscale, scratch)?;
         return out.checked(team);
@@ -87,7 +91,8 @@ pub fn convolve(team: &impl Team, mut out: Out, x: In, y: In, mut scratch: Scrat
     // The imaginary part of (x + i y) * (x + i y) is 2 x * y. Equal lengths keep its error in proportion.
     let len = padded(out.len());
     let roots = Roots::new(team, len, &mut scratch)?;
-    let (mut data, mut spare) = (scratch.take(len)?, scratch.take(len)?);
+    let mut data = scratch.take(len)?;
+    let mut spare = scratch.take(len)?;
     pack(team, &mut data, (long, 0), (short, 0));
     convolve_cyclically(team, &mut data, &mut spare, None, roots);
     team.emit(out, data.view(), move |z| unscale.of(z.im / (-2.0 * len as f64)))
@@ -130,14 +135,18 @@ pub fn convolve_directly(
 
 /// An operand, and the scale that brings its Euclidean length near 1.
 #[derive(Clone, Copy)]
-struct Scaled<'a>(In<'a>, Scale);
+struct Scaled<'a> {
+    values: In<'a>,
+    scale: Scale,
+}
 
 /// Fills the real and the imaginary parts, each with an operand from an index on, which may wrap below 0.
 #[inline(never)]
 fn pack(team: &impl Team, data: &mut Out<Complex>, re: (Scaled, usize), im: (Scaled, usize)) {
     team.fill(data, 2, move |lane, j| {
-        let part =
-            |(Scaled(x, scale), first): (Scaled, usize)| scale.of(or_zero(lane, x, first.wrapping_add(j)));
+        let part = |(Scaled { values, scale }, first): (Scaled, usize)| {
+            scale.of(or_zero(lane, values, first.wrapping_add(j)))
+        };
         Complex::new(part(re), part(im))
     });
 }
@@ -152,17 +161,22 @@ fn in_blocks(
     unscale: Scale,
     mut scratch: Scratch,
 ) -> Outcome<()> {
-    let (roots, overlap) = (Roots::new(team, len, &mut scratch)?, short.0.len() - 1);
-    let (mut filter, mut spare) = (scratch.take(len)?, scratch.take(len)?);
+    let roots = Roots::new(team, len, &mut scratch)?;
+    let overlap = short.values.len() - 1;
+    let mut filter = scratch.take(len)?;
+    let mut spare = scratch.take(len)?;
     pack(team, &mut filter, (short, 0), (short, len));
     stockham(team, None, &mut filter, &mut spare, roots);
-    let (filter, step, share) = (filter.view(), len - overlap, 1.0 / len as f64);
+    let filter = filter.view();
+    let step = len - overlap;
+    let share = 1.0 / len as f64;
     let mut buffers = scratch.take(out.len().div_ceil((2 * step).max(1)) * 2 * len)?;
     team.segments(
         (out.chunks(2 * step), buffers.chunks(2 * len)),
         64 * len,
         move |team, k, (mut out, buffers)| {
-            let ((mut data, mut spare), first) = (buffers.split(len), (2 * step * k).wrapping_sub(overlap));
+            let (mut data, mut spare) = buffers.split(len);
+            let first = (2 * step * k).wrapping_sub(overlap);
             pack(team, &mut data, (long, first), (long, first.wrapping_add(step)));
             convolve_cyclically(team, &mut data, &mut spare, Some(filter), roots);
             let data = data.view().skip(overlap);
@@ -187,14 +201,15 @@ fn direct(team: &impl Team, out: &mut Out, mode: Fill, long: In, short: In, exce
         mode,
         #[inline(always)]
         move |lane, g| {
-            let (first, mut sums) = (g * GROUP, [0.0; GROUP]);
+            let first = g * GROUP;
+            let mut sums = [0.0; GROUP];
             let mut values: [f64; GROUP] = unrolled(
                 #[inline(always)]
                 |k| or_zero(lane, long, first + k),
             );
             for j in 0..short.len() {
-                let (weight, earlier) =
-                    (down.of(short.at(lane, j)), or_zero(lane, long, first.wrapping_sub(j + 1)));
+                let weight = down.of(short.at(lane, j));
+                let earlier = or_zero(lane, long, first.wrapping_sub(j + 1));
                 unroll::<GROUP>(
                     #[inline(always)]
                     |k| sums[k] = fma(values[k], weight, sums[k]),
@@ -219,8 +234,11 @@ fn long_direct(
     excess: i32,
     mut scratch: Scratch,
 ) -> Outcome<bool> {
-    let (down, up, margin) = (Scale::new(-excess), Scale::new(excess), short.len() - 1);
-    let (mut framed, mut weights) = (scratch.take(long.len() + 2 * margin)?, scratch.take(short.len())?);
+    let down = Scale::new(-excess);
+    let up = Scale::new(excess);
+    let margin = short.len() - 1;
+    let mut framed = scratch.take(long.len() + 2 * margin)?;
+    let mut weights = scratch.take(short.len())?;
     team.fill(&mut framed, 1, move |lane, i| or_zero(lane, long, i.wrapping_sub(margin)));
     team.fill(&mut weights, 1, move |lane, j| down.of(short.at(lane, margin - j)));
     let (framed, weights) = (framed.view(), weights.view());

@@ -134,14 +134,17 @@ fn forward(
     mirrored: bool,
     mut scratch: Scratch,
 ) -> Outcome<Done> {
-    let (n, exponent) = (x.len(), extreme_exponent(largest_of(team, x)));
+    let n = x.len();
+    let exponent = extreme_exponent(largest_of(team, x));
     // The even and the odd elements ride as the two parts of one transform of half the length.
-    let (half, paired) = (n / 2, n % 2 == 0);
+    let half = n / 2;
+    let paired = n.is_multiple_of(2);
     let elements =
         if paired { Elements::Complex { z: x.paired(), reversed: false } } else { Elements::Real(x) };
     let input = Signal { elements, factor: power_of_two(-exponent) };
     if paired {
-        let (roots, mut packed) = (Roots::new(team, n, &mut scratch)?, scratch.take(half)?);
+        let roots = Roots::new(team, n, &mut scratch)?;
+        let mut packed = scratch.take(half)?;
         transform(team, &mut packed, input, scratch)?;
         let packed = packed.view();
         team.each(
@@ -149,7 +152,8 @@ fn forward(
             16,
             #[inline(always)]
             move |lane, k, mut column| {
-                let (z, mirror) = (packed.at(lane, k), packed.at(lane, if k == 0 { 0 } else { half - k }));
+                let z = packed.at(lane, k);
+                let mirror = packed.at(lane, if k == 0 { 0 } else { half - k });
                 // Mirrored roots make X_(n-k) the conjugate of X_k in every bit.
                 let Complex { re, im } = roots.at(lane, k.min(half - k));
                 let root = match (2 * k).cmp(&half) {
@@ -177,8 +181,8 @@ fn inverse(
     symmetry: Symmetry,
     scratch: Scratch,
 ) -> Outcome<Done> {
-    let (n, exponent) =
-        (z.len() as f64, extreme_exponent(largest_magnitude(team, z.map(Complex::larger_part))));
+    let n = z.len() as f64;
+    let exponent = extreme_exponent(largest_magnitude(team, z.map(Complex::larger_part)));
     // A power of two can divide beforehand, which saves a pass.
     let (factor, divisor) = if z.len().is_power_of_two() && exponent == 0 {
         (1.0 / n, 1.0)

@@ -33,7 +33,8 @@ fn series<const FIRST: usize>(square: f64) -> f64 {
 #[inline(never)]
 pub fn root(k: usize, order: usize, offset: f64) -> Complex {
     let quarters = (4 * k + order / 2) / order.max(1);
-    let (numerator, order) = (((4 * k) as i64 - (quarters * order) as i64) as f64, order as f64);
+    let numerator = ((4 * k) as i64 - (quarters * order) as i64) as f64;
+    let order = order as f64;
     let share = numerator / order;
     let (angle, error) = two_product(share, FRAC_PI_2);
     let low = error + share * QUARTER_TURN_LOW + fma(-share, order, numerator) / order * FRAC_PI_2;

@@ -13,7 +13,6 @@ use crate::Complex;
 use crate::arch::{fma, unroll, unrolled};
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
-use crate::team::device::DeviceTeam;
 
 /// The radix of the next pass, or 1 if `len` has no small factor. Sixteens come last, which keeps
 /// the strides before them whole cache lines.
@@ -27,18 +26,19 @@ fn radix(len: usize) -> usize {
     }
 }
 
-/// The GPU, if it joins the next pass over `len` with a sixteen. An eight joins only the odd one out.
+/// Whether the team joins the next pass over `len` with a sixteen. An eight joins only the odd one out.
 #[inline(always)]
-fn joiner(team: &impl Team, len: usize) -> Option<&DeviceTeam> {
-    let (radix, bits) = (radix(len), len.trailing_zeros());
-    team.on_gpu().filter(|_| (radix == 16 && bits >= 8) || (radix == 8 && bits % 8 == 7))
+fn joins<T: Team>(len: usize) -> bool {
+    let radix = radix(len);
+    let bits = len.trailing_zeros();
+    T::TUNING.joins_fourier_passes && ((radix == 16 && bits >= 8) || (radix == 8 && bits % 8 == 7))
 }
 
 /// How many passes over memory [`stockham`] makes, if it takes this length.
-pub fn passes(team: &impl Team, mut len: usize) -> Option<u32> {
+pub fn passes<T: Team>(_: &T, mut len: usize) -> Option<u32> {
     let mut passes = 0;
     while len > 1 && radix(len) > 1 {
-        let joined = if joiner(team, len).is_some() { 16 } else { 1 };
+        let joined = if joins::<T>(len) { 16 } else { 1 };
         (len, passes) = (len / radix(len).max(1) / joined, passes + 1);
     }
     (len == 1).then_some(passes)
@@ -63,8 +63,8 @@ pub fn padded_bound(len: Size) -> Size {
     clippy::redundant_closure,
     reason = "only a closure can be forced into the loop, where `fma` is one instruction"
 )]
-pub fn stockham<'a>(
-    team: &impl Team,
+pub fn stockham<'a, T: Team>(
+    team: &T,
     input: Option<Signal>,
     data: &mut Out<'a, Complex>,
     spare: &mut Out<'a, Complex>,
@@ -74,42 +74,43 @@ pub fn stockham<'a>(
     while stride > 1 && radix(stride) > 1 {
         let radix = radix(stride).max(1);
         let from = input.filter(|_| stride == data.len()).unwrap_or(Signal::stored(data.view()));
-        let gpu = joiner(team, stride);
-        stride /= if gpu.is_some() { 16 * radix } else { radix }.max(1);
+        let joined = joins::<T>(stride);
+        stride /= if joined { 16 * radix } else { radix }.max(1);
         let step = (from, stride, roots);
-        match (radix, gpu) {
-            (16, Some(gpu)) => joined_pass(
-                gpu,
-                spare,
-                step,
-                #[inline(always)]
-                |z| sixteen(z),
-            ),
-            (_, Some(gpu)) => joined_pass(
-                gpu,
-                spare,
-                step,
-                #[inline(always)]
-                |z| eight(z),
-            ),
-            (16, _) => pass(
+        match radix {
+            // The constant spares other teams the compiling of joined passes.
+            16 if const { T::TUNING.joins_fourier_passes } && joined => joined_pass(
                 team,
                 spare,
                 step,
                 #[inline(always)]
                 |z| sixteen(z),
             ),
-            (8, _) => pass(
+            _ if const { T::TUNING.joins_fourier_passes } && joined => joined_pass(
                 team,
                 spare,
                 step,
                 #[inline(always)]
                 |z| eight(z),
             ),
-            (4, _) => pass(team, spare, step, four),
-            (2, _) => pass(team, spare, step, |[a, b]| [a.plus(b), a.minus(b)]),
-            (3, _) => odd_pass::<3>(team, spare, step),
-            (5, _) => odd_pass::<5>(team, spare, step),
+            16 => pass(
+                team,
+                spare,
+                step,
+                #[inline(always)]
+                |z| sixteen(z),
+            ),
+            8 => pass(
+                team,
+                spare,
+                step,
+                #[inline(always)]
+                |z| eight(z),
+            ),
+            4 => pass(team, spare, step, four),
+            2 => pass(team, spare, step, |[a, b]| [a.plus(b), a.minus(b)]),
+            3 => odd_pass::<3>(team, spare, step),
+            5 => odd_pass::<5>(team, spare, step),
             _ => odd_pass::<7>(team, spare, step),
         }
         core::mem::swap(data, spare);
@@ -161,13 +162,13 @@ fn pass<const RADIX: usize>(
 /// A pass, and the pass of radix 16 after it. The stride is that of the second, a power of two.
 #[inline(never)]
 fn joined_pass<const RADIX: usize>(
-    gpu: &DeviceTeam,
+    team: &impl Team,
     to: &mut Out<Complex>,
     (from, stride, roots): (Signal, usize, Roots),
     butterfly: impl Fn([Complex; RADIX]) -> [Complex; RADIX] + Copy + Sync,
 ) {
     let sets = to.len() / (16 * RADIX);
-    gpu.two_passes(
+    team.two_passes(
         &mut to.matrix(16 * RADIX, sets),
         #[inline(always)]
         move |lane, set, r| {
@@ -218,7 +219,8 @@ fn twiddled<const RADIX: usize>(
 
 #[inline(always)]
 fn four([a, b, c, d]: [Complex; 4]) -> [Complex; 4] {
-    let (even, odd) = ([a.plus(c), a.minus(c)], [b.plus(d), b.minus(d).times_minus_i()]);
+    let even = [a.plus(c), a.minus(c)];
+    let odd = [b.plus(d), b.minus(d).times_minus_i()];
     [even[0].plus(odd[0]), even[1].plus(odd[1]), even[0].minus(odd[0]), even[1].minus(odd[1])]
 }
 
@@ -276,7 +278,8 @@ fn odd_pass<const RADIX: usize>(team: &impl Team, to: &mut Out<Complex>, step: (
             unrolled(
                 #[inline(always)]
                 |k| {
-                    let (mut cosines, mut sines) = (z[0], Complex::new(0.0, 0.0));
+                    let mut cosines = z[0];
+                    let mut sines = Complex::new(0.0, 0.0);
                     unroll::<RADIX>(
                         #[inline(always)]
                         |r| {

@@ -49,7 +49,8 @@ impl Symmetry {
                 }
             });
             let (lower, mut upper) = z.reborrow().split(n / 2 + 1);
-            let (lower, count) = (lower.into_view(), upper.len());
+            let lower = lower.into_view();
+            let count = upper.len();
             let mirrors = from_fn(count, move |lane, k| lower.at(lane, count - k));
             team.map(&mut upper, mirrors, |z| Complex::new(z.re, 0.0 - z.im));
         }

@@ -6,42 +6,32 @@
 //! pivot order, so they have the bits of the plain algorithm, and its backward error. Equal rows
 //! cancel exactly. Nothing here scales the data.
 //!
-//! Barriers cost a GPU more than memory does, so there each group updates all later columns at once.
 //! **The blocks of the solve with U decide released bits**: they go up, but each is read downwards.
 
 use core::ops::Range;
 
-use super::groups::{add_multiple, read_group, read_triangle, solve_group, write_column, write_group};
+use super::groups::{add_multiple, read_group, write_group};
+use super::{GROUP, Product, Team};
 use crate::arch::{fma, unroll, unrolled};
 use crate::declare::kinds::finite;
-use crate::memory::{Mat, MatOut, Source, indices};
+use crate::memory::{Mat, MatOut, REST, Source, indices};
 use crate::outcome::{Outcome, Reason};
-use crate::team::device::DeviceTeam;
-use crate::team::{GROUP, Product, Team};
-
-/// The largest order at which a GPU updates all later columns after each group.
-const EAGER: usize = 8192;
-/// As many rows or columns as there are.
-pub const REST: usize = usize::MAX;
 
 /// Turns the last k columns of an n by n + k matrix into the solutions that belong to them. They may
 /// have overflowed. The first n columns are spoiled.
 pub fn solve_in_place(team: &impl Team, system: &mut MatOut) -> Outcome<()> {
-    factor(team, system)?;
+    team.factor_lu(system)?;
     let n = system.rows();
     let (factors, mut right) = system.split_columns(n);
     substitute(team, factors.view(), &mut right, Triangle::Upper);
     Ok(())
 }
 
-/// Replaces the upper triangle of the leading square with U, and tells whether an odd number of rows
-/// were swapped. Any further columns take the same row operations. The lower triangle is spoiled.
-#[inline(never)]
-pub fn factor(team: &impl Team, system: &mut MatOut) -> Outcome<bool> {
-    let (n, mut odd) = (system.rows(), false);
-    if let Some(gpu) = team.on_gpu().filter(|gpu| n <= gpu.rows_held().min(EAGER)) {
-        return factor_eagerly(gpu, system);
-    }
+/// The portable form of [`Team::factor_lu`].
+#[inline(always)]
+pub(super) fn factor_in_doubling_blocks(team: &impl Team, system: &mut MatOut) -> Outcome<bool> {
+    let n = system.rows();
+    let mut odd = false;
     for first in (0..n).step_by(GROUP) {
         let end = n.min(first + GROUP);
         odd ^= eliminate(team, system, first..end)?;
@@ -49,7 +39,8 @@ pub fn factor(team: &impl Team, system: &mut MatOut) -> Outcome<bool> {
             let span = end & end.wrapping_neg();
             let mut rest = system.block(end - span, end - span, REST, span + span.min(n - end));
             let (lower, mut right) = rest.split_columns(span);
-            let (lower, (mut beside, mut below)) = (lower.view(), right.split_rows(span));
+            let lower = lower.view();
+            let (mut beside, mut below) = right.split_rows(span);
             substitute(team, lower, &mut beside, Triangle::UnitLower);
             team.product(&mut below, lower.block(span, 0, REST, span), beside.view(), Product::Subtract);
         }
@@ -61,70 +52,11 @@ pub fn factor(team: &impl Team, system: &mut MatOut) -> Outcome<bool> {
     Ok(odd)
 }
 
-/// As [`factor`], with three barriers for each group.
-#[inline(always)]
-fn factor_eagerly(gpu: &DeviceTeam, system: &mut MatOut) -> Outcome<bool> {
-    let (n, mut odd) = (system.rows(), false);
-    for first in (0..n).step_by(GROUP) {
-        let width = GROUP.min(n - first);
-        let mut rest = system.block(first, first, REST, REST);
-        let (mut panel, mut right) = rest.split_columns(width);
-        let swaps = gpu.eliminate_group(&mut panel)?;
-        unroll::<GROUP>(|k| odd ^= swaps[k] != k as u32);
-        let panel = panel.view();
-        swap_and_substitute(gpu, panel, swaps, &mut right);
-        let (beside, mut below) = right.split_rows(width);
-        gpu.product(&mut below, panel.block(width, 0, REST, width), beside.view(), Product::Subtract);
-    }
-    Ok(odd)
-}
-
-/// Brings a group's pivot rows to the top of each column, and solves for them.
-#[inline(never)]
-fn swap_and_substitute(gpu: &DeviceTeam, panel: Mat, swaps: [u32; GROUP], right: &mut MatOut) {
-    // Where the row that ends at `place` comes from. Knowing that, no load waits for a store.
-    let origin = move |mut place: u32| {
-        unroll::<GROUP>(|step| {
-            let (k, other) = ((GROUP - 1 - step) as u32, swaps[GROUP - 1 - step]);
-            place ^= if (place == k) | (place == other) { k ^ other } else { 0 };
-        });
-        place as usize
-    };
-    let width = panel.columns();
-    gpu.each(
-        right.tiles(panel.rows(), 1),
-        GROUP * GROUP,
-        #[inline(always)]
-        move |lane, _, mut column| {
-            let lower = read_triangle(
-                width,
-                #[inline(always)]
-                |i, k| panel.at(lane, i, k),
-            );
-            let moved: [_; GROUP] = unrolled(
-                #[inline(always)]
-                |k| match k < width {
-                    true => (column.at(lane, origin(k as u32), 0), column.at(lane, origin(swaps[k]), 0)),
-                    false => (0.0, 0.0),
-                },
-            );
-            unroll::<GROUP>(
-                #[inline(always)]
-                |k| {
-                    if k < width {
-                        column.set(lane, swaps[k] as usize, 0, moved[k].1);
-                    }
-                },
-            );
-            write_column(lane, &mut column, solve_group(&lower, unrolled(|k| moved[k].0), false));
-        },
-    );
-}
-
-/// The plain algorithm within some columns. Over all columns it gives the U of [`factor`].
+/// The plain algorithm within some columns. Over all columns it gives the U of [`Team::factor_lu`].
 #[inline(always)]
 pub fn eliminate(team: &impl Team, system: &mut MatOut, columns: Range<usize>) -> Outcome<bool> {
-    let (end, mut odd) = (columns.end, false);
+    let end = columns.end;
+    let mut odd = false;
     for k in columns {
         odd ^= pivot(team, system, k)?;
         let mut panel = system.block(k, k, REST, end - k);
@@ -179,7 +111,8 @@ fn pivot(team: &impl Team, system: &mut MatOut, k: usize) -> Outcome<bool> {
     }
     if offset > 0 {
         let (mut above, mut below) = system.split_rows(k + 1);
-        let (mut top, mut bottom) = (above.row(k), below.row(offset - 1));
+        let mut top = above.row(k);
+        let mut bottom = below.row(offset - 1);
         team.each(
             (top.chunks(GROUP), bottom.chunks(GROUP)),
             GROUP,
@@ -200,21 +133,20 @@ enum Triangle {
     Upper,
 }
 
-/// Solves with one triangle of `factors`, in blocks that double as those of [`factor`] do. An upper
+/// Solves with one triangle of `factors`, in blocks that double as those of [`Team::factor_lu`] do. An upper
 /// triangle is a lower one counted from the end.
 #[inline(never)]
 fn substitute(team: &impl Team, factors: Mat, right: &mut MatOut, triangle: Triangle) {
-    let (n, upper) = (right.rows(), triangle == Triangle::Upper);
+    let n = right.rows();
+    let upper = triangle == Triangle::Upper;
     let top = |rows: Range<usize>| if upper { n - rows.end } else { rows.start };
     for first in (0..n).step_by(GROUP) {
         let end = n.min(first + GROUP);
-        let (corner, height) = (top(first..end), end - first);
-        let (diagonal, mut rows) =
-            (factors.block(corner, corner, height, height), right.block(corner, 0, height, REST));
-        match team.on_gpu() {
-            Some(gpu) => substitute_columns(gpu, diagonal, &mut rows, upper),
-            None => substitute_tiles(team, diagonal, &mut rows, upper),
-        }
+        let corner = top(first..end);
+        let height = end - first;
+        let diagonal = factors.block(corner, corner, height, height);
+        let mut rows = right.block(corner, 0, height, REST);
+        team.solve_triangle(diagonal, &mut rows, upper);
         if end < n {
             let span = end & end.wrapping_neg();
             let count = span.min(n - end);
@@ -229,7 +161,7 @@ fn substitute(team: &impl Team, factors: Mat, right: &mut MatOut, triangle: Tria
 
 /// Solves with a triangle of up to eight rows, in tiles that fill a CPU's vectors.
 #[inline(always)]
-fn substitute_tiles(team: &impl Team, diagonal: Mat, rows: &mut MatOut, upper: bool) {
+pub(super) fn substitute_tiles(team: &impl Team, diagonal: Mat, rows: &mut MatOut, upper: bool) {
     let height = rows.rows();
     team.each(
         rows.tiles(GROUP, GROUP),
@@ -241,7 +173,8 @@ fn substitute_tiles(team: &impl Team, diagonal: Mat, rows: &mut MatOut, upper: b
                 let i = place(step);
                 let mut chains = read_group(lane, tile.view().row(i));
                 for k in (0..step).map(place) {
-                    let (weight, solved) = (-diagonal.at(lane, i, k), read_group(lane, tile.view().row(k)));
+                    let weight = -diagonal.at(lane, i, k);
+                    let solved = read_group(lane, tile.view().row(k));
                     chains = add_multiple(chains, weight, solved);
                 }
                 if upper {
@@ -250,38 +183,6 @@ fn substitute_tiles(team: &impl Team, diagonal: Mat, rows: &mut MatOut, upper: b
                 }
                 write_group(lane, tile.row(i), chains);
             }
-        },
-    );
-}
-
-/// The same chains, with a thread for each column.
-#[inline(never)]
-fn substitute_columns(gpu: &DeviceTeam, diagonal: Mat, rows: &mut MatOut, upper: bool) {
-    let height = rows.rows();
-    gpu.each(
-        rows.tiles(GROUP, 1),
-        GROUP * GROUP,
-        #[inline(always)]
-        move |lane, _, mut column| {
-            let place = |step: usize| if upper { height - 1 - step } else { step };
-            let triangle = read_triangle(
-                height,
-                #[inline(always)]
-                |i, k| diagonal.at(lane, place(i), place(k)),
-            );
-            let given = unrolled(
-                #[inline(always)]
-                |step| if step < height { column.at(lane, place(step), 0) } else { 0.0 },
-            );
-            let solved = solve_group(&triangle, given, upper);
-            unroll::<GROUP>(
-                #[inline(always)]
-                |step| {
-                    if step < height {
-                        column.set(lane, place(step), 0, solved[step]);
-                    }
-                },
-            );
         },
     );
 }

@@ -9,7 +9,11 @@ fn main() {
         // Builds that name the same directory share one compilation.
         let work = std::env::var_os("MATHBLOCKS_PTX_DIR").map_or_else(|| out.join("ptx"), Into::into);
         match mathblocks_builder::compile_operations(&work) {
-            Ok(ptx) => std::fs::write(out.join("operations.ptx"), ptx).expect("OUT_DIR is writable"),
+            Ok(ptx) => {
+                let index = mathblocks_builder::Module::parse(&ptx).index();
+                std::fs::write(out.join("operations.index"), index).expect("OUT_DIR is writable");
+                std::fs::write(out.join("operations.ptx"), ptx).expect("OUT_DIR is writable");
+            }
             Err(error) => {
                 eprintln!("{error}");
                 std::process::exit(1);

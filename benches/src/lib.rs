@@ -86,7 +86,8 @@ pub fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
 
 /// The sorted microseconds of runs for about `seconds`: at least three, or fewer of slow work.
 pub fn times<T, E>(seconds: f64, mut run: impl FnMut() -> Result<T, E>) -> Result<Vec<f64>, E> {
-    let (start, mut times) = (Instant::now(), Vec::new());
+    let start = Instant::now();
+    let mut times = Vec::new();
     loop {
         let (outcome, time) = timed(|| run().map(|result| drop(std::hint::black_box(result))));
         outcome?;

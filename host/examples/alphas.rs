@@ -13,7 +13,8 @@ use mathblocks::{CpuWorker, DeviceWorker, Program, Value};
 fn timed<T>(label: &str, run: impl Fn() -> mathblocks::Result<T>) -> mathblocks::Result<T> {
     let mut least = f64::INFINITY;
     let mut once = || {
-        let (start, result) = (Instant::now(), run());
+        let start = Instant::now();
+        let result = run();
         least = least.min(start.elapsed().as_secs_f64());
         result
     };
@@ -27,7 +28,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let [directory, days, assets, device] = &arguments[..] else {
         return Err("run alphas.py instead".into());
     };
-    let (program, directory) = (Program::from_text(include_str!("alphas.mb"))?, Path::new(directory));
+    let program = Program::from_text(include_str!("alphas.mb"))?;
+    let directory = Path::new(directory);
     let mut inputs = Vec::new();
     for (name, _) in program.inputs() {
         let numbers = bytemuck::pod_collect_to_vec(&std::fs::read(directory.join(name))?);

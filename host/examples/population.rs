@@ -31,7 +31,8 @@ fn main() -> mathblocks::Result<()> {
     let formulas: Vec<_> =
         signals.iter().map(|signal| Program::from_text(&scored(signal))).collect::<Result<_, _>>()?;
 
-    let (start, population) = (Instant::now(), Population::new(&formulas)?);
+    let start = Instant::now();
+    let population = Population::new(&formulas)?;
     let results = match DeviceWorker::cuda(0) {
         Ok(gpu) => gpu.run_population(&population, &inputs)?,
         Err(error) => {

@@ -16,7 +16,8 @@ const MODEL: &str = "
 ";
 
 fn main() -> mathblocks::Result<()> {
-    let (program, cpu) = (Program::from_text(MODEL)?, CpuWorker::new()?);
+    let program = Program::from_text(MODEL)?;
+    let cpu = CpuWorker::new()?;
     let gpu = DeviceWorker::cuda(0)
         .inspect_err(|error| println!("no GPU, so fewer paths on the CPU: {error}"))
         .ok();

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::Type;
+
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -54,7 +56,8 @@ pub(crate) fn abridged(text: &str, length: usize) -> String {
 
 /// The candidate that `name` most likely misspells.
 pub(crate) fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let (name, tolerance) = (name.to_lowercase(), (name.len() / 3).clamp(1, 6));
+    let tolerance = (name.len() / 3).clamp(1, 6);
+    let name = name.to_lowercase();
     let similar = |candidate: &&str| name.len() < 100 && candidate.len().abs_diff(name.len()) <= tolerance;
     let scored = candidates.into_iter().filter(similar).map(|candidate| {
         let distance = strsim::osa_distance(&name, &candidate.to_lowercase());
@@ -92,6 +95,12 @@ pub enum ErrorKind {
         expected: String,
         /// What was given.
         found: String,
+        /// The position of the operand, from 0, if one operand alone is at fault.
+        operand: Option<usize>,
+        /// The declared type, if a value was checked against one.
+        declared: Option<Type>,
+        /// The type of that operand or value, or else those of all operands. It is empty for a batch's columns.
+        found_types: Vec<Type>,
     },
     /// Nothing has this name.
     MissingName(String),
@@ -169,13 +178,54 @@ impl Error {
         ErrorKind::Malformed(message.to_string()).into()
     }
 
+    /// A mismatch that can only be put into words.
     pub(crate) fn unfit(
         subject: impl fmt::Display,
         expected: impl fmt::Display,
         found: impl fmt::Display,
     ) -> Self {
-        let (subject, expected, found) = (subject.to_string(), expected.to_string(), found.to_string());
-        ErrorKind::Type { subject, expected, found }.into()
+        ErrorKind::Type {
+            subject: subject.to_string(),
+            expected: expected.to_string(),
+            found: found.to_string(),
+            operand: None,
+            declared: None,
+            found_types: Vec::new(),
+        }
+        .into()
+    }
+
+    /// A value that does not have its declared type.
+    pub(crate) fn unfit_value(subject: impl fmt::Display, expected: Type, found: Type) -> Self {
+        let mut error = Self::unfit(subject, expected, found).with_types(vec![found]);
+        if let ErrorKind::Type { declared, .. } = &mut error.0.kind {
+            *declared = Some(expected);
+        }
+        error
+    }
+
+    /// One operand that does not fit its parameter.
+    pub(crate) fn unfit_operand(position: usize, name: &str, expected: String, found: Type) -> Self {
+        let mut error =
+            Self::unfit(format_args!("operand `{name}`"), expected, found).with_types(vec![found]);
+        if let ErrorKind::Type { operand, .. } = &mut error.0.kind {
+            *operand = Some(position);
+        }
+        error
+    }
+
+    /// Operands that do not fit together.
+    pub(crate) fn unfit_operands(expected: impl fmt::Display, types: Vec<Type>) -> Self {
+        let found: Vec<_> = types.iter().map(Type::to_string).collect();
+        Self::unfit("the operands", expected, found.join(", ")).with_types(types)
+    }
+
+    /// This error with the types that were found, if it is about types.
+    pub(crate) fn with_types(mut self, types: Vec<Type>) -> Self {
+        if let ErrorKind::Type { found_types, .. } = &mut self.0.kind {
+            *found_types = types;
+        }
+        self
     }
 
     pub(crate) fn is_out_of_memory(&self) -> bool {
@@ -228,7 +278,7 @@ impl fmt::Display for ErrorKind {
             ErrorKind::Arity { expected, found } => {
                 write!(f, "expected {expected} operand(s), found {found}")
             }
-            ErrorKind::Type { subject, expected, found } => {
+            ErrorKind::Type { subject, expected, found, .. } => {
                 write!(f, "{subject}: expected {expected}, found {found}")
             }
             ErrorKind::MissingName(name) => write!(f, "nothing is named `{name}`"),

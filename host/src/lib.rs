@@ -21,15 +21,10 @@
 mod batch;
 mod catalog;
 pub mod consumer;
-mod cpu;
-mod custom;
-mod device;
-mod diagnosis;
 mod error;
 mod explain;
 mod formula;
 mod plan;
-mod population;
 mod program;
 mod stored;
 pub mod study;
@@ -41,17 +36,18 @@ mod value;
 pub mod verify;
 mod worker;
 
-pub use batch::{Aggregate, BatchInput, BatchOptions, BatchOutput, InvalidSample, Keep, Statistics};
-pub use catalog::Operation;
-pub use cpu::{CpuOptions, CpuWorker};
-pub use custom::Catalog;
-pub use device::{Counters, DeviceColumn, DeviceInfo, DeviceWorker, Resident, ResidentPopulation};
-pub use diagnosis::{Culprit, Diagnosis};
+pub use batch::{
+    Aggregate, BatchInput, BatchOptions, BatchOutput, DeviceColumn, InvalidSample, Keep, Statistics,
+};
+pub use catalog::{Catalog, Operation};
 pub use error::{Error, ErrorKind, Result};
 pub use explain::Explanation;
-pub use formula::{FormulaBuilder, IntoTerm, Limits, Term, TextOptions};
+pub use formula::{FormulaBuilder, IntoTerm, Term, TextOptions};
 pub use mathblocks_ops::{Accuracy, Complex, Edge, Flag, Kind, Point, Reason, Run, math};
-pub use population::Population;
-pub use program::{NamedBuilder, Node, NodeId, Outputs, Program, ProgramBuilder};
+pub use plan::population::Population;
+pub use program::diagnosis::{Culprit, Diagnosis};
+pub use program::{Limits, NamedBuilder, Node, NodeId, Outputs, Program, ProgramBuilder};
 pub use value::{Digest, Type, Unit, Value};
+pub use worker::cpu::{CpuOptions, CpuWorker};
+pub use worker::device::{Counters, DeviceInfo, DeviceWorker, Resident, ResidentPopulation};
 pub use worker::{Device, Worker};

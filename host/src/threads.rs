@@ -26,6 +26,18 @@ pub fn checked_count(count: Option<usize>) -> Result<usize> {
     }
 }
 
+/// Refuses a thread whose floating-point mode would change bits. A worker's own threads inherit that of its builder.
+pub fn check_arithmetic() -> Result<()> {
+    let [tiny, one, part] = std::hint::black_box([f64::from_bits(1), 1.0, 0.75 * f64::EPSILON]);
+    if [(tiny + tiny).to_bits(), (one + part).to_bits(), (-one - part).to_bits()]
+        == [2, (1.0 + f64::EPSILON).to_bits(), (-1.0 - f64::EPSILON).to_bits()]
+    {
+        return Ok(());
+    }
+    let message = "this thread flushes subnormal numbers or does not round to nearest, as after loading a library built with -ffast-math";
+    Err(ErrorKind::Unsupported(message.into()).into())
+}
+
 impl Threads {
     pub fn start(count: usize) -> Result<Self> {
         let builder =

@@ -19,10 +19,8 @@ pub fn selected() -> Vec<&'static Declaration> {
 
 /// What `check` gives for each of the [`selected`] operations. They run side by side, and so does the compiling of their kernels.
 pub fn for_selected<T: Send>(check: impl Fn(&'static Declaration) -> T + Sync) -> Vec<T> {
-    let (queue, threads) = (
-        std::sync::Mutex::new(selected().into_iter()),
-        std::thread::available_parallelism().map_or(1, usize::from),
-    );
+    let queue = std::sync::Mutex::new(selected().into_iter());
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
     let work = || std::iter::from_fn(|| queue.lock().ok()?.next()).map(&check).collect::<Vec<_>>();
     std::thread::scope(|scope| {
         let all: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();

@@ -48,10 +48,8 @@ impl Draft<'_> {
 
     /// Adds the operation on recent nodes and fitting constants, unless that is ill-typed, large or, mostly, invalid.
     fn try_to_add(&mut self, operation: &Declaration, size: usize, prefix: &str) -> Option<()> {
-        let (constants, mut chosen) = (
-            operands(operation, bearable(operation, size), true, Data::Random, self.rng.u64(..)),
-            Vec::new(),
-        );
+        let constants = operands(operation, bearable(operation, size), true, Data::Random, self.rng.u64(..));
+        let mut chosen = Vec::new();
         for (k, (parameter, constant)) in operation.operands.iter().zip(constants).enumerate() {
             let is_line = !prefix.is_empty() && matches!(parameter.kind, Kind::Vector | Kind::BooleanVector);
             let node = match self.recent(if is_line { Kind::Matrix } else { parameter.kind }) {
@@ -84,8 +82,8 @@ pub fn program(rng: &mut Rng, inputs: &[(&str, Value)], mix: Mix) -> (Program, V
     let declare = |(name, value): &(&str, Value)| {
         (builder.input(name, Type::new(value.kind())).expect("a new name"), value.clone())
     };
-    let (nodes, size) =
-        (inputs.iter().map(declare).collect(), inputs[0].1.as_reals().map_or(0, <[f64]>::len));
+    let nodes = inputs.iter().map(declare).collect();
+    let size = inputs[0].1.as_reals().map_or(0, <[f64]>::len);
     let mut draft = Draft { rng, builder, nodes, reference: Worker::reference() };
     let wanted = inputs.len() + draft.rng.usize(2..10);
     while draft.nodes.len() < wanted {

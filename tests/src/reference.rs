@@ -24,7 +24,8 @@ An operation uses all threads on large operands, except for what it names as **s
 
 /// The text of `docs/operations.md`.
 pub fn reference() -> String {
-    let (mut text, mut group) = (INTRODUCTION.to_owned(), "");
+    let mut text = INTRODUCTION.to_owned();
+    let mut group = "";
     for operation in Operation::all() {
         let declared =
             declarations().find(|declared| declared.id == operation.id()).expect("its own declaration");

@@ -25,7 +25,8 @@ struct Request {
 
 /// A vector becomes one column.
 fn matrix(operand: &Operand) -> Result<Mat<f64>, Failure> {
-    let (numbers, columns) = (operand.numbers()?, operand.sizes.get(1).copied().unwrap_or(1));
+    let numbers = operand.numbers()?;
+    let columns = operand.sizes.get(1).copied().unwrap_or(1);
     Ok(Mat::from_fn(numbers.len() / columns, columns, |i, j| numbers[i * columns + j]))
 }
 

@@ -1,6 +1,6 @@
 //! Putting a batch's output together from pieces.
 
-use mathblocks_ops::runtime::screening::{Census, Choice, rank};
+use mathblocks_ops::runtime::screening::{Choice, ColumnSummary, rank};
 
 use super::invalid::Replay;
 use super::{Aggregate, Batch, BatchOutput, Column, Keep, Selection, Statistics, is_word};
@@ -109,11 +109,11 @@ impl<'a> Collector<'a> {
     }
 
     /// Adds the piece that starts at position `first` to aggregate number `k`.
-    pub fn count(&mut self, k: usize, first: u64, census: &Census, histogram: &[u64]) {
+    pub fn count(&mut self, k: usize, first: u64, summary: &ColumnSummary, histogram: &[u64]) {
         let aggregate = &mut self.aggregates[k];
-        aggregate.valid.add(census, histogram);
-        if census.valid < census.count {
-            aggregate.first_invalid.get_or_insert(first + census.first_invalid);
+        aggregate.valid.add(summary, histogram);
+        if summary.valid < summary.count {
+            aggregate.first_invalid.get_or_insert(first + summary.first_invalid);
         }
     }
 

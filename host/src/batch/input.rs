@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use mathblocks_ops::runtime::{Size, Sketch};
 
-use super::{is_word, word_value};
-use crate::cpu::Feed;
+use super::{Feed, is_word, word_value};
 use crate::{DeviceColumn, Error, Kind, Reason, Result, Type, Value};
 
 /// What a batch gives one input of a program. Bare numbers are in the input's unit, and a sample
@@ -31,6 +30,34 @@ pub enum BatchInput<'a> {
     Resident(&'a DeviceColumn),
 }
 
+/// What the type rules need to know about a column.
+#[derive(Clone)]
+pub(crate) struct Description {
+    /// The distinct types of its values.
+    pub types: Vec<Type>,
+    /// Whether those say the unit. Bare numbers take that of their input.
+    pub has_unit: bool,
+    /// The number of samples, if it tells one.
+    pub len: Option<usize>,
+}
+
+/// The largest sizes in a column, and the most bytes in a payload.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent {
+    pub sketch: Sketch,
+    pub bytes: usize,
+}
+
+impl Extent {
+    /// That of scalars and booleans.
+    pub const NONE: Self = Self { sketch: Sketch { sizes: [Size::Known(0); 2], value: None }, bytes: 0 };
+
+    /// The bytes from one sample's payload to the next.
+    pub fn stride(self) -> usize {
+        self.bytes.next_multiple_of(8)
+    }
+}
+
 impl<'a> BatchInput<'a> {
     /// The elements and the type of each sample, if it is a column of arrays of one shape.
     fn arrays(&self) -> Option<Result<(&'a [f64], Type)>> {
@@ -52,32 +79,29 @@ impl<'a> BatchInput<'a> {
         )
     }
 
-    /// The distinct types of its values, whether those say the unit, and the number of samples if it tells one.
-    pub(crate) fn describe(&self) -> Result<(Vec<Type>, bool, Option<usize>)> {
+    pub(crate) fn describe(&self) -> Result<Description> {
+        let bare = |ty, len| Description { types: vec![ty], has_unit: false, len };
         Ok(match self {
-            Self::Shared(value) => (vec![value.ty()], true, None),
-            Self::Scalars(column) => (vec![Type::scalar()], false, Some(column.len())),
-            Self::Booleans(column) => (vec![Type::new(Kind::Boolean)], false, Some(column.len())),
-            Self::Index => (vec![Type::scalar()], false, None),
+            Self::Shared(value) => Description { types: vec![value.ty()], has_unit: true, len: None },
+            Self::Scalars(column) => bare(Type::scalar(), Some(column.len())),
+            Self::Booleans(column) => bare(Type::new(Kind::Boolean), Some(column.len())),
+            Self::Index => bare(Type::scalar(), None),
             Self::Values(values) => {
                 let mut seen = foldhash::HashSet::default();
-                (
-                    values.iter().map(Value::ty).filter(|&ty| seen.insert(ty)).collect(),
-                    true,
-                    Some(values.len()),
-                )
+                let types = values.iter().map(Value::ty).filter(|&ty| seen.insert(ty)).collect();
+                Description { types, has_unit: true, len: Some(values.len()) }
             }
-            Self::Resident(column) => (column.0.types.clone(), column.0.has_unit, Some(column.len())),
+            Self::Resident(column) => column.description.clone(),
             Self::Vectors(..) | Self::Matrices(..) => {
                 let (elements, ty) = self.arrays().expect("these are arrays")?;
-                (vec![ty], false, Some(elements.len() / count(&ty)))
+                bare(ty, Some(elements.len() / count(&ty)))
             }
         })
     }
 
     /// The number of samples if it tells one, unless its values are unfit for an input of type `ty`.
     pub(super) fn check(&self, ty: &Type, subject: &str) -> Result<Option<usize>> {
-        let (types, has_unit, len) = self.describe().map_err(|error| error.at(subject))?;
+        let Description { types, has_unit, len } = self.describe().map_err(|error| error.at(subject))?;
         let fits =
             |found: &&Type| ty.admits(&Type { unit: if has_unit { found.unit } else { ty.unit }, ..**found });
         match (types.iter().find(|found| !fits(found)), self) {
@@ -124,7 +148,7 @@ impl<'a> BatchInput<'a> {
     /// The words at these positions of a checked column of scalars or booleans, wherever it is.
     pub(super) fn words(&self, positions: Range<usize>, first: u64) -> Result<Vec<f64>> {
         if let Self::Resident(column) = self {
-            return column.words(positions);
+            return column.storage.words(positions);
         }
         let mut words = vec![0.0; positions.len()];
         self.feed(first).expect("a column of words on the host").copy_to(positions.start, &mut words);
@@ -135,30 +159,29 @@ impl<'a> BatchInput<'a> {
     pub(super) fn values(&self, ty: &Type, positions: Range<usize>, first: u64) -> Result<Vec<Value>> {
         match self {
             Self::Resident(column) if is_word(ty.kind()) => {
-                Ok(column.words(positions)?.into_iter().map(|word| word_value(ty, word)).collect())
+                Ok(column.storage.words(positions)?.into_iter().map(|word| word_value(ty, word)).collect())
             }
-            Self::Resident(column) => column.arrays(ty, positions),
+            Self::Resident(column) => column.storage.arrays(ty, positions),
             _ => Ok(positions.map(|position| self.value(ty, position, first)).collect()),
         }
     }
 
-    /// The largest sizes in a checked column, and the most bytes in a payload.
-    pub(crate) fn extent(&self) -> (Sketch, usize) {
-        let none = Sketch { sizes: [Size::Known(0); 2], value: None };
+    /// The extent of a checked column.
+    pub(crate) fn extent(&self) -> Extent {
+        let of_sizes = |sizes, bytes| Extent { sketch: Sketch { sizes, value: None }, bytes };
         match (self, self.arrays()) {
             (_, Some(Ok((_, ty)))) => {
-                let sizes = ty.sizes.map(|size| Size::Known(size.unwrap_or(0).into()));
-                (Sketch { sizes, ..none }, 8 * count(&ty))
+                of_sizes(ty.sizes.map(|size| Size::Known(size.unwrap_or(0).into())), 8 * count(&ty))
             }
-            (Self::Shared(value), _) => (value.sketch(), value.payload().len()),
-            (Self::Resident(column), _) => column.0.extent,
+            (Self::Shared(value), _) => Extent { sketch: value.sketch(), bytes: value.payload().len() },
+            (Self::Resident(column), _) => column.extent,
             (Self::Values(values), _) => {
-                values.iter().filter(|value| value.is_valid()).fold((none, 0), |(most, bytes), value| {
-                    let sizes = [0, 1].map(|k| most.sizes[k].max(value.sketch().sizes[k]));
-                    (Sketch { sizes, ..none }, value.payload().len().max(bytes))
+                values.iter().filter(|value| value.is_valid()).fold(Extent::NONE, |most, value| {
+                    let sizes = [0, 1].map(|k| most.sketch.sizes[k].max(value.sketch().sizes[k]));
+                    of_sizes(sizes, value.payload().len().max(most.bytes))
                 })
             }
-            _ => (none, 0),
+            _ => Extent::NONE,
         }
     }
 }

@@ -2,6 +2,8 @@
 
 mod aggregate;
 mod collector;
+mod device_column;
+mod feed;
 mod input;
 mod invalid;
 mod options;
@@ -15,7 +17,11 @@ use mathblocks_ops::runtime::screening::Choice;
 
 pub use aggregate::{Aggregate, Statistics};
 pub(crate) use collector::Collector;
+pub(crate) use device_column::ColumnStorage;
+pub use device_column::DeviceColumn;
+pub(crate) use feed::Feed;
 pub use input::BatchInput;
+pub(crate) use input::{Description, Extent};
 pub use invalid::InvalidSample;
 pub use options::{BatchOptions, Keep};
 pub use output::BatchOutput;
@@ -63,12 +69,6 @@ pub(crate) fn is_word(kind: Kind) -> bool {
     kind.element_bytes() == 0
 }
 
-/// An element of a batch's output: every invalid one is the same NaN.
-#[inline(always)]
-pub(crate) fn canonical(word: f64) -> f64 {
-    if word.abs() < f64::INFINITY { word } else { f64::NAN }
-}
-
 /// The scalar or boolean that a word stands for.
 pub(crate) fn word_value(ty: &Type, word: f64) -> Value {
     if !word.is_finite() {
@@ -81,7 +81,7 @@ pub(crate) fn word_value(ty: &Type, word: f64) -> Value {
 /// The position of an output, which must have one of these kinds.
 fn find_output(program: &Program, name: &str, kinds: &[Kind]) -> Result<usize> {
     let (position, node) = program.find_output(name)?;
-    let ty = program.nodes()[node.index()].ty();
+    let ty = program.node(node.index()).ty();
     if !kinds.contains(&ty.kind()) {
         let expected: Vec<_> = kinds.iter().map(|kind| format!("a {kind}")).collect();
         return Err(Error::unfit(format_args!("output `{name}`"), expected.join(" or "), ty));
@@ -98,7 +98,8 @@ impl<'a> Batch<'a> {
         run: impl FnOnce(&Program, &[(&str, Value)]) -> Result<Outputs>,
     ) -> Result<Self> {
         options.check()?;
-        let (mut inputs, mut samples) = (Vec::new(), options.samples.clone());
+        let mut inputs = Vec::new();
+        let mut samples = options.samples.clone();
         if let Some(Range { start, end }) =
             samples.clone().filter(|range| range.start > range.end || range.end > MAX_INDEX)
         {
@@ -148,28 +149,17 @@ impl<'a> Batch<'a> {
 
     /// What gives a node that no step makes its values.
     pub fn source(&self, node: usize) -> Option<BatchInput<'a>> {
-        match &self.program.nodes()[node].role {
-            &Role::Input(position) => Some(self.inputs[position].clone()),
-            Role::Constant(value) => Some(BatchInput::Shared((**value).clone())),
-            Role::Apply(..) => None,
+        match self.program.node(node).role() {
+            Role::Input(position) => Some(self.inputs[position].clone()),
+            Role::Constant(value) => Some(BatchInput::Shared(value.clone())),
+            Role::Apply(_) => None,
         }
     }
 
     /// Whether a step is one call of an element function for each sample.
     pub fn is_scalar(&self, step: &crate::plan::Step) -> bool {
-        step.elementwise().is_some() && is_word(self.program.kind(step.node))
+        step.work.elementwise().is_some() && is_word(self.program.kind(step.node))
     }
-}
-
-/// Whether each node depends on a column or on the index.
-fn varying_nodes(program: &Program, inputs: &[&BatchInput]) -> Vec<bool> {
-    let mut varies = Vec::with_capacity(program.nodes().len());
-    for node in program.nodes() {
-        let is_column =
-            matches!(node.role, Role::Input(position) if !matches!(inputs[position], BatchInput::Shared(_)));
-        varies.push(is_column || node.operands().iter().any(|id| varies[id.index()]));
-    }
-    varies
 }
 
 /// The program with the results of the operations that depend on no column in place of those operations.
@@ -178,31 +168,19 @@ fn hoist(
     inputs: &[&BatchInput],
     run: impl FnOnce(&Program, &[(&str, Value)]) -> Result<Outputs>,
 ) -> Result<Program> {
-    let nodes = program.nodes();
-    let varies = varying_nodes(program, inputs);
-    let mut needed = vec![false; nodes.len()];
-    program.outputs().for_each(|(_, id)| needed[id.index()] = true);
-    for index in (0..nodes.len()).rev() {
-        if needed[index] && varies[index] {
-            nodes[index].operands().iter().for_each(|id| needed[id.index()] = true);
-        }
-    }
-    let shared: Vec<_> =
-        (0..nodes.len()).filter(|&k| needed[k] && !varies[k] && nodes[k].operation_id().is_some()).collect();
-    if shared.is_empty() {
-        return Ok(program.clone());
-    }
-    let given = program.inputs().zip(inputs).map(|((name, ty), input)| match input {
-        BatchInput::Shared(value) => (name, value.clone()),
-        _ => (name, Value::invalid_like(&ty, Reason::Given)),
-    });
-    let results = run(&program.altered(std::iter::empty(), &shared), &given.collect::<Vec<_>>())?;
-    Ok(program.altered(shared.iter().copied().zip(results.iter().map(|(_, value)| value.clone())), &[]))
+    let varies = program.dependents(|input| !matches!(inputs[input], BatchInput::Shared(_)));
+    program.hoisted(&varies, |invariant| {
+        let given = program.inputs().zip(inputs).map(|((name, ty), input)| match input {
+            BatchInput::Shared(value) => (name, value.clone()),
+            _ => (name, Value::invalid_like(&ty, Reason::Given)),
+        });
+        run(invariant, &given.collect::<Vec<_>>())
+    })
 }
 
 impl Selection {
-    /// The order that chooses among `count` samples, where `address` says where an output's words are.
-    pub fn order(self, address: impl Fn(usize) -> u64, count: usize, memory: u64) -> Choice {
+    /// The descriptor that chooses among `count` samples, where `address` says where an output's words are.
+    pub fn descriptor(self, address: impl Fn(usize) -> u64, count: usize, memory: u64) -> Choice {
         Choice {
             column: address(self.output),
             gate: self.gate.map_or(0, &address),

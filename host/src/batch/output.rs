@@ -108,6 +108,6 @@ impl BatchOutput {
     fn find(&self, output: &str) -> Option<(Type, &Column)> {
         let ((_, id), column) =
             self.program.outputs().zip(&self.columns).find(|((name, _), _)| *name == output)?;
-        Some((self.program.nodes()[id.index()].ty(), column))
+        Some((self.program.node(id.index()).ty(), column))
     }
 }

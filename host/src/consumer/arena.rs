@@ -125,8 +125,8 @@ impl Arena {
             )));
         }
         let slot: Slot = bytemuck::pod_read_unaligned(&image[index * SLOT_BYTES..][..SLOT_BYTES]);
-        let (ty, room) =
-            (entry.plan.ty(), &image[self.slot_bytes() + entry.payload..][..entry.payload_bytes()]);
+        let ty = entry.plan.ty();
+        let room = &image[self.slot_bytes() + entry.payload..][..entry.payload_bytes()];
         let corrupt = |fault| Error::malformed(format!("slot {index} is corrupt: {fault}"));
         let payload = check_slot(ty.kind(), &slot, &self.slot(entry, base), room).map_err(corrupt)?;
         let refused = |message| Err(Error::from(message).at(format_args!("slot {index}")));

@@ -39,8 +39,8 @@ impl Operation {
     pub fn regression_cases(self) -> Vec<RegressionCase> {
         let parse = |text: &'static str| -> serde_json::Result<RegressionCase> {
             let (operands, result) = text.split_once(" => ").unwrap_or_default();
-            let (operands, kind): (Json, _) =
-                (serde_json::from_str(&format!("[{operands}]"))?, self.0.result.kind);
+            let operands: Json = serde_json::from_str(&format!("[{operands}]"))?;
+            let kind = self.0.result.kind;
             let operands =
                 self.0.operands.iter().enumerate().map(|(k, operand)| value(operand.kind, &operands[k]));
             let expected = match result {
@@ -69,7 +69,7 @@ impl RegressionCase {
         if !self.approximate || !actual.is_valid() || actual.ty() != self.expected.ty() {
             return *actual == self.expected;
         }
-        let (expected, actual) = (numbers(&json!(self.expected)["value"]), numbers(&json!(actual)["value"]));
+        let [expected, actual] = [&self.expected, actual].map(|value| numbers(&json!(value)["value"]));
         let bound = TOLERANCE * expected.iter().fold(0.0_f64, |largest, x| largest.max(x.abs()));
         expected.len() == actual.len() && expected.iter().zip(&actual).all(|(a, b)| (a - b).abs() <= bound)
     }

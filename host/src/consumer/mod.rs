@@ -32,8 +32,6 @@ pub use mathblocks_builder::artifact::{
 };
 pub use slot_plan::SlotPlan;
 #[cfg(feature = "cuda")]
-pub(crate) use toolkit::OPERATIONS_PTX;
-#[cfg(feature = "cuda")]
 pub use toolkit::{compile, compose, ptx};
 
 use crate::{Error, ErrorKind, Result};

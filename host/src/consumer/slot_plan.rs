@@ -2,6 +2,7 @@
 
 use mathblocks_ops::runtime::{Size, Sketch};
 
+use crate::catalog::Argument;
 use crate::plan::Room;
 use crate::{Error, ErrorKind, Kind, Operation, Result, Type, Value};
 
@@ -75,7 +76,7 @@ impl Operation {
     /// # Errors
     /// If they are unfit in number, kind, unit or shape.
     pub fn result_type(self, operands: &[Type]) -> Result<Type> {
-        self.resolve(&operands.iter().map(|&ty| (ty, None)).collect::<Vec<_>>())
+        self.resolve(&operands.iter().map(|&ty| Argument { ty, constant: None }).collect::<Vec<_>>())
     }
 
     /// The result's type and memory, by the rules that the workers use.
@@ -83,9 +84,8 @@ impl Operation {
     /// # Errors
     /// If the operands are unfit, the result is too large, or their sizes are too uncertain to bound the scratch.
     pub fn plan(self, operands: &[SlotPlan]) -> Result<SlotPlan> {
-        let ty = self.resolve(
-            &operands.iter().map(|operand| (operand.ty, operand.sketch.value)).collect::<Vec<_>>(),
-        )?;
+        let argument = |operand: &SlotPlan| Argument { ty: operand.ty, constant: operand.sketch.value };
+        let ty = self.resolve(&operands.iter().map(argument).collect::<Vec<_>>())?;
         let any = |knowledge| operands.iter().any(|operand| operand.knowledge == knowledge);
         let sketches: Vec<_> = operands.iter().map(|operand| operand.sketch).collect();
         // Scratch ignores scalars' values, so it still suffices if the consumer changes them later.

@@ -3,9 +3,8 @@
 use std::process::Command;
 
 use super::Selection;
+use crate::worker::device::OPERATIONS_PTX;
 use crate::{Error, ErrorKind, Result};
-
-pub const OPERATIONS_PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/operations.ptx"));
 
 /// The dispatcher with these operations, and the `math` functions: the artifact's `mathblocks.ptx`.
 ///

@@ -12,13 +12,13 @@ impl Explanation {
     /// The program in Graphviz's DOT language, with a frame around each fused step.
     pub fn to_dot(&self) -> String {
         let mut dot = String::from("digraph program {\n  node [shape=box];\n");
-        for (index, node) in self.program.nodes().iter().enumerate() {
+        for (index, node) in self.program.nodes().enumerate() {
             let mut lines = vec![self.label(index), self.role(index), self.types[index].to_string()];
             lines.extend(self.superseded(index));
             let label = quoted(&lines);
             let shape = if node.operation_id().is_some() { "" } else { ", shape=ellipse" };
             dot += &format!("  n{index} [label={label}{shape}];\n");
-            for (position, operand) in node.operands().iter().enumerate() {
+            for (position, operand) in node.operands().enumerate() {
                 let order =
                     if node.operands().len() > 1 { format!(" [label={}]", position + 1) } else { "".into() };
                 dot += &format!("  n{} -> n{index}{order};\n", operand.index());

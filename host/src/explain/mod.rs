@@ -5,9 +5,10 @@ mod text;
 
 use mathblocks_ops::runtime::{Size, Sketch};
 
+use crate::catalog::Callee;
 use crate::plan::{Schedule, Step, Work};
 use crate::program::Role;
-use crate::{Error, Operation, Program, Result, Type, Value};
+use crate::{Error, Program, Result, Type, Value};
 
 /// A program's types, steps, memory and fingerprint. It prints as a report, whose layout may change.
 ///
@@ -47,15 +48,16 @@ impl Program {
     /// # Errors
     /// If a given input is unknown or unfit.
     pub fn explain(&self, inputs: &[(&str, Value)]) -> Result<Explanation> {
-        let (inputs, nodes) = (self.match_inputs(inputs)?, self.nodes());
-        let mut types: Vec<_> = nodes.iter().map(|node| node.ty()).collect();
+        let inputs = self.match_inputs(inputs)?;
+        let nodes = self.nodes();
+        let mut types: Vec<_> = self.nodes().map(|node| node.ty()).collect();
         let mut sketches: Vec<_> = types.iter().map(Type::sketch).collect();
-        for (index, node) in nodes.iter().enumerate() {
+        for (index, node) in self.nodes().enumerate() {
             let given =
-                if let Role::Input(position) = node.role { inputs[position] } else { node.constant() };
+                if let Role::Input(position) = node.role() { inputs[position] } else { node.constant() };
             let Some(value) = given else { continue };
             if !node.ty().admits(&value.ty()) {
-                return Err(Error::unfit(self.describe(index), node.ty(), value.ty()));
+                return Err(Error::unfit_value(self.describe(index), node.ty(), value.ty()));
             }
             (types[index], sketches[index]) = (value.ty(), value.sketch());
         }
@@ -79,9 +81,11 @@ impl Program {
         }
 
         let schedule = self.schedule();
-        let (mut uses, mut passes) = (schedule.uses.clone(), Vec::new());
+        let mut uses = schedule.uses.clone();
+        let mut passes = Vec::new();
         let mut bytes = vec![Size::Known(0); nodes.len()];
-        let (mut alive, mut peak) = (Size::Known(0), Size::Known(0));
+        let mut alive = Size::Known(0);
+        let mut peak = Size::Known(0);
         for step in &schedule.steps {
             let (result_bytes, scratch_bytes) = match plan(step, &sketches) {
                 Some(plan) => (plan.capacity * self.kind(step.node).element_bytes() as i64, plan.scratch * 8),
@@ -107,7 +111,8 @@ impl Program {
 
 /// The nodes that lead from `starts` to `end`, with `end`.
 fn nodes_between(starts: &[usize], end: usize, operands: &[&[usize]]) -> Vec<usize> {
-    let (mut found, mut pending) = (Vec::new(), vec![end]);
+    let mut found = Vec::new();
+    let mut pending = vec![end];
     while let Some(node) = pending.pop() {
         if !starts.contains(&node) && !found.contains(&node) {
             found.push(node);
@@ -132,20 +137,19 @@ impl Explanation {
 
     /// A node's name, or else its position.
     fn label(&self, node: usize) -> String {
-        let name = self.program.nodes()[node].name();
+        let name = self.program.node(node).name();
         name.map_or_else(|| format!("#{node}"), |name| name.escape_debug().to_string())
     }
 
     /// A remark on a node whose operation has a newer version.
     fn superseded(&self, node: usize) -> Option<String> {
-        // A panel's identifier is a prefix, a colon and that of its operation.
-        let id = self.program.nodes()[node].operation_id()?.rsplit(':').next()?;
-        Some(format!("superseded by {}", Operation::lookup(id)?.superseded_by()?.id()))
+        let Callee::BuiltIn { operation, .. } = self.program.node(node).callee()? else { return None };
+        Some(format!("superseded by {}", operation.superseded_by()?.id()))
     }
 
     /// What a node is, without its operands.
     fn role(&self, node: usize) -> String {
-        let node = &self.program.nodes()[node];
+        let node = self.program.node(node);
         let Some(value) = node.constant() else { return node.operation_id().unwrap_or("input").into() };
         let number = value.as_scalar().map(|number| format!("{number:?}"));
         number.or(value.as_boolean().map(|truth| truth.to_string())).unwrap_or("constant".into())

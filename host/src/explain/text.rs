@@ -44,9 +44,9 @@ impl fmt::Display for Explanation {
         self.passes.iter().flat_map(|pass| &pass.nodes).for_each(|&node| computed[node] = true);
         let node_row = |node: usize| {
             let mut definition = self.role(node);
-            if nodes[node].operation_id().is_some() {
+            if self.program.node(node).operation_id().is_some() {
                 let operands: Vec<_> =
-                    nodes[node].operands().iter().map(|id| self.label(id.index())).collect();
+                    self.program.node(node).operands().map(|id| self.label(id.index())).collect();
                 let remark = if computed[node] { "" } else { ", unused or repeated" };
                 definition += &format!("({}){remark}", operands.join(", "));
                 definition.extend(self.superseded(node).map(|remark| format!(", {remark}")));

@@ -5,12 +5,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use mathblocks_ops::runtime::Parameter;
-
 use super::choose::Choice;
 use super::compose::{Composer, Operand};
-use super::names::Each;
-use crate::{Kind, NodeId, Operation, Result, Unit};
+use crate::catalog::signature::{Amount, Dimension, SizeRule};
+use crate::catalog::{Callee, Each};
+use crate::{Kind, NodeId, Result, Unit};
 
 const ALIGN: &str = "sequence.align@1";
 const ALIGN_ROWS: &str = "matrix.align@1";
@@ -40,18 +39,26 @@ impl Length {
 #[derive(Debug, Default)]
 pub struct Lengths(HashMap<NodeId, Length>);
 
-/// The name of the length that an operand of this kind shares with others, if it is a series.
-fn shared_length(each: Option<Each>, parameter: &Parameter, kind: Kind) -> Option<&'static str> {
-    match (each, kind, parameter.sizes) {
+/// A length that operands must have in common.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum SharedLength {
+    Declared(Dimension),
+    /// That of the rows, under `each-row:`.
+    Rows,
+}
+
+/// The length that an operand of this kind shares with others, if it is a series. `sizes` are its parameter's.
+fn shared_length(each: Option<Each>, sizes: &[Dimension], kind: Kind) -> Option<SharedLength> {
+    match (each, kind, sizes) {
         // Across rows, time runs through a matrix of lines and through a vector of scalars.
         (Some(Each::Row), Kind::Matrix, [_]) | (Some(Each::Row), Kind::Vector | Kind::BooleanVector, []) => {
-            Some("rows")
+            Some(SharedLength::Rows)
         }
         (Some(Each::Row), ..) => None,
         (_, Kind::Vector | Kind::BooleanVector, &[length]) | (Some(_), Kind::Matrix, &[length]) => {
-            Some(length)
+            Some(SharedLength::Declared(length))
         }
-        (None, Kind::Matrix, &[rows, columns]) if rows != columns => Some(rows),
+        (None, Kind::Matrix, &[rows, columns]) if rows != columns => Some(SharedLength::Declared(rows)),
         _ => None,
     }
 }
@@ -72,8 +79,8 @@ impl Composer {
             return Ok(());
         }
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for (k, (parameter, &node)) in choice.operation.0.operands.iter().zip(&*nodes).enumerate() {
-            if let Some(name) = shared_length(choice.each, parameter, self.kind(node)?) {
+        for (k, (rule, &node)) in choice.operation.signature().operands.iter().zip(&*nodes).enumerate() {
+            if let Some(name) = shared_length(choice.each, &rule.sizes, self.kind(node)?) {
                 groups.entry(name).or_default().push((k, self.length(node)?));
             }
         }
@@ -122,44 +129,40 @@ impl Composer {
         }
     }
 
-    pub(super) fn record_length(&mut self, node: NodeId, id: &str, operands: &[NodeId]) {
+    #[inline]
+    pub(super) fn record_length(&mut self, node: NodeId, callee: Callee, operands: &[NodeId]) {
         if self.lengths.is_some() {
-            let length = self.derive_length(id, operands).filter(|length| length.0.len() <= MAX_BOUNDS);
+            let length = self.derive_length(callee, operands).filter(|length| length.0.len() <= MAX_BOUNDS);
             self.lengths.get_or_insert_default().0.extend(length.map(|length| (node, length)));
         }
     }
 
     /// A result's length, where its signature gives it as `n`, `n - lag`, `n - w + 1` or the like.
-    fn derive_length(&self, id: &str, operands: &[NodeId]) -> Option<Length> {
-        let (each, id) = Each::split(id);
-        let declaration = Operation::lookup(id)?.0;
-        let pairs = || declaration.operands.iter().zip(operands.iter().copied());
-        let named = |name: &str| {
-            let shares = |&(parameter, node): &(&Parameter, NodeId)| {
-                self.kind(node).is_ok_and(|kind| shared_length(each, parameter, kind) == Some(name))
-            };
-            self.length(pairs().find(shares)?.1).ok()
+    fn derive_length(&self, callee: Callee, operands: &[NodeId]) -> Option<Length> {
+        let Callee::BuiltIn { each, operation } = callee else { return None };
+        let signature = operation.signature();
+        let length_of = |wanted| {
+            let (_, &node) = signature.operands.iter().zip(operands).find(|&(rule, &node)| {
+                self.kind(node).is_ok_and(|kind| shared_length(each, &rule.sizes, kind) == Some(wanted))
+            })?;
+            self.length(node).ok()
         };
         if each == Some(Each::Row) {
-            return named("rows");
+            return length_of(SharedLength::Rows);
         }
-        if id == ALIGN || id == ALIGN_ROWS {
+        if operation.aligns() {
             return Some(self.length(operands[0]).ok()?.min(self.length(operands[1]).ok()?));
         }
-        let count = |name: &str| {
-            let (_, node) = pairs().find(|(parameter, _)| parameter.name == name)?;
-            self.facts(Operand::Node(node)).ok()?.1.map(|count| i64::from(count as i32))
-        };
-        let mut words = declaration.result.sizes.first()?.split_whitespace();
-        let mut length = named(words.next()?)?;
-        while let Some(sign) = words.next() {
-            let term = words.next().and_then(|word| word.parse().ok().or_else(|| count(word)))?;
-            length = match sign {
-                "+" => length.plus(term),
-                "-" => length.plus(-term),
-                _ => return None,
+        let SizeRule::Sum { base, terms } = signature.result_sizes.first()? else { return None };
+        terms.iter().try_fold(length_of(SharedLength::Declared(*base))?, |length, term| {
+            let amount = match term.amount {
+                Amount::Number(number) => number,
+                Amount::Operand(k) => {
+                    i64::from(self.argument(Operand::Node(operands[k])).ok()?.constant? as i32)
+                }
+                Amount::Size(_) => return None,
             };
-        }
-        Some(length)
+            Some(length.plus(if term.is_subtracted { -amount } else { amount }))
+        })
     }
 }

@@ -1,12 +1,13 @@
 //! Choosing an operation by its operands' kinds.
 
-use mathblocks_ops::runtime::{Form, Parameter};
+use std::cell::RefCell;
 
-use super::names::{Each, Family};
-use crate::{Error, ErrorKind, Kind, Operation, Result, Type, Unit};
+use foldhash::HashMap;
+use mathblocks_ops::runtime::{Form, MAX_OPERANDS, Parameter};
 
-/// An operand's type, and its value if it is a constant scalar.
-pub type Facts = (Type, Option<f64>);
+use super::names::Family;
+use crate::catalog::{Argument, Callee, Each};
+use crate::{Error, ErrorKind, Kind, Operation, Result, Unit};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Choice {
@@ -17,16 +18,20 @@ pub struct Choice {
 }
 
 impl Choice {
-    pub fn id(self) -> String {
-        [self.each.map_or("", Each::prefix), self.operation.id()].concat()
+    pub fn callee(self) -> Callee<'static> {
+        Callee::BuiltIn { each: self.each, operation: self.operation }
     }
 }
 
 /// The function of the base alone that stands for a power with this constant exponent. A square has
 /// the power's bits; the others replace only what a unit would make an error.
-pub fn fixed_power(family: Family, operands: &[Facts]) -> Option<Family> {
-    let ("pow" | "power", &[(base, _), (ty, Some(exponent))]) = (family.name, operands) else { return None };
-    let name = match exponent {
+pub fn fixed_power(family: Family, operands: &[Argument]) -> Option<Family> {
+    let ("pow" | "power", [Argument { ty: base, .. }, Argument { ty, constant: Some(exponent) }]) =
+        (family.name, operands)
+    else {
+        return None;
+    };
+    let name = match *exponent {
         _ if base.kind == Kind::Complex || ty.unit != Unit::DIMENSIONLESS => return None,
         2.0 => "square",
         _ if base.unit == Unit::DIMENSIONLESS => return None,
@@ -97,15 +102,36 @@ pub fn choose(family: Family, each: Option<Each>, kinds: &[Kind]) -> Option<Choi
 }
 
 /// As [`choose`], with an error that says what would have fitted.
-pub fn choose_or_explain(family: Family, each: Option<Each>, operands: &[Facts]) -> Result<Choice> {
-    let kinds: Vec<_> = operands.iter().map(|(ty, _)| ty.kind).collect();
-    let choice = choose(family, each, &kinds).ok_or_else(|| unfit(family, each, &kinds))?;
+pub fn choose_or_explain(family: Family, each: Option<Each>, operands: &[Argument]) -> Result<Choice> {
+    /// A family, a prefix, and the operands' kinds as the digits of one number.
+    type Question = ((usize, Option<u32>), Option<Each>, u64);
+    thread_local! {
+        /// A search asks the same few questions for every formula.
+        static ANSWERS: RefCell<HashMap<Question, Choice>> = RefCell::default();
+    }
+    let kinds = operands.iter().map(|operand| operand.ty.kind);
+    let digits = kinds.clone().take(MAX_OPERANDS + 1).fold(0, |digits, kind| digits << 8 | (kind as u64 + 1));
+    let question = (family.identity(), each, digits);
+    ANSWERS.with_borrow_mut(|answers| {
+        if let Some(&choice) = answers.get(&question) {
+            return Ok(choice);
+        }
+        choose_only(family, each, &Vec::from_iter(kinds))
+            .inspect(|&choice| _ = answers.insert(question, choice))
+    })
+}
+
+/// The choice, unless there is none or a second that takes the same kinds.
+fn choose_only(family: Family, each: Option<Each>, kinds: &[Kind]) -> Result<Choice> {
+    let choice = choose(family, each, kinds).ok_or_else(|| unfit(family, each, kinds))?;
     let takes = |operation: Operation| operation.0.operands.iter().map(|parameter| parameter.kind);
     let is_rival = |&other: &Operation| other != choice.operation && takes(other).eq(takes(choice.operation));
     match family.members().find(is_rival) {
         None => Ok(choice),
         Some(rival) => {
-            let (name, first, second) = (family.name, choice.operation.name(), rival.name());
+            let name = family.name;
+            let first = choice.operation.name();
+            let second = rival.name();
             Err(Error::malformed(format!("`{name}` could be `{first}` or `{second}`; write one of them")))
         }
     }

@@ -1,13 +1,23 @@
 //! Turning calls into nodes.
 
-use super::align::Lengths;
-use super::choose::{Choice, Facts, choose_or_explain, fixed_power};
-use super::names::{Each, Function};
-use super::{Limits, TextOptions};
-use crate::program::is_draw;
-use crate::{Kind, NodeId, Operation, ProgramBuilder, Result, Type, Unit, Value};
+use std::sync::LazyLock;
 
-pub const FILL: &str = "vector.fill-like@1";
+use smallvec::SmallVec;
+
+use super::TextOptions;
+use super::align::Lengths;
+use super::choose::{Choice, choose_or_explain, fixed_power};
+use super::names::Function;
+use crate::catalog::{Argument, Callee, Each};
+use crate::program::is_draw;
+use crate::{Kind, Limits, NodeId, Operation, ProgramBuilder, Result, Type, Unit, Value};
+
+/// The operation that widens a scalar to the shape of an array.
+pub static FILL: LazyLock<Operation> =
+    LazyLock::new(|| Operation::lookup("vector.fill-like@1").expect("a released operation"));
+
+/// As many items as most operations have operands.
+type Few<T> = SmallVec<[T; 4]>;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Operand {
@@ -65,17 +75,17 @@ impl Composer {
         }
     }
 
-    pub fn facts(&self, operand: Operand) -> Result<Facts> {
+    #[inline]
+    pub fn argument(&self, operand: Operand) -> Result<Argument> {
         match operand {
-            Operand::Number(number) => Ok((Type::scalar(), Some(number))),
-            Operand::Node(node) => {
-                self.builder.node(node).map(|node| (node.ty(), node.constant().and_then(Value::as_scalar)))
-            }
+            Operand::Number(number) => Ok(Argument { ty: Type::scalar(), constant: Some(number) }),
+            Operand::Node(node) => self.builder.node(node).map(|node| node.as_argument()),
         }
     }
 
+    #[inline]
     pub fn kind(&self, node: NodeId) -> Result<Kind> {
-        self.builder.type_of(node).map(|ty| ty.kind)
+        self.builder.node(node).map(|node| node.kind())
     }
 
     /// The position of an operand's node, if it draws random numbers.
@@ -84,53 +94,68 @@ impl Composer {
         self.builder.node(node).is_ok_and(is_draw).then_some(node.index())
     }
 
-    /// Adds exactly this operation.
+    /// Adds exactly the built-in operation with this identifier.
     pub fn push(&mut self, id: &str, operands: &[NodeId]) -> Result<NodeId> {
+        let (each, id) = Each::split(id);
+        self.push_call(Callee::BuiltIn { each, operation: Operation::find(id)? }, operands)
+    }
+
+    fn push_call(&mut self, callee: Callee, operands: &[NodeId]) -> Result<NodeId> {
         self.make_room()?;
-        let node = self.builder.apply(id, operands).map_err(|error| error.at(id))?;
-        self.record_length(node, id, operands);
+        let node = self.builder.call(None, callee, operands).map_err(|error| error.at(callee.id()))?;
+        self.record_length(node, callee, operands);
         Ok(node)
     }
 
     pub fn call(&mut self, function: &Function, operands: &[Operand]) -> Result<Operand> {
         let node = match *function {
-            Function::Custom(ref id) => {
+            Function::Custom(ref custom) => {
                 let nodes = operands.iter().map(|&operand| self.node(operand)).collect::<Result<Vec<_>>>()?;
-                self.push(id, &nodes)
+                self.push_call(Callee::Custom(custom), &nodes)
             }
             Function::Exact(each, operation) => {
                 let choice = Choice { each, operation, swapped: false };
                 let nodes = self.prepare(choice, operands)?;
-                self.push(&choice.id(), &nodes)
+                self.push_call(choice.callee(), &nodes)
             }
             Function::Short(each, family) => {
-                let facts =
-                    operands.iter().map(|&operand| self.facts(operand)).collect::<Result<Vec<_>>>()?;
-                let (family, arity) = fixed_power(family, &facts).map_or((family, facts.len()), |of| (of, 1));
-                let choice = choose_or_explain(family, each, &facts[..arity])?;
+                let mut arguments = Few::new();
+                for &operand in operands {
+                    arguments.push(self.argument(operand)?);
+                }
+                let (family, arity) =
+                    fixed_power(family, &arguments).map_or((family, operands.len()), |of| (of, 1));
+                let choice = choose_or_explain(family, each, &arguments[..arity])?;
                 let mut nodes = match *operands {
                     [left, right] if choice.swapped => self.prepare(choice, &[right, left]),
                     _ => self.prepare(choice, &operands[..arity]),
                 }?;
                 self.widen(choice.operation, &mut nodes)?;
-                self.push(&choice.id(), &nodes)
+                self.push_call(choice.callee(), &nodes)
             }
         };
         node.map(Operand::Node)
     }
 
     /// The operands as nodes, aligned if that is asked for. A bare zero takes the unit that it needs.
-    fn prepare(&mut self, choice: Choice, operands: &[Operand]) -> Result<Vec<NodeId>> {
+    #[inline]
+    fn prepare(&mut self, choice: Choice, operands: &[Operand]) -> Result<Few<NodeId>> {
         let parameters = choice.operation.0.operands;
-        let mut nodes = Vec::with_capacity(operands.len());
-        for (k, &operand) in operands.iter().enumerate() {
-            let letter = parameters.get(k).map_or("", |parameter| parameter.unit);
-            let peer = parameters.iter().zip(operands).find_map(|(parameter, peer)| match peer {
-                Operand::Node(peer) if parameter.unit == letter && !letter.is_empty() => Some(*peer),
+        let peer_of = |k: usize| {
+            let letter =
+                parameters.get(k).map(|parameter| parameter.unit).filter(|letter| !letter.is_empty())?;
+            parameters.iter().zip(operands).find_map(|(parameter, peer)| match peer {
+                Operand::Node(peer) if parameter.unit == letter => Some(*peer),
                 _ => None,
-            });
-            nodes.push(match (operand, peer) {
-                (Operand::Number(zero), Some(peer)) if zero == 0.0 => {
+            })
+        };
+        let mut nodes = Few::new();
+        for (k, &operand) in operands.iter().enumerate() {
+            nodes.push(match operand {
+                Operand::Number(zero)
+                    if zero == 0.0
+                        && let Some(peer) = peer_of(k) =>
+                {
                     self.number(zero, self.builder.type_of(peer)?.unit)?
                 }
                 _ => self.node(operand)?,
@@ -142,12 +167,11 @@ impl Composer {
 
     /// Turns scalars and booleans into the kinds that `operation` takes.
     fn widen(&mut self, operation: Operation, nodes: &mut [NodeId]) -> Result<()> {
-        let peers = nodes.to_vec();
+        let peers = Few::from_slice(nodes);
         for (k, parameter) in operation.0.operands.iter().enumerate() {
-            let ty = self.builder.type_of(nodes[k])?;
-            nodes[k] = match (parameter.kind, ty.kind) {
+            nodes[k] = match (parameter.kind, self.kind(nodes[k])?) {
                 (Kind::Complex, Kind::Scalar) => {
-                    let zero = self.number(0.0, ty.unit)?;
+                    let zero = self.number(0.0, self.builder.type_of(nodes[k])?.unit)?;
                     self.push("complex.create@1", &[nodes[k], zero])?
                 }
                 (Kind::Vector, Kind::Scalar) => self.fill(&peers, nodes[k])?,
@@ -166,13 +190,16 @@ impl Composer {
 
     /// `scalar` in the shape of the first matrix among `peers`, or else of the first vector.
     fn fill(&mut self, peers: &[NodeId], scalar: NodeId) -> Result<NodeId> {
-        let first = |kind| peers.iter().copied().find(|&peer| self.kind(peer) == Ok(kind));
+        let first =
+            |kind| peers.iter().copied().find(|&peer| self.kind(peer).is_ok_and(|found| found == kind));
         match (first(Kind::Matrix), first(Kind::Vector), first(Kind::BooleanVector)) {
-            (Some(like), ..) => self.push(&[Each::Row.prefix(), FILL].concat(), &[like, scalar]),
-            (_, Some(like), _) => self.push(FILL, &[like, scalar]),
+            (Some(like), ..) => {
+                self.push_call(Callee::BuiltIn { each: Some(Each::Row), operation: *FILL }, &[like, scalar])
+            }
+            (_, Some(like), _) => self.push_call((*FILL).into(), &[like, scalar]),
             (.., Some(flags)) => {
                 let like = self.bits_from_booleans(flags)?;
-                self.push(FILL, &[like, scalar])
+                self.push_call((*FILL).into(), &[like, scalar])
             }
             _ => Ok(scalar),
         }
@@ -184,7 +211,7 @@ impl Composer {
 
     pub fn booleans_from_bits(&mut self, bits: NodeId) -> Result<NodeId> {
         let zero = self.number(0.0, Unit::DIMENSIONLESS)?;
-        let zeros = self.push(FILL, &[bits, zero])?;
+        let zeros = self.push_call((*FILL).into(), &[bits, zero])?;
         self.push("vector.greater-than@1", &[bits, zeros])
     }
 }

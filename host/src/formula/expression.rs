@@ -1,12 +1,16 @@
 //! Expressions, by operator precedence. What is still open lies on the heap, so nothing recurses.
 
+use std::borrow::Cow;
 use std::num::NonZeroU32;
 
+use smallvec::SmallVec;
+
 use super::compose::Operand;
-use super::names::{Each, Function};
+use super::names::Function;
 use super::operator::{INFIX, Level, NEGATE, NOT, Operator};
 use super::parser::Parser;
 use super::scanner::{is_word_part, leading_word};
+use crate::catalog::Each;
 use crate::{Result, Value};
 
 /// The most characters in a function's name without quotes. It bounds the look ahead in `a-b-c-...`.
@@ -34,8 +38,8 @@ struct Start {
 
 #[derive(Default)]
 struct Stacks {
-    open: Vec<(Open, Start)>,
-    operands: Vec<Operand>,
+    open: SmallVec<[(Open, Start); 24]>,
+    operands: SmallVec<[Operand; 24]>,
     depth: usize,
 }
 
@@ -58,7 +62,9 @@ impl Parser<'_> {
                 self.close(&mut stacks)?;
             }
             let start = self.scanner.start();
-            if let Some(&operator) = INFIX.iter().find(|operator| self.scanner.eat(operator.symbol)) {
+            let next = self.scanner.rest().bytes().next();
+            let mut candidates = INFIX.iter().filter(|operator| operator.symbol.bytes().next() == next);
+            if let Some(&operator) = candidates.find(|operator| self.scanner.eat(operator.symbol)) {
                 self.infix(&mut stacks, operator, start)?;
                 continue;
             }
@@ -127,7 +133,7 @@ impl Parser<'_> {
     }
 
     fn apply(&mut self, stacks: &mut Stacks, function: &Function, first: usize, start: Start) -> Result<()> {
-        self.composer.builder.line = Some(start.line);
+        self.composer.builder.set_line(start.line);
         let result = self.composer.call(function, &stacks.operands[first..]);
         let result = result.map_err(|error| self.scanner.locate(start.offset, error))?;
         self.draws.extend(self.composer.as_draw(result).map(|node| (node, start.offset)));
@@ -140,7 +146,7 @@ impl Parser<'_> {
     fn operand(&mut self, stacks: &mut Stacks) -> Result<()> {
         loop {
             let start = self.scanner.start();
-            self.composer.builder.line = Some(self.lines.line_at(start));
+            self.composer.builder.set_line(self.lines.line_at(start));
             let open = if let Some(value) = self.literal()? {
                 let operand = self.composer.literal(value).and_then(|operand| {
                     self.composer.limits.check_nodes(stacks.operands.len()).map(|()| operand)
@@ -198,7 +204,9 @@ impl Parser<'_> {
 
     /// Passes a function's name and its `(`, if they come next.
     fn function(&mut self) -> Result<Option<Function>> {
-        let (start, rest, mut after) = (self.scanner.offset, self.scanner.rest(), self.scanner);
+        let start = self.scanner.offset;
+        let rest = self.scanner.rest();
+        let mut after = self.scanner;
         let catalog = self.composer.builder.catalog();
         if rest.starts_with('"') {
             let name = after.name()?;
@@ -211,17 +219,19 @@ impl Parser<'_> {
         let (each, unprefixed) = Each::split(rest);
         let name = function_name(unprefixed.trim_start_matches([' ', '\t']));
         after.offset += rest.len() - unprefixed.trim_start_matches([' ', '\t']).len() + name.len();
-        let (first, is_call) = (leading_word(name), !name.is_empty() && after.eat("("));
+        let first = leading_word(name);
+        let is_call = !name.is_empty() && after.eat("(");
         let follows = &name[first.len()..];
         if !is_call {
             let is_identifier = each.is_some() || follows.starts_with('.');
             return if is_identifier { Err(after.expected("a function's name and `(`")) } else { Ok(None) };
         }
-        let written = [each.map_or("", Each::prefix), name].concat();
+        let written = each.map_or(Cow::Borrowed(name), |each| [each.prefix(), name].concat().into());
         let may_subtract = each.is_none() && follows.starts_with('-');
         let found = match Function::lookup(&written, catalog) {
             Some(_) if may_subtract && !name.contains('.') && self.reads_as_subtraction(name) => {
-                let (joined, spaced) = (name.replace('-', "_"), name.replacen('-', " - ", 1));
+                let joined = name.replace('-', "_");
+                let spaced = name.replacen('-', " - ", 1);
                 let message = format!("`{name}` is ambiguous; write `{joined}` to call it, or `{spaced}`");
                 return Err(after.fault(start, message));
             }

@@ -143,7 +143,8 @@ impl FormulaBuilder {
     /// Takes a step unless an earlier one has failed.
     #[track_caller]
     fn attempt(&self, step: impl FnOnce(&mut Composer) -> Result<Operand>) -> Term<'_> {
-        let (mut state, caller) = (self.composer.borrow_mut(), Location::caller());
+        let mut state = self.composer.borrow_mut();
+        let caller = Location::caller();
         match state.as_mut().map(step) {
             Ok(Ok(operand)) => {
                 let draw = state.as_ref().ok().and_then(|composer| composer.as_draw(operand));
@@ -184,7 +185,7 @@ impl<'a> Term<'a> {
 
     /// Its type, unless a step has failed.
     pub fn ty(self) -> Option<Type> {
-        Some(self.builder.composer.borrow().as_ref().ok()?.facts(self.operand).ok()?.0)
+        Some(self.builder.composer.borrow().as_ref().ok()?.argument(self.operand).ok()?.ty)
     }
 
     methods! {

@@ -15,7 +15,8 @@ impl Scanner<'_> {
         if !self.at_number() {
             return Err(self.expected("a number"));
         }
-        let (start, rest) = (self.offset, self.rest());
+        let start = self.offset;
+        let rest = self.rest();
         let in_exponent = |k: usize| rest[..k].ends_with(['e', 'E']);
         let belongs =
             |&(k, c): &(usize, char)| is_word_part(c) || c == '.' || "+-".contains(c) && in_exponent(k);
@@ -74,7 +75,8 @@ impl Scanner<'_> {
     /// Appends a list's numbers, and counts them.
     fn row(&mut self, numbers: &mut Vec<f64>) -> Result<usize> {
         self.items(|scanner| {
-            let (start, negative) = (scanner.start(), scanner.eat("-"));
+            let start = scanner.start();
+            let negative = scanner.eat("-");
             let _ = negative || scanner.eat("+");
             match scanner.number()? {
                 (_, true) => return Err(scanner.fault(start, "a list holds real numbers")),
@@ -94,7 +96,8 @@ impl Scanner<'_> {
         let value = if inside.eat("[") {
             let mut columns = None;
             let rows = self.items(|scanner| {
-                let (start, length) = (scanner.start(), scanner.row(&mut numbers)?);
+                let start = scanner.start();
+                let length = scanner.row(&mut numbers)?;
                 match *columns.get_or_insert(length) {
                     first if first == length => Ok(()),
                     first => Err(scanner.fault(
@@ -122,7 +125,8 @@ impl Scanner<'_> {
 
     /// A type as it prints: `matrix[?, 3]<1, 0, 0, 0>`.
     pub fn ty(&mut self) -> Result<Type> {
-        let (start, rest) = (self.start(), self.rest());
+        let start = self.start();
+        let rest = self.rest();
         if leading_word(rest).is_empty() {
             return Err(self.expected("a kind, such as `scalar`, `vector` or `matrix`"));
         }

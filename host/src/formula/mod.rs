@@ -8,7 +8,6 @@ mod choose;
 mod compose;
 mod expression;
 mod handle;
-mod limits;
 mod lines;
 mod literal;
 mod names;
@@ -17,12 +16,11 @@ mod parser;
 mod print;
 mod scanner;
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 pub use handle::{FormulaBuilder, IntoTerm, Term};
-pub use limits::Limits;
 
-use crate::{Catalog, Program, Result, Type};
+use crate::{Catalog, Limits, Program, Result, Type};
 use parser::Parser;
 
 /// How formulas are read.

@@ -1,8 +1,11 @@
 //! What the name in a call stands for.
 
-use std::collections::{BTreeMap, HashMap};
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use foldhash::HashMap;
+
+use crate::catalog::{Custom, Each, unversioned};
 use crate::error::{abridged, nearest};
 use crate::{Catalog, Error, ErrorKind, Operation, Result};
 
@@ -94,11 +97,10 @@ const SHORT_NAMES: &[(&str, &str)] = &[
 ];
 
 /// Every short name and last name, with its operations in all versions.
-static FAMILIES: LazyLock<BTreeMap<&str, Vec<Operation>>> = LazyLock::new(|| {
-    let (mut families, mut versions) = (BTreeMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+static FAMILIES: LazyLock<HashMap<&str, Vec<Operation>>> = LazyLock::new(|| {
+    let mut families = HashMap::<_, Vec<_>>::default();
     for operation in Operation::all() {
         families.entry(operation.last_name()).or_default().push(operation);
-        versions.entry(operation.name()).or_default().push(operation);
     }
     let spelt_out = |member: &str| match member.contains('.') {
         true => vec![member.to_owned()],
@@ -106,34 +108,12 @@ static FAMILIES: LazyLock<BTreeMap<&str, Vec<Operation>>> = LazyLock::new(|| {
     };
     for (names, members) in SHORT_NAMES {
         let members = members.split(' ').flat_map(spelt_out);
-        let family: Vec<_> = members.filter_map(|name| versions.get(&*name)).flatten().copied().collect();
+        let family: Vec<_> = members.flat_map(|name| Operation::versions_of(&name)).collect();
         families.extend(names.split(' ').map(|name| (name, family.clone())));
     }
     families.retain(|_, family| !family.is_empty());
     families
 });
-
-/// The prefixes that apply a vector operation across a matrix.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Each {
-    Row,
-    Column,
-}
-
-impl Each {
-    pub fn prefix(self) -> &'static str {
-        match self {
-            Self::Row => "each-row:",
-            Self::Column => "each-column:",
-        }
-    }
-
-    /// The prefix of `text`, and what follows it.
-    pub fn split(text: &str) -> (Option<Self>, &str) {
-        let prefixed = |each: Self| Some((Some(each), text.strip_prefix(each.prefix())?));
-        prefixed(Self::Row).or_else(|| prefixed(Self::Column)).unwrap_or((None, text))
-    }
-}
 
 /// The operations behind a short name.
 #[derive(Clone, Copy, Debug)]
@@ -156,10 +136,15 @@ impl Family {
         preferred.filter(|name| !name.contains('-')).filter_map(Self::named)
     }
 
+    /// Equal for two families only if they are the same.
+    pub fn identity(self) -> (usize, Option<u32>) {
+        (self.all_versions.as_ptr().addr(), self.version)
+    }
+
     pub fn members(self) -> impl Iterator<Item = Operation> {
         self.all_versions.iter().copied().filter(move |operation| match self.version {
             Some(version) => operation.version() == version,
-            None => operation.superseded_by().is_none(),
+            None => operation.is_newest(),
         })
     }
 }
@@ -169,7 +154,7 @@ pub enum Function {
     Short(Option<Each>, Family),
     Exact(Option<Each>, Operation),
     /// One of the user's operations.
-    Custom(String),
+    Custom(Custom),
 }
 
 impl Function {
@@ -180,15 +165,18 @@ impl Function {
 
     /// What `[each-row:]name[@version]` stands for, if anything.
     pub fn lookup(written: &str, catalog: &Catalog) -> Option<Self> {
-        if let Some(id) = custom(written, catalog) {
-            return Some(Self::Custom(id.into()));
+        if let Some(custom) = custom(written, catalog) {
+            return Some(Self::Custom(custom.clone()));
         }
         let (each, unprefixed) = Each::split(written);
-        let name = unversioned(unprefixed).replace('_', "-");
+        let name = unversioned(unprefixed);
+        let name = if name.contains('_') { Cow::Owned(name.replace('_', "-")) } else { name.into() };
         let version = unprefixed.split_once('@').map(|(_, version)| version.parse()).transpose().ok()?;
         if name.contains('.') {
             let found = match version {
-                Some(version) => Operation::lookup(&format!("{name}@{version}")),
+                Some(version) => {
+                    Operation::versions_of(&name).find(|operation| operation.version() == version)
+                }
                 None => Operation::newest_named(&name),
             };
             return found.map(|operation| Self::Exact(each, operation));
@@ -211,23 +199,20 @@ impl Function {
     }
 }
 
-/// What stands before the `@`.
-pub fn unversioned(id: &str) -> &str {
-    id.split_once('@').map_or(id, |(name, _)| name)
-}
-
 /// The user's operation with this identifier, or the newest with this name. It may hide a short name,
 /// but never the full name of a built-in operation.
-fn custom<'a>(written: &str, catalog: &'a Catalog) -> Option<&'a str> {
-    let is_meant = |id: &&str| {
-        *id == written || unversioned(id) == written && Operation::newest_named(written).is_none()
+fn custom<'a>(written: &str, catalog: &'a Catalog) -> Option<&'a Custom> {
+    let is_meant = |custom: &&Custom| {
+        let id = custom.id();
+        id == written || unversioned(id) == written && Operation::newest_named(written).is_none()
     };
-    let version = |id: &&str| id.split_once('@').and_then(|(_, version)| version.parse::<u32>().ok());
-    catalog.custom_ids().filter(is_meant).max_by_key(version)
+    let version =
+        |custom: &&Custom| custom.id().split_once('@').and_then(|(_, version)| version.parse::<u32>().ok());
+    catalog.customs().filter(is_meant).max_by_key(version)
 }
 
 fn suggest<'a>(name: &str, catalog: &'a Catalog) -> Option<&'a str> {
-    let customs = catalog.custom_ids().map(unversioned);
+    let customs = catalog.customs().map(|custom| unversioned(custom.id()));
     if !name.contains('.') {
         return nearest(name, FAMILIES.keys().copied().chain(customs));
     }

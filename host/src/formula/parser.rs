@@ -1,7 +1,8 @@
 //! Statements, and the names that they define.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+
+use foldhash::{HashMap, HashMapExt};
 
 use super::TextOptions;
 use super::compose::{Composer, Operand};
@@ -27,13 +28,15 @@ impl<'a> Parser<'a> {
         options.limits.check_text_bytes(text.len())?;
         let text = text.trim_start_matches('\u{feff}');
         options.limits.check_lines(text)?;
+        let mut composer = Composer::new(options);
+        composer.builder.reserve((text.len() / 3).min(1024));
         Ok(Self {
             scanner: Scanner::new(text),
-            composer: Composer::new(options),
+            composer,
             lines: LineCounter::new(text),
             draws: Vec::new(),
             options,
-            names: HashMap::new(),
+            names: HashMap::with_capacity(14),
         })
     }
 
@@ -41,7 +44,7 @@ impl<'a> Parser<'a> {
         let mut last = 0;
         while self.scanner.next_statement() {
             last = self.scanner.offset;
-            self.composer.builder.line = Some(self.lines.line_at(last));
+            self.composer.builder.set_line(self.lines.line_at(last));
             self.statement()?;
             if !self.scanner.at_statement_end() {
                 return Err(self.scanner.expected("the end of the line"));
@@ -110,7 +113,8 @@ impl<'a> Parser<'a> {
 
     /// `name = expression`.
     fn definition(&mut self) -> Result<(Cow<'a, str>, NodeId)> {
-        let (start, name) = (self.scanner.start(), self.scanner.name()?);
+        let start = self.scanner.start();
+        let name = self.scanner.name()?;
         self.scanner.expect("=")?;
         let node = self.node()?;
         self.define(start, name.clone(), |composer, name| composer.builder.label(node, name).map(|()| node))?;
@@ -156,7 +160,8 @@ impl<'a> Parser<'a> {
     /// A list of `name = expression`, `expression as name` and `name`.
     fn outputs(&mut self) -> Result<()> {
         loop {
-            let (start, mut bare) = (self.scanner.start(), self.scanner);
+            let start = self.scanner.start();
+            let mut bare = self.scanner;
             let (name, node) = if self.at_definition() {
                 self.definition()?
             } else {
@@ -177,7 +182,8 @@ impl<'a> Parser<'a> {
     }
 
     fn node(&mut self) -> Result<NodeId> {
-        let (start, operand) = (self.scanner.start(), self.expression()?);
+        let start = self.scanner.start();
+        let operand = self.expression()?;
         self.composer.node(operand).map_err(|error| self.scanner.locate(start, error))
     }
 
@@ -187,7 +193,8 @@ impl<'a> Parser<'a> {
 
     /// The value of the name that comes next.
     pub fn variable(&mut self) -> Result<Operand> {
-        let (start, name) = (self.scanner.start(), self.scanner.name()?);
+        let start = self.scanner.start();
+        let name = self.scanner.name()?;
         if let Some(&node) = self.names.get(&name) {
             return Ok(Operand::Node(node));
         }

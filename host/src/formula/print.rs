@@ -6,10 +6,11 @@ use std::fmt::Write;
 use super::choose::{Choice, choose_or_explain, fixed_power};
 use super::compose::FILL;
 use super::expression::function_name;
-use super::names::{Each, Family, unversioned};
+use super::names::Family;
 use super::operator::{INFIX, Level, NEGATE, NOT, Operator};
 use super::scanner::{RESERVED, leading_word};
-use crate::{Kind, Node, NodeId, Operation, Program, Type, Unit, Value};
+use crate::catalog::{Callee, Each, unversioned};
+use crate::{Kind, Node, NodeId, Program, Type, Unit, Value};
 
 /// A longer expression gets a name, so lines stay short and nesting shallow.
 const INLINE_BYTES: usize = 60;
@@ -72,7 +73,8 @@ fn list(items: impl Iterator<Item = String>) -> String {
 
 fn constant_text(value: &Value) -> String {
     let row = |numbers: &[f64]| list(numbers.iter().copied().map(number_text));
-    let (reals, flags) = (value.as_reals().unwrap_or_default(), value.as_flags().unwrap_or_default());
+    let reals = value.as_reals().unwrap_or_default();
+    let flags = value.as_flags().unwrap_or_default();
     let json = || serde_json::to_string(value).expect("all keys are strings");
     let text = match value.kind() {
         _ if !value.is_valid() => return json(),
@@ -87,7 +89,8 @@ fn constant_text(value: &Value) -> String {
     };
     // A unit stays on one line.
     let (data, unit) = text.split_at(text.find('<').unwrap_or(text.len()));
-    let (mut wrapped, mut line_start) = (String::with_capacity(text.len()), 0);
+    let mut wrapped = String::with_capacity(text.len());
+    let mut line_start = 0;
     for mut piece in data.split_inclusive(',') {
         if wrapped.len() - line_start > WRAP_BYTES {
             (line_start, piece) = (wrapped.len(), piece.trim_start());
@@ -99,29 +102,29 @@ fn constant_text(value: &Value) -> String {
 }
 
 struct Speller<'a> {
-    nodes: &'a [Node],
+    program: &'a Program,
     families: Vec<(Family, Option<Operator>)>,
 }
 
 impl<'a> Speller<'a> {
-    fn new(nodes: &'a [Node]) -> Self {
+    fn new(program: &'a Program) -> Self {
         let operators = INFIX.iter().chain([&NEGATE, &NOT]);
         let operators = operators.filter_map(|&op| Some((Family::named(op.function)?, Some(op))));
         // The user's own `log@1` would hide the short name.
-        let taken: HashSet<_> = nodes.iter().filter_map(Node::operation_id).map(unversioned).collect();
+        let taken: HashSet<_> = program.nodes().filter_map(Node::operation_id).map(unversioned).collect();
         let short = Family::printable().filter(|family| !taken.contains(family.name));
-        Self { nodes, families: operators.chain(short.map(|family| (family, None))).collect() }
+        Self { program, families: operators.chain(short.map(|family| (family, None))).collect() }
     }
 
     /// The operands, with each filled scalar bare if it has the shape that reading would give it.
     fn unfilled(&self, operands: &[NodeId]) -> Vec<NodeId> {
         let as_fill = |id: &NodeId| {
-            let node = &self.nodes[id.index()];
-            let (each, operation) = Each::split(node.operation_id()?);
-            let is_fill = operation == FILL && each != Some(Each::Column) && node.name().is_none();
-            is_fill.then(|| (node.operands()[0], node.operands()[1]))
+            let node = self.program.node(id.index());
+            let Callee::BuiltIn { each, operation } = node.callee()? else { return None };
+            let is_fill = operation == *FILL && each != Some(Each::Column) && node.name().is_none();
+            node.operands().zip(node.operands().skip(1)).next().filter(|_| is_fill)
         };
-        let kind = |id: NodeId| self.nodes[id.index()].ty().kind;
+        let kind = |id: NodeId| self.program.kind(id.index());
         let first = |wanted| operands.iter().copied().find(|id| kind(*id) == wanted && as_fill(id).is_none());
         let model = first(Kind::Matrix).or_else(|| first(Kind::Vector));
         let bare = |id: &NodeId| match as_fill(id) {
@@ -133,10 +136,10 @@ impl<'a> Speller<'a> {
         operands.iter().map(bare).collect::<Option<_>>().unwrap_or_else(|| operands.into())
     }
 
-    fn form(&self, id: &str, operands: &[NodeId]) -> Form {
-        let (each, unprefixed) = Each::split(id);
+    fn form(&self, callee: Callee, operands: &[NodeId]) -> Form {
+        let id = callee.id();
         let plain = |name| Form { spelling: Spelling::Call(name), operands: operands.into() };
-        let Some(operation) = Operation::lookup(unprefixed) else {
+        let Callee::BuiltIn { each, operation } = callee else {
             // A program does not know which other versions the user has, so theirs are always pinned.
             let is_plain = function_name(id) == id && id.contains('.') && !id.contains('-');
             return plain(if is_plain && !RESERVED.contains(&leading_word(id)) {
@@ -149,12 +152,7 @@ impl<'a> Speller<'a> {
             return plain(id.into());
         }
         let shown = self.unfilled(operands);
-        let known = |id: &NodeId| &self.nodes[id.index()];
-        let facts: Vec<_> = shown
-            .iter()
-            .map(known)
-            .map(|node| (node.ty(), node.constant().and_then(Value::as_scalar)))
-            .collect();
+        let facts = Vec::from_iter(shown.iter().map(|id| self.program.node(id.index()).as_argument()));
         let reads_back = |family: Family, prefix| {
             family.members().any(|member| member == operation)
                 && fixed_power(family, &facts).is_none()
@@ -200,15 +198,19 @@ fn combine(spelling: &Spelling, operands: &[&Text]) -> Text {
 
 /// Each node's form, and how often the text refers to it. A node that the text leaves out has neither.
 fn forms_and_uses(program: &Program) -> (Vec<Option<Form>>, Vec<Option<usize>>) {
-    let (nodes, speller) = (program.nodes(), Speller::new(program.nodes()));
+    let nodes = program.nodes();
+    let speller = Speller::new(program);
     let mut uses = vec![Some(0); nodes.len()];
-    for id in nodes.iter().flat_map(Node::operands).filter(|id| nodes[id.index()].name().is_none()) {
+    for id in program.nodes().flat_map(Node::operands).filter(|id| program.node(id.index()).name().is_none())
+    {
         uses[id.index()] = None;
     }
     program.outputs().for_each(|(_, id)| *uses[id.index()].get_or_insert(0) += 1);
     let mut forms = Vec::with_capacity(nodes.len());
-    for (index, node) in nodes.iter().enumerate().rev() {
-        let form = uses[index].and(node.operation_id()).map(|id| speller.form(id, node.operands()));
+    for (index, node) in program.nodes().enumerate().rev() {
+        let form = uses[index]
+            .and(node.callee())
+            .map(|callee| speller.form(callee, &Vec::from_iter(node.operands())));
         form.iter().flat_map(|form| &form.operands).for_each(|id| *uses[id.index()].get_or_insert(0) += 1);
         forms.push(form);
     }
@@ -217,8 +219,9 @@ fn forms_and_uses(program: &Program) -> (Vec<Option<Form>>, Vec<Option<usize>>) 
 }
 
 pub fn text_of(program: &Program) -> String {
-    let (nodes, (forms, uses)) = (program.nodes(), forms_and_uses(program));
-    let mut names: Vec<_> = nodes.iter().map(Node::name).collect();
+    let nodes = program.nodes();
+    let (forms, uses) = forms_and_uses(program);
+    let mut names: Vec<_> = program.nodes().map(Node::name).collect();
     let mut taken: HashSet<_> = names.iter().flatten().copied().collect();
     let mut is_output = vec![false; nodes.len()];
     for (name, id) in program.outputs() {
@@ -235,7 +238,7 @@ pub fn text_of(program: &Program) -> String {
     }
     let mut outputs = program.outputs().peekable();
     let mut texts: Vec<Text> = Vec::with_capacity(nodes.len());
-    for (index, node) in nodes.iter().enumerate() {
+    for (index, node) in program.nodes().enumerate() {
         let body = match (&forms[index], node.constant(), uses[index]) {
             (Some(form), ..) => combine(
                 &form.spelling,
@@ -259,7 +262,8 @@ pub fn text_of(program: &Program) -> String {
         texts.push(Text::atom(name));
     }
     for (output, id) in outputs {
-        let (output, node) = (name_text(output), &texts[id.index()].text);
+        let output = name_text(output);
+        let node = &texts[id.index()].text;
         let _ = match *node == output {
             true => writeln!(page, "output {output}"),
             false => writeln!(page, "output {node} as {output}"),

@@ -37,12 +37,21 @@ impl<'a> Scanner<'a> {
         Self { text, offset: 0, open_brackets: 0 }
     }
 
+    #[inline]
     pub fn rest(&self) -> &'a str {
         &self.text[self.offset..]
     }
 
     /// Passes space and comments, and gives the text after them.
+    #[inline]
     pub fn ahead(&mut self) -> &'a str {
+        match self.text.as_bytes().get(self.offset) {
+            Some(byte) if byte.is_ascii_graphic() && *byte != b'#' => self.rest(),
+            _ => self.skip_space(),
+        }
+    }
+
+    fn skip_space(&mut self) -> &'a str {
         let ends_line = |c| matches!(c, '\n' | '\r');
         // Files that were joined hold a byte order mark in the middle.
         let is_space = |c: char| c.is_whitespace() || c == '\u{feff}';
@@ -64,6 +73,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Passes this symbol, or this whole word, if it comes next.
+    #[inline(always)]
     pub fn eat(&mut self, token: &str) -> bool {
         let is_word = || token.ends_with(is_word_part);
         let after = self.ahead().strip_prefix(token);

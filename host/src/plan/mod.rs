@@ -2,29 +2,32 @@
 
 mod chain;
 mod fusion;
+pub mod kernel;
 mod panel;
+pub mod population;
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashMapExt};
 use mathblocks_ops::Slot;
-use mathblocks_ops::runtime::panel::Crew;
+use mathblocks_ops::runtime::panel::LineBuffers;
 use mathblocks_ops::runtime::{Plan, Size, Sketch, Stop};
+use smallvec::SmallVec;
 
-pub use chain::{Chain, End, Port};
+pub use chain::{Chain, ChainBuilder};
 pub use fusion::Chains;
-pub use panel::Panel;
+use kernel::Kernel;
 
-use crate::custom::Custom;
-use crate::program::Role;
+pub(crate) use crate::catalog::Panel;
+use crate::catalog::{Callee, Custom};
+use crate::program::Sharing;
 use crate::value::types::{MAX_SIZE, representable};
-use crate::{Error, ErrorKind, Kind, Operation, Program, Reason, Result};
+use crate::{Error, ErrorKind, Kind, Node, Operation, Program, Reason, Result};
 
 /// One pass over memory, or one kernel.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Work {
     Operation(Operation),
-    Chain(Arc<Chain>),
+    Chain(Arc<Kernel>),
     Panel(Arc<Panel>),
     /// The user's own, which only the CPU runs.
     Custom(Custom),
@@ -35,9 +38,20 @@ pub enum Work {
 pub struct Step {
     pub node: usize,
     pub work: Work,
-    pub operands: Box<[usize]>,
+    pub operands: Operands,
 }
 
+/// The nodes that a step reads.
+pub type Operands = SmallVec<[usize; 4]>;
+
+impl Step {
+    /// The step of a node alone, unless it is an input or a constant.
+    fn of(node: Node, sharing: &Sharing) -> Option<Self> {
+        Some(Self { node: node.index(), work: Work::of(node)?, operands: sharing.operands(node).collect() })
+    }
+}
+
+/// The steps of a program, in an order in which they can run.
 #[derive(Debug)]
 pub struct Schedule {
     /// Each after those that it needs.
@@ -48,44 +62,31 @@ pub struct Schedule {
     pub uses: Vec<u32>,
 }
 
+impl Program {
+    /// The schedule with compiled chains. It is made on first use, and clones of the program share it.
+    pub(crate) fn schedule(&self) -> &Schedule {
+        self.cached_plan(|| Schedule::new(self, Chains::Compiled))
+    }
+}
+
+/// The node that holds each output.
+fn output_nodes(program: &Program, sharing: &Sharing) -> Vec<usize> {
+    program.outputs().map(|(_, id)| sharing.representative(id.index())).collect()
+}
+
 impl Schedule {
     pub fn new(program: &Program, how: Chains) -> Self {
-        let Self { steps, outputs, .. } = Self::unfused(program);
-        Self::counted(program, fusion::fuse(program, steps, &outputs, how), outputs)
+        let sharing = Sharing::of(program);
+        let outputs = output_nodes(program, &sharing);
+        Self::counted(program, fusion::fused_steps(program, &sharing, &outputs, how), outputs)
     }
 
     /// One step for each distinct operation that an output needs.
     pub fn unfused(program: &Program) -> Self {
-        let nodes = program.nodes();
-        let mut needed = vec![false; nodes.len()];
-        program.outputs().for_each(|(_, id)| needed[id.index()] = true);
-        for (index, node) in nodes.iter().enumerate().rev() {
-            if needed[index] {
-                node.operands().iter().for_each(|id| needed[id.index()] = true);
-            }
-        }
-        // The first node that has the same value as each.
-        let mut first: Vec<usize> = (0..nodes.len()).collect();
-        let (mut steps, mut applications) = (Vec::new(), HashMap::with_capacity(nodes.len() / 2));
-        let (mut constants, mut inputs) = (HashMap::new(), HashMap::new());
-        for (index, node) in nodes.iter().enumerate().filter(|&(index, _)| needed[index]) {
-            match &node.role {
-                // Only the programs of a population have several nodes for one input.
-                Role::Input(position) => first[index] = *inputs.entry(position).or_insert(index),
-                Role::Constant(value) => {
-                    let bits = (value.ty(), value.invalid_reason(), value.lone_bits(), value.payload());
-                    first[index] = *constants.entry(bits).or_insert(index);
-                }
-                Role::Apply(work, operands) => {
-                    let operands: Box<[usize]> = operands.iter().map(|id| first[id.index()]).collect();
-                    first[index] = *applications.entry((work, operands.clone())).or_insert(index);
-                    if first[index] == index {
-                        steps.push(Step { node: index, work: work.clone(), operands });
-                    }
-                }
-            }
-        }
-        Self::counted(program, steps, program.outputs().map(|(_, id)| first[id.index()]).collect())
+        let sharing = Sharing::of(program);
+        let kept = program.nodes().filter(|node| sharing.is_kept(node.index()));
+        let steps = kept.filter_map(|node| Step::of(node, &sharing)).collect();
+        Self::counted(program, steps, output_nodes(program, &sharing))
     }
 
     /// For each node, the position of the step that makes it.
@@ -103,13 +104,24 @@ impl Schedule {
 }
 
 impl Work {
+    /// The work of a node, unless it is an input or a constant.
+    fn of(node: Node) -> Option<Self> {
+        Some(match node.callee()? {
+            Callee::BuiltIn { each: None, operation } => Self::Operation(operation),
+            Callee::BuiltIn { each: Some(each), operation } => {
+                Self::Panel(Panel::new(each, operation, node.operand_kinds()).into())
+            }
+            Callee::Custom(custom) => Self::Custom(custom.clone()),
+        })
+    }
+
     /// What this needs for such operands, or why they have no result.
     pub fn plan(&self, operands: &[Sketch]) -> Result<Plan, Reason> {
         match self {
             Self::Operation(operation) => (operation.0.plan)(operands),
-            Self::Chain(chain) => chain.plan(operands),
-            Self::Panel(panel) => panel.plan(operands, Crew::DEVICE),
-            // It finds its own memory, and devices refuse it.
+            Self::Chain(kernel) => kernel.plan(operands),
+            Self::Panel(panel) => panel.plan(operands, LineBuffers::DEVICE),
+            // The user's body allocates for itself, and devices refuse it.
             Self::Custom(_) => Err(Reason::Given),
         }
     }
@@ -119,7 +131,7 @@ impl Work {
         match self {
             Self::Operation(operation) => operation.id(),
             Self::Chain(_) => "a chain",
-            Self::Panel(panel) => &panel.id,
+            Self::Panel(panel) => panel.id(),
             Self::Custom(custom) => custom.id(),
         }
     }

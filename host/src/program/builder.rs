@@ -1,36 +1,48 @@
 //! Building a program from its inputs onwards.
 
-use std::collections::HashSet;
 use std::num::NonZeroU32;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use super::{Graph, Node, NodeId, Program, Role, describe};
-use crate::{Catalog, Error, ErrorKind, Result, Type, Value};
+use foldhash::HashSet;
+use smallvec::SmallVec;
 
-const MAX_NODES: usize = 1 << 26;
+use super::graph::Graph;
+use super::node::describe;
+use super::source::NameList;
+use super::{Node, NodeId, Program};
+use crate::catalog::Callee;
+use crate::{Catalog, Error, ErrorKind, Result, Type, Value};
 
 /// Takes each node after its operands, and checks it at once. A refused node leaves it as it was.
 #[derive(Debug)]
 pub struct ProgramBuilder {
     graph: Graph,
     catalog: Catalog,
-    /// Tells this builder's nodes from those of others.
-    identity: u32,
-    node_names: HashSet<Box<str>>,
-    output_names: HashSet<Box<str>>,
-    /// The line of text that the next nodes come from.
-    pub(crate) line: Option<NonZeroU32>,
+    node_names: TakenNames,
+    output_names: TakenNames,
 }
 
-fn claim(names: &mut HashSet<Box<str>>, name: &str) -> Result<Box<str>> {
-    if name.is_empty() {
-        return Err(Error::malformed("a name cannot be empty"));
-    }
-    if names.insert(name.into()) {
-        Ok(name.into())
-    } else {
-        Err(ErrorKind::DuplicateName(name.into()).into())
+/// Finds repeated names in a list. A short list is searched, so that a small program needs no set.
+#[derive(Debug, Default)]
+struct TakenNames(HashSet<Box<str>>);
+
+impl TakenNames {
+    const MAX_SEARCHED: usize = 16;
+
+    /// Accepts a name that is new. The caller then adds it to `list`.
+    fn claim(&mut self, list: &NameList, name: &str) -> Result<()> {
+        if name.is_empty() {
+            return Err(Error::malformed("a name cannot be empty"));
+        }
+        let is_new = if list.len() <= Self::MAX_SEARCHED {
+            list.iter().all(|(taken, _)| taken != name)
+        } else {
+            if self.0.is_empty() {
+                self.0.extend(list.iter().map(|(taken, _)| taken.into()));
+            }
+            self.0.insert(name.into())
+        };
+        if is_new { Ok(()) } else { Err(ErrorKind::DuplicateName(name.into()).into()) }
     }
 }
 
@@ -43,14 +55,13 @@ impl ProgramBuilder {
     /// An empty builder that also knows the user's own operations.
     pub fn with_catalog(catalog: &Catalog) -> Self {
         static BUILDERS: AtomicU32 = AtomicU32::new(0);
-        let identity = BUILDERS.fetch_add(1, Ordering::Relaxed);
+        let mut graph = Graph::default();
+        graph.identity = BUILDERS.fetch_add(1, Ordering::Relaxed);
         Self {
-            graph: Graph::default(),
+            graph,
             catalog: catalog.clone(),
-            identity,
-            node_names: HashSet::new(),
-            output_names: HashSet::new(),
-            line: None,
+            node_names: TakenNames::default(),
+            output_names: TakenNames::default(),
         }
     }
 
@@ -59,9 +70,10 @@ impl ProgramBuilder {
     /// # Errors
     /// If the name is empty or taken, or the program has 2^26 nodes already.
     pub fn input(&mut self, name: &str, ty: Type) -> Result<NodeId> {
-        let id = self.push(Some(name), ty, Role::Input(self.graph.inputs.len()))?;
-        self.graph.inputs.push(id);
-        Ok(id)
+        self.admit(Some(name), 0)?;
+        let ty = self.graph.intern_type(ty);
+        let node = self.graph.push_input(ty);
+        Ok(self.graph.id(node))
     }
 
     /// Adds a constant.
@@ -94,7 +106,8 @@ impl ProgramBuilder {
     /// If the name is empty or another output has it, or another builder made the node.
     pub fn output(&mut self, name: &str, node: NodeId) -> Result<&mut Self> {
         self.node(node)?;
-        self.graph.outputs.push((claim(&mut self.output_names, name)?, node));
+        self.output_names.claim(&self.graph.outputs, name)?;
+        self.graph.outputs.push(name, node.index);
         Ok(self)
     }
 
@@ -103,14 +116,29 @@ impl ProgramBuilder {
     /// # Errors
     /// If there is no output.
     pub fn build(&mut self) -> Result<Program> {
-        if self.graph.outputs.is_empty() {
-            return Err(Error::malformed("a program needs at least one output"));
+        self.check_outputs()?;
+        std::mem::replace(self, Self::with_catalog(&self.catalog)).finish()
+    }
+
+    /// As [`build`](Self::build), for a builder that is not used again.
+    pub(crate) fn finish(mut self) -> Result<Program> {
+        self.check_outputs()?;
+        self.graph.shrink_to_fit();
+        Ok(Program::new(self.graph))
+    }
+
+    fn check_outputs(&self) -> Result<()> {
+        match self.graph.outputs.len() {
+            0 => Err(Error::malformed("a program needs at least one output")),
+            _ => Ok(()),
         }
-        Ok(Program(Arc::new(std::mem::replace(self, Self::with_catalog(&self.catalog)).graph)))
     }
 
     pub(super) fn named_constant(&mut self, name: Option<&str>, value: Value) -> Result<NodeId> {
-        self.push(name, value.ty(), Role::Constant(value.into()))
+        self.admit(name, 0)?;
+        let ty = self.graph.intern_type(value.ty());
+        let node = self.graph.push_constant(value, ty);
+        Ok(self.graph.id(node))
     }
 
     pub(super) fn named_apply(
@@ -119,55 +147,83 @@ impl ProgramBuilder {
         id: &str,
         operands: &[NodeId],
     ) -> Result<NodeId> {
-        let check = || {
-            let known = |&operand| {
-                self.node(operand).map(|node| (node.ty, node.constant().and_then(Value::as_scalar)))
-            };
-            self.catalog.resolve(id, &operands.iter().map(known).collect::<Result<Vec<_>>>()?)
-        };
-        let (work, ty) =
-            check().map_err(|error: Error| error.at(describe(self.graph.nodes.len(), name, Some(id))))?;
-        self.push(name, ty, Role::Apply(work, operands.into()))
+        let catalog = self.catalog.clone();
+        let added = catalog.find(id).and_then(|callee| self.call(name, callee, operands));
+        added.map_err(|error| error.at(describe(self.graph.len(), name, Some(id))))
+    }
+
+    /// Adds an operation that has been looked up already. An error does not say where it arose.
+    pub(crate) fn call(&mut self, name: Option<&str>, callee: Callee, operands: &[NodeId]) -> Result<NodeId> {
+        let mut arguments = SmallVec::<[_; 4]>::new();
+        for &operand in operands {
+            arguments.push(self.node(operand)?.as_argument());
+        }
+        let ty = callee.resolve(&arguments)?;
+        self.admit(name, operands.len())?;
+        let ty = self.graph.intern_type(ty);
+        let node = self.graph.push_call(callee, operands.iter().map(|operand| operand.index), ty);
+        Ok(self.graph.id(node))
+    }
+
+    /// Checks that the next node fits, and gives it its name. Nothing may fail between this and adding it.
+    #[inline]
+    fn admit(&mut self, name: Option<&str>, operands: usize) -> Result<()> {
+        self.graph.check_room(operands)?;
+        if let Some(name) = name {
+            self.node_names.claim(&self.graph.names, name)?;
+            self.graph.names.push(name, self.graph.len() as u32);
+        }
+        Ok(())
     }
 
     /// Gives a node a name, unless it has one.
     pub(crate) fn label(&mut self, id: NodeId, name: &str) -> Result<()> {
-        if self.node(id)?.name.is_none() {
-            self.graph.nodes[id.index()].name = Some(claim(&mut self.node_names, name)?);
+        if self.node(id)?.name().is_none() {
+            self.node_names.claim(&self.graph.names, name)?;
+            self.graph.names.insert_sorted(name, id.index);
         }
         Ok(())
+    }
+
+    /// Sets the line of text that the next nodes come from.
+    #[inline]
+    pub(crate) fn set_line(&mut self, line: NonZeroU32) {
+        self.graph.lines.start(self.graph.len() as u32, line);
     }
 
     pub(crate) fn set_aligned(&mut self, is_aligned: bool) {
         self.graph.is_aligned = is_aligned;
     }
 
+    /// Makes room for about so many more nodes.
+    pub(crate) fn reserve(&mut self, nodes: usize) {
+        self.graph.reserve(nodes);
+    }
+
     pub(crate) fn node_count(&self) -> usize {
-        self.graph.nodes.len()
+        self.graph.len()
     }
 
     pub(crate) fn input_count(&self) -> usize {
-        self.graph.inputs.len()
+        self.graph.inputs().len()
     }
 
     pub(crate) fn catalog(&self) -> &Catalog {
         &self.catalog
     }
 
-    pub(crate) fn node(&self, id: NodeId) -> Result<&Node> {
-        let node = self.graph.nodes.get(id.index()).filter(|_| id.builder == self.identity);
-        node.ok_or_else(|| Error::malformed(format!("node {} belongs to another builder", id.index)))
-    }
-
-    fn push(&mut self, name: Option<&str>, ty: Type, role: Role) -> Result<NodeId> {
-        let index = self.graph.nodes.len();
-        if index == MAX_NODES {
-            return Err(ErrorKind::TooLarge(format!("a program has at most {MAX_NODES} nodes")).into());
+    #[inline]
+    pub(crate) fn node(&self, id: NodeId) -> Result<Node<'_>> {
+        if id.graph != self.graph.identity || id.index() >= self.graph.len() {
+            return Err(foreign_node(id));
         }
-        let name = name.map(|name| claim(&mut self.node_names, name)).transpose()?;
-        self.graph.nodes.push(Node { name, ty, line: self.line, role });
-        Ok(NodeId { index: index as u32, builder: self.identity })
+        Ok(self.graph.node(id.index()))
     }
+}
+
+#[cold]
+fn foreign_node(id: NodeId) -> Error {
+    Error::malformed(format!("node {} belongs to another builder", id.index))
 }
 
 impl Default for ProgramBuilder {

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::{Node, Program, Role};
-use crate::plan::{Schedule, Work};
+use super::graph::Code;
+use super::{Node, Program, Role, Sharing};
 use crate::{Digest, Error, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -12,20 +12,21 @@ enum Law {
     Normal,
 }
 
-fn law(node: &Node) -> Option<Law> {
-    match node.operation()?.id().strip_prefix("random.")?.split('@').next()? {
-        "uniform" | "uniform-vector" => Some(Law::Uniform),
-        "normal" | "normal-vector" => Some(Law::Normal),
+fn law(node: Node) -> Option<Law> {
+    match node.operation()?.name() {
+        "random.uniform" | "random.uniform-vector" => Some(Law::Uniform),
+        "random.normal" | "random.normal-vector" => Some(Law::Normal),
         _ => None,
     }
 }
 
 /// Whether a node draws random numbers. Its first operands are then a seed, a stream and an index.
-pub fn is_draw(node: &Node) -> bool {
+pub fn is_draw(node: Node) -> bool {
     law(node).is_some()
 }
 
-/// A value as that of a node, or else 0, plus a whole number. Equal ones are equal for all inputs.
+/// A value in the form `base + offset`, where `base` is a node or absent. Equal symbols have equal values
+/// for all inputs.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 struct Symbol {
     base: Option<usize>,
@@ -34,9 +35,9 @@ struct Symbol {
 
 /// What decides a node's value.
 #[derive(PartialEq, Eq, Hash)]
-enum Definition<'a> {
+enum Definition {
     Constant(Digest),
-    Apply(&'a Work, Vec<Symbol>),
+    Apply(Code, Vec<Symbol>),
 }
 
 /// The symbol of a sum, difference or product that only moves an offset.
@@ -60,25 +61,26 @@ fn whole_number(value: &Value) -> Option<i64> {
 }
 
 /// The symbol of each node.
-fn symbols(nodes: &[Node]) -> Vec<Symbol> {
-    let mut symbols: Vec<Symbol> = Vec::with_capacity(nodes.len());
+fn symbols(program: &Program) -> Vec<Symbol> {
+    let mut symbols: Vec<Symbol> = Vec::with_capacity(program.nodes().len());
     let mut firsts = HashMap::default();
-    for (index, node) in nodes.iter().enumerate() {
+    for (index, node) in program.nodes().enumerate() {
         let mut defined =
             |definition| Symbol { base: Some(*firsts.entry(definition).or_insert(index)), offset: 0 };
-        let symbol = match &node.role {
+        let symbol = match node.role() {
             Role::Input(_) => Symbol { base: Some(index), offset: 0 },
             Role::Constant(value) => match whole_number(value) {
                 Some(offset) => Symbol { base: None, offset },
                 None => defined(Definition::Constant(value.digest())),
             },
-            Role::Apply(work, operands) => {
+            Role::Apply(_) => {
                 let name = node.operation().map_or("", |operation| operation.name());
-                let mut operands: Vec<_> = operands.iter().map(|id| symbols[id.index()]).collect();
+                let mut operands: Vec<_> = node.operands().map(|id| symbols[id.index()]).collect();
                 if matches!(name, "scalar.add" | "scalar.multiply") {
                     operands.sort_unstable();
                 }
-                folded(name, &operands).unwrap_or_else(|| defined(Definition::Apply(work, operands)))
+                let code = program.graph().code(index);
+                folded(name, &operands).unwrap_or_else(|| defined(Definition::Apply(code, operands)))
             }
         };
         symbols.push(symbol);
@@ -86,10 +88,18 @@ fn symbols(nodes: &[Node]) -> Vec<Symbol> {
     symbols
 }
 
+/// Draws that differ only in the offset of their index.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Sequence {
+    seed: Symbol,
+    stream: Symbol,
+    /// The base of the indices.
+    base: Option<usize>,
+}
+
 /// The indices that a node is sure to draw, as offsets.
 struct Span {
-    /// The seed, the stream, and the base of the indices.
-    sequence: (Symbol, Symbol, Option<usize>),
+    sequence: Sequence,
     start: i64,
     end: i64,
     law: Law,
@@ -105,28 +115,26 @@ pub struct SharedDraw {
 impl Program {
     /// A uniform and a normal draw that outputs need, and that provably share a seed, a stream and an index.
     pub(crate) fn shared_draw(&self) -> Option<SharedDraw> {
-        let nodes = self.nodes();
-        if [Law::Uniform, Law::Normal]
-            .iter()
-            .any(|&wanted| nodes.iter().all(|node| law(node) != Some(wanted)))
-        {
+        let has = |wanted| self.nodes().any(|node| law(node) == Some(wanted));
+        if !has(Law::Uniform) || !has(Law::Normal) {
             return None;
         }
-        let symbols = symbols(nodes);
+        let symbols = symbols(self);
         let span = |node: usize| {
-            let law = law(&nodes[node])?;
-            let operands: Vec<_> = nodes[node].operands().iter().map(|id| symbols[id.index()]).collect();
+            let law = law(self.node(node))?;
+            let operands: Vec<_> = self.node(node).operands().map(|id| symbols[id.index()]).collect();
             let Symbol { base, offset: start } = operands[2];
             // A vector whose length is computed draws its first index, if it draws at all.
             let count = operands.get(3).filter(|count| count.base.is_none()).map_or(1, |count| count.offset);
-            let sequence = (operands[0], operands[1], base);
+            let sequence = Sequence { seed: operands[0], stream: operands[1], base };
             (count > 0).then_some(Span { sequence, start, end: start + count, law, node })
         };
-        let mut spans: Vec<_> =
-            Schedule::unfused(self).steps.iter().filter_map(|step| span(step.node)).collect();
+        let sharing = Sharing::of(self);
+        let kept = (0..self.nodes().len()).filter(|&node| sharing.is_kept(node));
+        let mut spans: Vec<_> = kept.filter_map(span).collect();
         spans.sort_by_key(|span| (span.sequence, span.start));
         for sequence in spans.chunk_by(|a, b| a.sequence == b.sequence) {
-            // Until two laws meet, a span that reaches the next one has the law of the one that reaches furthest.
+            // No earlier spans of different laws overlap, so only the one that ends last can overlap this one.
             let mut furthest = &sequence[0];
             for span in sequence {
                 if span.start < furthest.end && span.law != furthest.law {
@@ -144,7 +152,7 @@ impl Program {
 
 impl SharedDraw {
     pub fn error(&self, program: &Program) -> Error {
-        let [earlier, later] = [self.earlier, self.later].map(|node| &program.nodes()[node]);
+        let [earlier, later] = [self.earlier, self.later].map(|node| program.node(node));
         let [first, second] =
             [earlier, later].map(|node| node.operation().map_or("", |operation| operation.name()));
         let place = earlier.line().filter(|&line| Some(line) != later.line());

@@ -3,7 +3,7 @@
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::named::{Draft, DraftOutput, Reference};
+use super::named::{Reference, StoredNode, StoredOutput};
 use super::{NamedBuilder, NodeId, Program};
 use crate::{Catalog, Limits, Result, stored};
 
@@ -12,7 +12,7 @@ const VERSION: u32 = 1;
 
 /// Counts the nodes without allocating.
 #[derive(Deserialize)]
-struct Census {
+struct NodeCount {
     nodes: Vec<IgnoredAny>,
 }
 
@@ -23,8 +23,8 @@ struct Stored {
     _format: String,
     #[serde(rename = "version")]
     _version: u32,
-    nodes: Vec<Draft>,
-    outputs: Vec<DraftOutput>,
+    nodes: Vec<StoredNode>,
+    outputs: Vec<StoredOutput>,
 }
 
 /// A JSON list with one item on each line.
@@ -37,20 +37,20 @@ fn list(items: impl Iterator<Item = impl Serialize>) -> String {
 impl Program {
     /// The program as JSON, which [`from_json`](Self::from_json) reads back with every bit and name.
     pub fn to_json(&self) -> String {
-        let refer = |id: &NodeId| {
-            self.nodes()[id.index()]
+        let refer = |id: NodeId| {
+            self.node(id.index())
                 .name()
                 .map_or(Reference::Position(id.index()), |name| Reference::Name(name.into()))
         };
-        let nodes = list(self.nodes().iter().map(|node| Draft {
+        let nodes = list(self.nodes().map(|node| StoredNode {
             name: node.name().map(Into::into),
             input: node.is_input().then(|| node.ty()),
             constant: node.constant().cloned().map(Box::new),
             op: node.operation_id().map(Into::into),
-            operands: node.operands().iter().map(refer).collect(),
+            operands: node.operands().map(refer).collect(),
         }));
         let outputs =
-            list(self.outputs().map(|(name, id)| DraftOutput { name: name.into(), node: refer(&id) }));
+            list(self.outputs().map(|(name, id)| StoredOutput { name: name.into(), node: refer(id) }));
         format!(
             "{{\n  \"format\": \"{FORMAT}\",\n  \"version\": {VERSION},\n  \"nodes\": {nodes},\n  \"outputs\": {outputs}\n}}\n"
         )
@@ -80,7 +80,7 @@ impl Program {
     pub fn from_json_within(text: &str, catalog: &Catalog, limits: Limits) -> Result<Self> {
         limits.check_text_bytes(text.len())?;
         if text.len() > limits.nodes {
-            limits.check_nodes(stored::read::<Census>(text, "program", FORMAT, VERSION)?.nodes.len())?;
+            limits.check_nodes(stored::read::<NodeCount>(text, "program", FORMAT, VERSION)?.nodes.len())?;
         }
         let Stored { nodes, outputs, .. } = stored::read(text, "program", FORMAT, VERSION)?;
         NamedBuilder { nodes, outputs }.build_with(catalog)

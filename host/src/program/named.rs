@@ -1,10 +1,11 @@
 //! Building a program from named nodes in any order.
 
-use std::collections::HashMap;
-
+use foldhash::{HashMap, HashMapExt};
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
-use super::{NodeId, Program, ProgramBuilder, describe};
+use super::node::describe;
+use super::{NodeId, Program, ProgramBuilder};
 use crate::{Catalog, Error, ErrorKind, Result, Type, Value};
 
 /// Takes named nodes in any order, and checks everything when the program is built.
@@ -23,14 +24,14 @@ use crate::{Catalog, Error, ErrorKind, Result, Type, Value};
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct NamedBuilder {
-    pub(super) nodes: Vec<Draft>,
-    pub(super) outputs: Vec<DraftOutput>,
+    pub(super) nodes: Vec<StoredNode>,
+    pub(super) outputs: Vec<StoredOutput>,
 }
 
 /// A node as it is stored: exactly one of `input`, `constant` and `op` is present.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Draft {
+pub(super) struct StoredNode {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -45,7 +46,7 @@ pub(super) struct Draft {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct DraftOutput {
+pub(super) struct StoredOutput {
     pub name: String,
     pub node: Reference,
 }
@@ -57,6 +58,19 @@ pub(super) enum Reference {
     Name(String),
 }
 
+/// A node whose operands are being added.
+struct Visit {
+    position: usize,
+    /// Those that have been added so far.
+    operands: SmallVec<[NodeId; 4]>,
+}
+
+impl Visit {
+    fn of(position: usize) -> Self {
+        Self { position, operands: SmallVec::new() }
+    }
+}
+
 impl NamedBuilder {
     /// An empty builder.
     pub fn new() -> Self {
@@ -65,28 +79,28 @@ impl NamedBuilder {
 
     /// Adds an input.
     pub fn input(&mut self, name: &str, ty: Type) -> &mut Self {
-        self.add(name, Draft { input: Some(ty), ..Draft::default() })
+        self.add(name, StoredNode { input: Some(ty), ..StoredNode::default() })
     }
 
     /// Adds a constant.
     pub fn constant(&mut self, name: &str, value: Value) -> &mut Self {
-        self.add(name, Draft { constant: Some(value.into()), ..Draft::default() })
+        self.add(name, StoredNode { constant: Some(value.into()), ..StoredNode::default() })
     }
 
     /// Adds an operation on the nodes with these names.
     pub fn apply(&mut self, name: &str, operation: &str, operands: &[&str]) -> &mut Self {
         let operands = operands.iter().map(|&operand| Reference::Name(operand.into())).collect();
-        self.add(name, Draft { op: Some(operation.into()), operands, ..Draft::default() })
+        self.add(name, StoredNode { op: Some(operation.into()), operands, ..StoredNode::default() })
     }
 
     /// Makes the node named `node` an output.
     pub fn output(&mut self, name: &str, node: &str) -> &mut Self {
-        self.outputs.push(DraftOutput { name: name.into(), node: Reference::Name(node.into()) });
+        self.outputs.push(StoredOutput { name: name.into(), node: Reference::Name(node.into()) });
         self
     }
 
-    fn add(&mut self, name: &str, draft: Draft) -> &mut Self {
-        self.nodes.push(Draft { name: Some(name.into()), ..draft });
+    fn add(&mut self, name: &str, node: StoredNode) -> &mut Self {
+        self.nodes.push(StoredNode { name: Some(name.into()), ..node });
         self
     }
 
@@ -105,7 +119,7 @@ impl NamedBuilder {
     pub fn build_with(&self, catalog: &Catalog) -> Result<Program> {
         let mut positions = HashMap::new();
         for (position, name) in
-            self.nodes.iter().enumerate().filter_map(|(k, draft)| Some((k, draft.name.as_deref()?)))
+            self.nodes.iter().enumerate().filter_map(|(k, node)| Some((k, node.name.as_deref()?)))
         {
             if positions.insert(name, position).is_some() {
                 return Err(ErrorKind::DuplicateName(name.into()).into());
@@ -119,15 +133,17 @@ impl NamedBuilder {
             }
         };
 
-        // Depth first, with the path on the heap: each entry is a node and its operands so far.
+        // The walk is depth first. Its path lies on the heap, so that no program is too deep for the stack.
         let mut builder = ProgramBuilder::with_catalog(catalog);
-        let (mut ids, mut entered) = (vec![None; self.nodes.len()], vec![false; self.nodes.len()]);
-        let mut path: Vec<(usize, Vec<NodeId>)> = Vec::new();
+        builder.reserve(self.nodes.len());
+        let mut ids = vec![None; self.nodes.len()];
+        let mut entered = vec![false; self.nodes.len()];
+        let mut path: Vec<Visit> = Vec::new();
         for root in 0..self.nodes.len() {
             if !std::mem::replace(&mut entered[root], true) {
-                path.push((root, Vec::new()));
+                path.push(Visit::of(root));
             }
-            while let Some((position, operands)) = path.last_mut() {
+            while let Some(Visit { position, operands }) = path.last_mut() {
                 let Some(reference) = self.nodes[*position].operands.get(operands.len()) else {
                     ids[*position] = Some(self.add_to(&mut builder, *position, operands)?);
                     path.pop();
@@ -139,19 +155,19 @@ impl NamedBuilder {
                     None if std::mem::replace(&mut entered[next], true) => {
                         return Err(self.cycle(&path, next));
                     }
-                    None => path.push((next, Vec::new())),
+                    None => path.push(Visit::of(next)),
                 }
             }
         }
-        for DraftOutput { name, node } in &self.outputs {
+        for StoredOutput { name, node } in &self.outputs {
             let position = find(node).map_err(|error| error.at(format_args!("output `{name}`")))?;
             builder.output(name, ids[position].expect("every node was added"))?;
         }
-        builder.build()
+        builder.finish()
     }
 
     fn add_to(&self, builder: &mut ProgramBuilder, position: usize, operands: &[NodeId]) -> Result<NodeId> {
-        let Draft { name, input, constant, op, .. } = &self.nodes[position];
+        let StoredNode { name, input, constant, op, .. } = &self.nodes[position];
         match (name.as_deref(), input, constant, op, operands) {
             (Some(name), Some(ty), None, None, []) => builder.input(name, *ty),
             (name, None, Some(value), None, []) => builder.named_constant(name, (**value).clone()),
@@ -167,8 +183,8 @@ impl NamedBuilder {
         describe(position, self.nodes[position].name.as_deref(), self.nodes[position].op.as_deref())
     }
 
-    fn cycle(&self, path: &[(usize, Vec<NodeId>)], again: usize) -> Error {
-        let members = path.iter().map(|&(position, _)| position).skip_while(|&position| position != again);
+    fn cycle(&self, path: &[Visit], again: usize) -> Error {
+        let members = path.iter().map(|visit| visit.position).skip_while(|&position| position != again);
         ErrorKind::Cycle(
             members.map(|k| self.nodes[k].name.clone().unwrap_or_else(|| k.to_string())).collect(),
         )

@@ -121,8 +121,11 @@ impl Array {
     /// The value of the `declared` kind with these numbers. A lone row or column will do for a vector.
     pub fn into_value(self, declared: Option<Type>) -> Result<Value> {
         let kind = declared.map_or(self.natural_kind(), |ty| ty.kind());
-        let (rows, columns, width) = (self.rows(), self.shape.get(1).copied().unwrap_or(1), self.width());
-        let (is_line, is_complex) = (rows == 1 || columns == 1, self.element == Element::Complex);
+        let rows = self.rows();
+        let columns = self.shape.get(1).copied().unwrap_or(1);
+        let width = self.width();
+        let is_line = rows == 1 || columns == 1;
+        let is_complex = self.element == Element::Complex;
         let Self { numbers, .. } = self;
         let pairs = |numbers: &[f64]| bytemuck::cast_slice::<f64, Complex>(numbers).to_vec();
         let as_complexes = |numbers: &[f64]| match is_complex {

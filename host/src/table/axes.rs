@@ -3,7 +3,7 @@
 //! An operation's signature says it: operands that share a size letter meet, and the result's sizes
 //! name the letters that it runs along. Axes that meet form a class, whose labels must agree.
 
-use crate::plan::Work;
+use crate::catalog::{Callee, Panel};
 use crate::program::Role;
 use crate::{Node, Operation, Program};
 
@@ -58,7 +58,8 @@ impl Classes {
     }
 
     pub fn join(&mut self, one: usize, other: usize) {
-        let (one, other) = (self.root(one), self.root(other));
+        let one = self.root(one);
+        let other = self.root(other);
         self.parents[other] = one;
         self.is_cut[one] |= self.is_cut[other];
     }
@@ -79,7 +80,8 @@ impl Classes {
 
     /// The axes of an operation's result, from those of its operands.
     fn apply(&mut self, operation: Operation, operands: &[[Option<Axis>; 2]]) -> [Option<Axis>; 2] {
-        let (declaration, name) = (operation.0, operation.name());
+        let declaration = operation.0;
+        let name = operation.name();
         let mut letters: Vec<(&str, Option<Axis>)> = Vec::new();
         for (parameter, axes) in declaration.operands.iter().zip(operands) {
             for (&letter, &axis) in parameter.sizes.iter().zip(axes) {
@@ -112,15 +114,17 @@ impl Classes {
         result
     }
 
-    fn of_node(&mut self, node: &Node, known: &[[Option<Axis>; 2]]) -> [Option<Axis>; 2] {
-        let mut operands: Vec<_> = node.operands().iter().map(|operand| known[operand.index()]).collect();
-        match &node.role {
+    fn of_node(&mut self, node: Node, known: &[[Option<Axis>; 2]]) -> [Option<Axis>; 2] {
+        let mut operands: Vec<_> = node.operands().map(|operand| known[operand.index()]).collect();
+        match node.role() {
             Role::Input(input) => [0, 1].map(|k| {
                 (k < node.ty().kind().rank()).then_some(Axis { class: 2 * input + k, extent: Extent::Whole })
             }),
-            Role::Apply(Work::Operation(operation), _) => self.apply(*operation, &operands),
-            Role::Apply(Work::Panel(panel), _) => {
-                let (pattern, mut lines) = (panel.pattern, None);
+            Role::Apply(Callee::BuiltIn { each: None, operation }) => self.apply(operation, &operands),
+            Role::Apply(Callee::BuiltIn { each: Some(each), operation }) => {
+                let panel = Panel::new(each, operation, node.operand_kinds());
+                let pattern = panel.pattern;
+                let mut lines = None;
                 for (k, axes) in operands.iter_mut().enumerate() {
                     let part = pattern.operand(k);
                     if part != mathblocks_ops::runtime::panel::Part::Shared {

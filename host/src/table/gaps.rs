@@ -17,7 +17,8 @@ pub fn mask(
     arrays: &mut [(String, Array)],
     mut open: Option<HashMap<&str, Type>>,
 ) -> Result<Vec<(String, Array)>> {
-    let (mut masks, mut unmasked) = (Vec::new(), Vec::new());
+    let mut masks = Vec::new();
+    let mut unmasked = Vec::new();
     for (name, array) in arrays.iter() {
         let mask_name = format!("{name}_mask");
         let declared = open.as_mut().map(|open| open.remove(&*mask_name).map(|ty| ty.kind()));

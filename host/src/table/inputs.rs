@@ -142,11 +142,13 @@ impl Inputs {
         types: &HashMap<&str, Type>,
         options: &ReadOptions,
     ) -> Result<Vec<Table>> {
-        let (mut tables, mut files) = (Vec::new(), Vec::<(&Path, Vec<Wanted>)>::new());
+        let mut tables = Vec::new();
+        let mut files = Vec::<(&Path, Vec<Wanted>)>::new();
         let mut file_positions = HashMap::<PathBuf, usize>::new();
         for &(name, text) in sources {
             let ty = types.get(name).copied();
-            let (kind, place) = (ty.map(|ty| ty.kind()), format_args!("input `{name}`"));
+            let kind = ty.map(|ty| ty.kind());
+            let place = format_args!("input `{name}`");
             let lone =
                 |element, number| Array { element, shape: Vec::new(), numbers: vec![number] }.into_value(ty);
             match Source::parse(text, kind).within(place)? {

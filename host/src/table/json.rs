@@ -15,7 +15,8 @@ use crate::{Error, Kind, Result, Value};
 pub fn check_json_memory(text: &[u8], limit: usize) -> Result<()> {
     let count = |byte| memchr::memchr_iter(byte, text).count();
     // A matrix is read row by row, and then copied into one piece.
-    let (numbers, lists) = (count(b',') + 1, count(b'['));
+    let numbers = count(b',') + 1;
+    let lists = count(b'[');
     check_memory(text.len() + if lists > 1 { 16 * numbers + 32 * lists } else { 8 * numbers }, limit)
 }
 

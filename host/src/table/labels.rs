@@ -126,7 +126,8 @@ impl Labels {
         let unread = readings.iter().filter_map(|reading| reading.as_ref().err().copied()).max();
         self.readings = readings.into_iter().filter_map(|reading| Some(reading.ok()?.0)).collect();
         if let Some(row) = unread.filter(|_| self.readings.is_empty()) {
-            let (line, text) = (lines[row], quoted(self.texts.get(row)));
+            let line = lines[row];
+            let text = quoted(self.texts.get(row));
             refuse!(
                 "line {line}: {text} is not a date like those above, or like 2024-01-31; mend it, {AS_THEY_STAND}"
             );
@@ -135,7 +136,9 @@ impl Labels {
         let mut order: Vec<_> = (0..self.len()).collect();
         order.sort_by_key(|&row| keys[row]);
         if let Some(pair) = order.windows(2).find(|pair| keys[pair[0]] == keys[pair[1]]) {
-            let (first, second, date) = (lines[pair[0]], lines[pair[1]], quoted(self.texts.get(pair[0])));
+            let first = lines[pair[0]];
+            let second = lines[pair[1]];
+            let date = quoted(self.texts.get(pair[0]));
             refuse!(
                 "the date {date} is repeated, on lines {first} and {second}, so the rows are not one series; \
                  give each ticker a column, name the rows' labels with `--labels COLUMN`, {AS_THEY_STAND}"

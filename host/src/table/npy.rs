@@ -94,7 +94,8 @@ impl Dtype {
 
 /// The number that the bits of a float16 stand for.
 fn half(bits: u16) -> f64 {
-    let (exponent, fraction) = (bits >> 10 & 31, u64::from(bits & 1023));
+    let exponent = bits >> 10 & 31;
+    let fraction = u64::from(bits & 1023);
     let magnitude = match exponent {
         0 => fraction as f64,
         31 if fraction == 0 => f64::INFINITY,
@@ -112,7 +113,8 @@ struct Header {
 
 /// The text of the header, which follows a magic string, a version and its length.
 fn header_text(file: &mut impl Read) -> Option<String> {
-    let (mut start, mut length) = ([0; 8], [0; 4]);
+    let mut start = [0; 8];
+    let mut length = [0; 4];
     file.read_exact(&mut start).ok()?;
     let [major @ 1..=3, _] = *start.strip_prefix(b"\x93NUMPY")? else { return None };
     file.read_exact(&mut length[..if major == 1 { 2 } else { 4 }]).ok()?;
@@ -182,7 +184,8 @@ pub fn read(path: &Path, options: &ReadOptions) -> Result<Array> {
         refuse!("its shape {shape:?} has no columns");
     }
 
-    let (mut numbers, mut buffer) = (Vec::with_capacity(count), vec![0; 1 << 16]);
+    let mut numbers = Vec::with_capacity(count);
+    let mut buffer = vec![0; 1 << 16];
     while numbers.len() < count {
         let data = &mut buffer[..((count - numbers.len()) * dtype.bytes).min(1 << 16)];
         file.read_exact(data).map_err(|error| {
@@ -207,7 +210,8 @@ pub fn read(path: &Path, options: &ReadOptions) -> Result<Array> {
 fn check_finite(array: &Array, allows_gaps: bool) -> Result<()> {
     let is_unfit = |number: &f64| number.is_infinite() || number.is_nan() && !allows_gaps;
     let Some(at) = array.numbers.iter().position(is_unfit) else { return Ok(()) };
-    let (number, row) = (array.numbers[at], at / array.width());
+    let number = array.numbers[at];
+    let row = at / array.width();
     let place = match array.shape[..] {
         [_, columns] => format!("row {row}, column {}", at % array.width() * columns / array.width()),
         _ => format!("row {row}"),

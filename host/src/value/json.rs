@@ -14,6 +14,11 @@ fn kind_named(name: &str) -> Result<Kind> {
     })
 }
 
+/// [`Kind`] is open to additions, so the compiler cannot show that every kind has its form here.
+fn no_json_form(kind: Kind) -> Error {
+    Error::malformed(format!("a {kind} has no form in JSON"))
+}
+
 fn unit_from(texts: Option<&[String]>) -> Result<Unit> {
     texts.map_or(Ok(Unit::DIMENSIONLESS), Unit::from_texts)
 }
@@ -72,7 +77,8 @@ pub(crate) fn index(number: f64) -> Result<u32> {
 }
 
 fn flatten<T>(rows: Vec<Vec<T>>) -> Result<(usize, usize, Vec<T>)> {
-    let (count, columns) = (rows.len(), rows.first().map_or(0, Vec::len));
+    let count = rows.len();
+    let columns = rows.first().map_or(0, Vec::len);
     if let Some(k) = rows.iter().position(|row| row.len() != columns) {
         return Err(Error::malformed(format!(
             "row {k} has {} elements, but row 0 has {columns}",
@@ -132,7 +138,10 @@ impl<Raw: std::ops::Deref<Target = RawValue>> StoredValue<Raw> {
                     self.triples(|from, to, weight| Edge { from, to, weight })?,
                 )
             }
-            _ => Value::run_set(self.triples(|start, length, value| Run { start, length, value })?),
+            Kind::RunSet => {
+                Value::run_set(self.triples(|start, length, value| Run { start, length, value })?)
+            }
+            _ => Err(no_json_form(kind)),
         }
     }
 
@@ -196,10 +205,11 @@ impl Serialize for Value {
                 let edges = self.as_edges().into_iter().flatten();
                 map.serialize_entry("value", &List(edges.map(|edge| (edge.from, edge.to, edge.weight))))
             }
-            _ => {
+            Kind::RunSet => {
                 let runs = self.as_runs().into_iter().flatten();
                 map.serialize_entry("value", &List(runs.map(|run| (run.start, run.length, run.value))))
             }
+            kind => Err(serde::ser::Error::custom(no_json_form(kind))),
         }?;
         map.end()
     }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 use mathblocks_ops::Slot;
-use mathblocks_ops::runtime::Sketch;
+use mathblocks_ops::runtime::{ElementType, Shape, Sketch};
 
 pub use digest::Digest;
 pub use types::Type;
@@ -38,9 +38,12 @@ pub struct Value {
 enum Data {
     Invalid(Reason),
     /// A scalar, or a boolean as 0 or 1.
-    Lone(f64),
+    InSlot(f64),
     /// A payload, and how many elements it holds.
-    Array(Arc<Payload>, u32),
+    Array {
+        payload: Arc<Payload>,
+        count: u32,
+    },
 }
 
 fn check_finite(kind: Kind, mut numbers: impl Iterator<Item = f64>, per_element: usize) -> Result<()> {
@@ -55,12 +58,12 @@ impl Value {
         if !value.is_finite() {
             return Err(Error::malformed(format!("the scalar {value} is not finite")));
         }
-        Ok(Self { ty: Type::scalar(), data: Data::Lone(value) })
+        Ok(Self { ty: Type::scalar(), data: Data::InSlot(value) })
     }
 
     /// True or false.
     pub fn boolean(value: bool) -> Self {
-        Self { ty: Type::new(Kind::Boolean), data: Data::Lone(value.into()) }
+        Self { ty: Type::new(Kind::Boolean), data: Data::InSlot(value.into()) }
     }
 
     /// A complex number.
@@ -179,7 +182,7 @@ impl Value {
 
     fn with_payload(kind: Kind, sizes: &[usize], count: usize, payload: Payload) -> Result<Self> {
         let ty = Type::new(kind).with_sizes(&sizes.iter().copied().map(Some).collect::<Vec<_>>())?;
-        Ok(Self { ty, data: Data::Array(Arc::new(payload), representable(count)?) })
+        Ok(Self { ty, data: Data::Array { payload: Arc::new(payload), count: representable(count)? } })
     }
 
     pub(crate) fn invalid_like(ty: &Type, reason: Reason) -> Self {
@@ -189,10 +192,14 @@ impl Value {
     /// The valid value that an operation left in `slot`, with its `payload`.
     pub(crate) fn from_slot(ty: &Type, slot: &Slot, payload: Buffer) -> Self {
         let size = |k: usize, size: i32| (k < ty.kind.rank()).then_some(size as u32);
-        let data = match ty.kind {
-            Kind::Scalar => Data::Lone(slot.scalar_value),
-            Kind::Boolean => Data::Lone((slot.boolean_value != 0).into()),
-            _ => Data::Array(Arc::new(Payload::Owned(payload)), slot.count as u32),
+        let data = match ty.kind.shape() {
+            Shape::InSlot if ty.kind.element_type() == ElementType::Boolean => {
+                Data::InSlot((slot.boolean_value != 0).into())
+            }
+            Shape::InSlot => Data::InSlot(slot.scalar_value),
+            Shape::Single | Shape::List | Shape::Matrix | Shape::Graph => {
+                Data::Array { payload: Arc::new(Payload::Owned(payload)), count: slot.count as u32 }
+            }
         };
         Self { ty: Type { sizes: [size(0, slot.rows), size(1, slot.columns)], ..*ty }, data }
     }
@@ -202,12 +209,12 @@ impl Value {
         let valid = Slot { valid: 1, ..Slot::default() };
         match self.data {
             Data::Invalid(reason) => Slot { boolean_value: reason as i32, ..Slot::default() },
-            Data::Lone(value) if self.ty.kind == Kind::Boolean => {
+            Data::InSlot(value) if self.ty.kind == Kind::Boolean => {
                 Slot { boolean_value: value as i32, ..valid }
             }
-            Data::Lone(value) => Slot { scalar_value: value, ..valid },
-            Data::Array(ref buffer, count) => Slot {
-                data_pointer: buffer.words().as_ptr() as u64,
+            Data::InSlot(value) => Slot { scalar_value: value, ..valid },
+            Data::Array { ref payload, count } => Slot {
+                data_pointer: payload.words().as_ptr() as u64,
                 rows: self.ty.sizes[0].unwrap_or(count) as i32,
                 columns: self.ty.sizes[1].unwrap_or(0) as i32,
                 count: count as i32,
@@ -222,26 +229,26 @@ impl Value {
     }
 
     pub(crate) fn count(&self) -> usize {
-        if let Data::Array(_, count) = self.data { count as usize } else { 0 }
+        if let Data::Array { count, .. } = self.data { count as usize } else { 0 }
     }
 
     pub(crate) fn payload(&self) -> &[u8] {
-        let Data::Array(buffer, _) = &self.data else { return &[] };
-        &bytemuck::cast_slice(buffer.words())[..self.count() * self.ty.kind.element_bytes()]
+        let Data::Array { payload, .. } = &self.data else { return &[] };
+        &bytemuck::cast_slice(payload.words())[..self.count() * self.ty.kind.element_bytes()]
     }
 
     /// The memory that it keeps alive, which may be more than its payload.
     pub(crate) fn held_bytes(&self) -> usize {
-        if let Data::Array(buffer, _) = &self.data { 8 * buffer.words().len() } else { 0 }
+        if let Data::Array { payload, .. } = &self.data { 8 * payload.words().len() } else { 0 }
     }
 
     /// A scalar, a boolean as 0 or 1, or else NaN.
     pub(crate) fn word(&self) -> f64 {
-        if let Data::Lone(value) = self.data { value } else { f64::NAN }
+        if let Data::InSlot(value) = self.data { value } else { f64::NAN }
     }
 
     pub(crate) fn lone_bits(&self) -> u64 {
-        if let Data::Lone(value) = self.data { value.to_bits() } else { 0 }
+        if let Data::InSlot(value) = self.data { value.to_bits() } else { 0 }
     }
 
     /// The type. A valid value's sizes are all known.

@@ -51,7 +51,7 @@ impl Type {
     /// # Errors
     /// If it is boolean, and the unit is not dimensionless.
     pub fn with_unit(self, unit: Unit) -> Result<Self> {
-        if matches!(self.kind, Kind::Boolean | Kind::BooleanVector) && unit != Unit::DIMENSIONLESS {
+        if !self.kind.element_type().has_unit() && unit != Unit::DIMENSIONLESS {
             return Err(Error::malformed(format!("a {} has no unit, but {unit} was given", self.kind)));
         }
         Ok(Self { unit, ..self })
@@ -62,7 +62,8 @@ impl Type {
     /// # Errors
     /// If the kind has another number of sizes, a size exceeds 2^31 - 1, or a matrix would be empty.
     pub fn with_sizes(mut self, sizes: &[Option<usize>]) -> Result<Self> {
-        let (kind, rank) = (self.kind, self.kind.rank());
+        let kind = self.kind;
+        let rank = self.kind.rank();
         if sizes.len() != rank {
             return Err(Error::malformed(format!("a {kind} has {rank} size(s), not {}", sizes.len())));
         }

@@ -32,7 +32,7 @@ pub fn first_difference(
     let of_outputs = earliest(program, &nodes, outputs)?;
     let search = |schedule: &Schedule| {
         let nodes: Vec<_> = schedule.steps.iter().map(|step| step.node).collect();
-        let exposed = program.altered(std::iter::empty(), &nodes);
+        let exposed = program.with_outputs(&nodes);
         let [first, second] = workers.map(|run| run(&exposed, inputs).ok());
         earliest(program, &nodes, [&first?, &second?])
     };
@@ -49,7 +49,8 @@ fn earliest(program: &Program, nodes: &[usize], [first, second]: [&Outputs; 2]) 
 
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ([first, second], node) = (&self.values, &self.description);
+        let [first, second] = &self.values;
+        let node = &self.description;
         if first.ty() != second.ty() || !first.is_valid() || !second.is_valid() {
             let brief = |value: &Value| match value.invalid_reason() {
                 Some(reason) => format!("invalid ({reason})"),
@@ -59,7 +60,8 @@ impl fmt::Display for Difference {
         }
         // JSON spells every bit, so its text differs where the bits do.
         let data = [first, second].map(|value| json!(value)["value"].take());
-        let ([mut first, mut second], mut place) = (data.each_ref(), String::new());
+        let [mut first, mut second] = data.each_ref();
+        let mut place = String::new();
         while let (Json::Array(left), Json::Array(right)) = (first, second) {
             let text = |items: &[Json], k: usize| items.get(k).map(Json::to_string);
             let differs = |&k: &usize| text(left, k) != text(right, k);

@@ -17,7 +17,8 @@ pub type Runner<'a> = &'a dyn Fn(&Program, &[(&str, Value)]) -> Result<Outputs>;
 
 /// The result of `operation` on each set of operands, from one run.
 fn apply_to_each(run: Runner, operation: Operation, sets: &[Vec<Value>]) -> Result<Vec<Value>> {
-    let (mut builder, mut names) = (Program::builder(), Vec::new());
+    let mut builder = Program::builder();
+    let mut names = Vec::new();
     for (position, set) in sets.iter().enumerate() {
         let mut operands = Vec::new();
         for operand in set {
@@ -51,7 +52,8 @@ pub fn faults(run: Runner, operation: Operation) -> Result<Vec<String>> {
         return Ok(faults);
     };
     for scale in [Scale::Small, Scale::Large] {
-        let (expected, found) = (frozen.digest(scale), frozen.measure(run, scale)?);
+        let expected = frozen.digest(scale);
+        let found = frozen.measure(run, scale)?;
         if expected != found {
             faults.push(format!("on {scale} operands its digest is {found}, not {expected}"));
         }

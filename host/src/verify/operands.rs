@@ -56,8 +56,8 @@ impl Data {
 
     /// `count` such numbers.
     pub fn numbers<Origin>(self, rng: &mut impl RandomBits<Origin>, count: usize) -> Vec<f64> {
-        let (constant, extreme) =
-            (20.0 * rng.fraction() - 10.0, [1e307, 1e160, 1e-160, 1e-310][rng.below(4)]);
+        let constant = 20.0 * rng.fraction() - 10.0;
+        let extreme = [1e307, 1e160, 1e-160, 1e-310][rng.below(4)];
         let mut number = |k: usize| {
             let uniform = 20.0 * rng.fraction() - 10.0;
             match self {
@@ -137,8 +137,8 @@ impl Draw {
     }
 
     fn numbers(&mut self, sample: Sample, rows: usize, columns: usize) -> Vec<f64> {
-        let (mut numbers, first) =
-            (self.data.numbers(&mut self.rng, rows * columns), self.first.unwrap_or(self.size));
+        let mut numbers = self.data.numbers(&mut self.rng, rows * columns);
+        let first = self.first.unwrap_or(self.size);
         let rng = &mut self.rng;
         match sample {
             Sample::Any | Sample::Elements(_) | Sample::PowerOfTwo | Sample::Subsets => {}
@@ -198,11 +198,12 @@ impl Draw {
 
     fn value(&mut self, parameter: &Parameter, sample: Sample) -> Value {
         let least = usize::from(parameter.kind.rank() == 2);
-        let (rows, columns) =
-            (self.size(parameter, 0, sample).max(least), self.size(parameter, 1, sample).max(least));
+        let rows = self.size(parameter, 0, sample).max(least);
+        let columns = self.size(parameter, 1, sample).max(least);
         let sample = if parameter.whole && sample == Sample::Any { Sample::Whole(1, 5) } else { sample };
         let mut pairs = || {
-            let (first, second) = (self.numbers(sample, rows, columns), self.numbers(sample, rows, columns));
+            let first = self.numbers(sample, rows, columns);
+            let second = self.numbers(sample, rows, columns);
             first.into_iter().zip(second)
         };
         match parameter.kind {
@@ -232,10 +233,11 @@ impl Draw {
                 };
                 Value::graph(rows, weights.into_iter().zip(1..).map(edge).collect())
             }
-            _ => {
+            Kind::RunSet => {
                 let runs = self.numbers(sample, rows, 1).into_iter().zip(0..);
                 Value::run_set(runs.map(|(value, start)| Run { start, length: 1, value }).collect())
             }
+            kind => unimplemented!("drawing a {kind}"),
         }
         .expect("finite numbers in a fit shape")
     }

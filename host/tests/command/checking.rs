@@ -33,7 +33,8 @@ fn explain_shows_types_fusion_memory_and_fingerprint() {
     let text = "input x: vector\nsquare = x * x\n\"a \\\"b\\\"\" = square + x\noutput y = vector.reverse(\"a \\\"b\\\"\")";
     let desk = Desk::with(&[("p.mb", text)]);
     let fingerprint = Program::from_text(text).unwrap().fingerprint();
-    let (open, settled) = (desk.run("explain p.mb").1, desk.run("explain p.mb -i x=[1,2,3]").1);
+    let open = desk.run("explain p.mb").1;
+    let settled = desk.run("explain p.mb -i x=[1,2,3]").1;
     assert!(open.contains("vector[?]") && open.contains("still open"), "{open}");
     for expected in
         ["vector[3]", "(fused)", "3 operation(s) in 2 step(s)", "48 B at the peak", &fingerprint.to_string()]

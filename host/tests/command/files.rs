@@ -14,7 +14,8 @@ fn npy(dtype: &str, fortran_order: &str, shape: &str, data: &[u8]) -> Vec<u8> {
 #[test]
 fn npy_is_read_in_either_order_and_any_numeric_type() {
     let desk = Desk::with(&[("p.mb", &identity("matrix"))]);
-    let (by_row, by_column) = ([1_u8, 2, 3, 4, 5, 6], [1_u8, 4, 2, 5, 3, 6]);
+    let by_row = [1_u8, 2, 3, 4, 5, 6];
+    let by_column = [1_u8, 4, 2, 5, 3, 6];
     let halves = [0x3c00_u16, 0x4000, 0x4200, 0x4400, 0x4500, 0x4600];
     for (dtype, fortran_order, data) in [
         ("<f8", "False", by_row.map(|x| f64::from(x).to_le_bytes()).concat()),

@@ -118,7 +118,8 @@ fn eval_answers_every_line_and_survives_bad_ones() {
 fn the_sunspot_analysis_agrees_with_pandas_and_has_one_digest() {
     let examples = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/sunspots");
     let run = |more: &[&str]| {
-        let (program, input) = (format!("{examples}.json"), format!("activity={examples}.csv:SUNACTIVITY"));
+        let program = format!("{examples}.json");
+        let input = format!("activity={examples}.csv:SUNACTIVITY");
         mathblocks(&[&["run", &program, "--input", &input], more].concat(), b"").1
     };
     let outputs: Json = serde_json::from_str(&run(&["--json"])).unwrap();

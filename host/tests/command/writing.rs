@@ -42,7 +42,8 @@ fn a_failed_run_leaves_the_old_file_and_nothing_else() {
 #[test]
 #[cfg(unix)]
 fn no_output_replaces_an_input_or_another_output() {
-    let (program, data) = (identity("scalar"), "x\n1\n");
+    let program = identity("scalar");
+    let data = "x\n1\n";
     let desk =
         Desk::with(&[("p.csv", &program), ("v.mb", &identity("vector")), ("d.csv", data), ("f.csv", "x\n")]);
     std::os::unix::fs::symlink("d.csv", desk.path("link.csv")).unwrap();

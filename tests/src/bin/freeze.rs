@@ -25,8 +25,9 @@ fn warn_if_weak(operation: Operation, frozen: &Frozen, run: Runner) -> mathblock
     let valid = small.iter().filter(|result| result.is_valid()).count();
     let large_is_valid = frozen.results(run, Scale::Large)?.iter().all(Value::is_valid);
     if 4 * valid < small.len() || !large_is_valid {
-        let (id, count, large) =
-            (operation.id(), small.len(), if large_is_valid { "valid" } else { "INVALID" });
+        let id = operation.id();
+        let count = small.len();
+        let large = if large_is_valid { "valid" } else { "INVALID" };
         println!("{id}: {valid} of {count} small results are valid, and the large one is {large}");
     }
     Ok(())
@@ -38,11 +39,13 @@ fn main() -> Result<(), Box<dyn Error>> {
         [flag] if flag == "--force" => true,
         _ => return Err("usage: freeze [--force]".into()),
     };
-    let (old, worker) = (std::fs::read_to_string(PATH)?, CpuWorker::new()?);
+    let old = std::fs::read_to_string(PATH)?;
+    let worker = CpuWorker::new()?;
     let run: Runner = &|program, inputs| worker.run(program, inputs);
     let ids = old.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split(' ').next());
     let mut changed: Vec<_> = ids.filter(|id| Operation::find(id).is_err()).collect();
-    let (mut text, mut recorded) = (HEADING.to_owned(), 0);
+    let mut text = HEADING.to_owned();
+    let mut recorded = 0;
     for operation in Operation::all() {
         let in_operation = |error| format!("{}: {error}", operation.id());
         let frozen = match Frozen::find(&old, operation) {

@@ -87,10 +87,11 @@ fn a_masked_root_has_no_mean_until_it_is_protected() {
 fn the_first_invalid_sample_is_explained_wherever_its_inputs_are(device: &DeviceWorker) {
     let program =
         parse("input c, x: scalar; input v: vector\nscale = log(c)\noutput y = scale * x + sum(sqrt(v))");
-    let (x, v) = ([1.0, 2.0, f64::NAN], [1.0, 4.0, 9.0, -16.0, 0.0, 0.0]);
+    let x = [1.0, 2.0, f64::NAN];
+    let v = [1.0, 4.0, 9.0, -16.0, 0.0, 0.0];
     let upload = |column| device.upload(column).unwrap();
-    let (on_device, worker) =
-        ([BatchInput::Scalars(&x), BatchInput::Vectors(&v, 2)].map(upload), Worker::Device(device.clone()));
+    let on_device = [BatchInput::Scalars(&x), BatchInput::Vectors(&v, 2)].map(upload);
+    let worker = Worker::Device(device.clone());
     let cause = |worker: &Worker, c: f64, x: BatchInput, v: BatchInput| {
         let inputs = [("c", BatchInput::Shared(scalar(c))), ("x", x), ("v", v)];
         let y = summary(worker, &program, &inputs, BatchOptions::new().samples(10..13));
@@ -117,7 +118,8 @@ fn the_first_invalid_sample_is_explained_wherever_its_inputs_are(device: &Device
 
 fn ranges_merge_to_the_same_file_in_any_order(device: &DeviceWorker) {
     let program = parse("input i: scalar; output y = log(abs(abs(i - 500) - 100))");
-    let (cpu, device) = (Worker::reference(), Worker::Device(device.clone()));
+    let cpu = Worker::reference();
+    let device = Worker::Device(device.clone());
     let whole = of_range(&cpu, &program, &[], 0..1000);
     assert_eq!((whole.invalid_count(), whole.first_invalid().unwrap().index), (2, 400));
     let parts = [(&cpu, 0..300), (&device, 300..450), (&cpu, 450..450), (&device, 450..1000)]
@@ -137,11 +139,13 @@ fn ranges_merge_to_the_same_file_in_any_order(device: &DeviceWorker) {
 
 fn pieces_of_columns_merge_once(device: &DeviceWorker) {
     let program = parse("input x: scalar; output y = x > 2");
-    let (cpu, on_device) = (Worker::reference(), Worker::Device(device.clone()));
+    let cpu = Worker::reference();
+    let on_device = Worker::Device(device.clone());
     let of = |worker, column, options| summary(worker, &program, &[("x", column)], options);
     let piece = |column| of(&cpu, BatchInput::Scalars(column), BatchOptions::new());
     // These two have the same statistics.
-    let (first, second) = (piece(&[1.0, 3.0]), piece(&[2.0, 4.0]));
+    let first = piece(&[1.0, 3.0]);
+    let second = piece(&[2.0, 4.0]);
     assert_eq!(merged([&first, &second]), piece(&[1.0, 3.0, 2.0, 4.0]));
     assert_eq!(merged([&first, &second]).to_json(), merged([&second, &first]).to_json());
 

@@ -27,7 +27,8 @@ fn sums_and_dot_products_are_rounded_once_even_when_nearly_all_cancels() {
             let exact: i128 = x.iter().map(|&x| x as i128).sum();
             assert_eq!(reals("vector.sum@1", &[vector(x)]), [exact as f64]);
         }
-        let (x, y) = (integers(&mut rng, count, 53), integers(&mut rng, count, 53));
+        let x = integers(&mut rng, count, 53);
+        let y = integers(&mut rng, count, 53);
         let exact: i128 = x.iter().zip(&y).map(|(&x, &y)| x as i128 * y as i128).sum();
         // Scaling by powers of two leaves the result as it is, and puts the factors far apart.
         let scaled = |x: Vec<f64>, exponent| vector(x.into_iter().map(|x| x * 2_f64.powi(exponent)));
@@ -40,7 +41,8 @@ fn a_mean_is_the_rounded_exact_quotient() {
     let mut rng = Rng::with_seed(2);
     for count in (1..200).chain([70_001]) {
         let x = integers(&mut rng, count, 56);
-        let (scaled, count) = (x.iter().map(|&x| x as i128).sum::<i128>() << 50, count as i128);
+        let scaled = x.iter().map(|&x| x as i128).sum::<i128>() << 50;
+        let count = count as i128;
         // A last bit that marks an inexact quotient makes the conversion round as the true one would.
         let quotient = (scaled.abs() / count) << 1 | i128::from(scaled % count != 0);
         let expected = (scaled.signum() * quotient) as f64 * 2_f64.powi(-51);
@@ -113,8 +115,10 @@ fn sort_and_unique_match_the_standard_library() {
 
 #[test]
 fn a_tiled_product_has_the_bits_of_its_chains() {
-    let (mut rng, (m, n, p)) = (Rng::with_seed(7), (101, 403, 270));
-    let (a, b) = (Data::Wide.numbers(&mut rng, m * n), Data::Wide.numbers(&mut rng, n * p));
+    let mut rng = Rng::with_seed(7);
+    let (m, n, p) = (101, 403, 270);
+    let a = Data::Wide.numbers(&mut rng, m * n);
+    let b = Data::Wide.numbers(&mut rng, n * p);
     let chain =
         |cell: usize| (0..n).fold(0.0, |total, k| a[cell / p * n + k].mul_add(b[k * p + cell % p], total));
     let expected = vector((0..m * p).map(chain));

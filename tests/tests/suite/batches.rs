@@ -20,6 +20,8 @@ crate::workers::on_both_devices!(
     sizes_may_differ_between_samples,
     columns_stay_on_the_device,
     a_batch_beyond_the_memory_streams_and_reports_progress,
+    a_long_program_reuses_the_memory_of_its_intermediates,
+    empty_intermediates_keep_their_own_validity,
 );
 
 pub fn parse(text: &str) -> Program {
@@ -55,14 +57,16 @@ const SCREEN: &str = "input i: scalar
 
 /// One output of [`SCREEN`] for each of these samples alone.
 fn alone(name: &str, samples: std::ops::Range<u64>) -> Vec<(u64, Value)> {
-    let (reference, program) = (Worker::reference(), parse(SCREEN));
+    let reference = Worker::reference();
+    let program = parse(SCREEN);
     samples.map(|i| (i, reference.run(&program, &[("i", scalar(i as f64))]).unwrap()[name].clone())).collect()
 }
 
 const FAR: u64 = (1 << 53) - 20_001;
 
 fn a_screen_keeps_the_true_samples_in_order(device: &DeviceWorker) {
-    let (samples, roots) = (FAR..FAR + 20_001, alone("root", FAR..FAR + 20_001));
+    let samples = FAR..FAR + 20_001;
+    let roots = alone("root", FAR..FAR + 20_001);
     let hits: Vec<_> = roots.into_iter().filter(|(_, root)| root.as_scalar() > Some(0.93)).collect();
     assert!(hits.len() > 100);
     for worker in workers(device) {
@@ -123,7 +127,8 @@ fn samples_that_cannot_be_decided_are_counted(device: &DeviceWorker) {
         "input x: scalar\noutput pass = (x - 1) / abs(x - 4) > 0\noutput score = sqrt(x - 3)\noutput pair = vector.repeat(x, 2)",
     );
     let inputs = [("x", BatchInput::Scalars(&[0.0, 7.0, 2.0, 4.0, 12.0, 1.0]))];
-    let (gate, best) = (Keep::Where("pass"), Keep::Largest("score", 9));
+    let gate = Keep::Where("pass");
+    let best = Keep::Largest("score", 9);
     for (keeps, kept, undecided, first) in [
         (&[gate][..], &[101, 102, 104][..], 1, "sample 103: line 2: scalar.divide@1 with x = 3, y = 0:"),
         (&[best], &[104, 101, 103], 3, "sample 100: line 3: scalar.square-root@1 with x = -3:"),
@@ -153,7 +158,8 @@ fn no_option_discards_an_earlier_one() {
     let run = |options: BatchOptions| {
         Worker::reference().run_batch_with(&program, &[("i", BatchInput::Index)], &options.samples(0..4))
     };
-    let (gate, best) = (Keep::Where("big"), Keep::Largest("y", 1));
+    let gate = Keep::Where("big");
+    let best = Keep::Largest("y", 1);
     for keeps in [
         &[gate, gate][..],
         &[best, Keep::Smallest("y", 1)],
@@ -208,7 +214,8 @@ fn aggregate(worker: &Worker, column: &[f64], edges: &[f64]) -> Aggregate {
 }
 
 fn aggregates_are_exact_and_merge_to_the_same_bits(device: &DeviceWorker) {
-    let (reference, edges) = (Worker::reference(), [-1.0, 0.0, 0.5]);
+    let reference = Worker::reference();
+    let edges = [-1.0, 0.0, 0.5];
     let valid = Data::Wide.numbers(&mut Rng::with_seed(1), 5000);
     let column: Vec<_> = valid.iter().copied().chain([f64::NAN, f64::INFINITY]).collect();
     let whole = aggregate(&reference, &column, &edges);
@@ -306,10 +313,8 @@ fn sizes_may_differ_between_samples(device: &DeviceWorker) {
 
 fn columns_stay_on_the_device(device: &DeviceWorker) {
     let numbers = Vec::from_iter((0..3001).map(f64::from));
-    let (x, pairs) = (
-        device.upload(BatchInput::Scalars(&numbers[..1500])).unwrap(),
-        device.upload(BatchInput::Vectors(&numbers[1..], 2)).unwrap(),
-    );
+    let x = device.upload(BatchInput::Scalars(&numbers[..1500])).unwrap();
+    let pairs = device.upload(BatchInput::Vectors(&numbers[1..], 2)).unwrap();
     let program = parse("input x: scalar\noutput y = 1 / x\noutput copy = x");
     let first = device
         .run_batch_with(
@@ -322,10 +327,8 @@ fn columns_stay_on_the_device(device: &DeviceWorker) {
     assert!(y.download().unwrap()[0].is_nan() && y.download().unwrap()[4] == 0.25);
     assert_eq!(first.column("copy").unwrap().download().unwrap(), numbers[..1500]);
 
-    let (program, given) = (
-        parse("input y: scalar\ninput v: vector\noutput z = y * sum(v)"),
-        [("y", BatchInput::Resident(y)), ("v", BatchInput::Resident(&pairs))],
-    );
+    let program = parse("input y: scalar\ninput v: vector\noutput z = y * sum(v)");
+    let given = [("y", BatchInput::Resident(y)), ("v", BatchInput::Resident(&pairs))];
     let second = device.clone().with_memory_limit(1 << 15).run_batch(&program, &given).unwrap();
     assert_eq!(
         second.scalars("z").unwrap()[1..],
@@ -345,7 +348,8 @@ fn columns_stay_on_the_device(device: &DeviceWorker) {
 }
 
 fn a_batch_beyond_the_memory_streams_and_reports_progress(device: &DeviceWorker) {
-    let (x, reports) = (Vec::from_iter((0..30_001).map(f64::from)), Mutex::new(Vec::new()));
+    let x = Vec::from_iter((0..30_001).map(f64::from));
+    let reports = Mutex::new(Vec::new());
     let options = BatchOptions::new().progress(|done, all| reports.lock().unwrap().push((done, all)));
     let small = device.clone().with_memory_limit(x.len());
     let batch = small
@@ -361,6 +365,37 @@ fn a_batch_beyond_the_memory_streams_and_reports_progress(device: &DeviceWorker)
         reports.len() >= 16 && reports.is_sorted() && reports.last() == Some(&(30_001, 30_001)),
         "{reports:?}"
     );
+}
+
+fn a_long_program_reuses_the_memory_of_its_intermediates(device: &DeviceWorker) {
+    // Each vector takes about 4,000 bytes, so those of one sample together are 6 times the limit.
+    let mut text = String::from("input i: scalar\nv0 = vector.repeat(i, 500)\n");
+    for k in 1..=32 {
+        let shortened = if k % 2 == 0 { "sequence.rolling-sum(v, 2)" } else { "vector.reverse(v)" };
+        text += &format!("v{k} = {shortened} * 0.5 + i\n").replace("(v", &format!("(v{}", k - 1));
+    }
+    let program = parse(&(text + "output y = sum(v32) + sum(v1)"));
+    let run = |worker: Worker| {
+        let options = BatchOptions::new().samples(0..3);
+        let batch = worker.run_batch_with(&program, &[("i", BatchInput::Index)], &options).unwrap();
+        batch.scalars("y").unwrap().to_vec()
+    };
+    assert_eq!(run(Worker::Device(device.clone().with_memory_limit(60_000))), run(Worker::reference()));
+}
+
+fn empty_intermediates_keep_their_own_validity(device: &DeviceWorker) {
+    let program = parse(
+        "input x: scalar
+        good = vector.repeat(x, 0)
+        bad = vector.repeat(log(x), 0)
+        output a = sum(vector.concatenate(good, good))
+        output b = sum(vector.concatenate(good, bad))",
+    );
+    for worker in workers(device) {
+        let batch = worker.run_batch(&program, &[("x", BatchInput::Scalars(&[-1.0, 1.0]))]).unwrap();
+        let validity = |name| [0, 1].map(|row| batch.value(name, row).unwrap().is_valid());
+        assert_eq!([validity("a"), validity("b")], [[true, true], [false, true]], "{worker}");
+    }
 }
 
 #[test]

@@ -36,19 +36,23 @@ fn ones() -> Value {
 }
 
 fn runs_batches_and_populations(open: fn() -> Worker, tasks: usize) {
-    let (worker, program, x) = (open(), Program::from_text(SUM).unwrap(), ones());
+    let worker = open();
+    let program = Program::from_text(SUM).unwrap();
+    let x = ones();
     from_tasks(tasks, move |k| {
         worker.run(&program, &[("x", x.clone()), ("k", scalar(k))]).unwrap()["y"].as_scalar().unwrap()
     });
 
-    let (worker, program) = (open(), Program::from_text("input x, k: scalar; output y = x * k").unwrap());
+    let worker = open();
+    let program = Program::from_text("input x, k: scalar; output y = x * k").unwrap();
     let column = vec![1.0; LENGTH];
     from_tasks(tasks / 8, move |k| {
         let inputs = [("x", BatchInput::Scalars(&column)), ("k", BatchInput::Shared(scalar(k)))];
         worker.run_batch(&program, &inputs).unwrap().scalars("y").unwrap().iter().sum()
     });
 
-    let (worker, x) = (open(), ones());
+    let worker = open();
+    let x = ones();
     let population = Population::new(&vec![Program::from_text(SUM).unwrap(); 8]).unwrap();
     from_tasks(tasks / 8, move |k| {
         let results = worker.run_population(&population, &[("x", x.clone()), ("k", scalar(k))]).unwrap();

@@ -31,7 +31,8 @@ fn clamped() -> Program {
 fn a_chain_is_one_kernel_with_unfused_bits(device: &DeviceWorker) {
     let mut rng = Rng::with_seed(1);
     for length in [0, 1, 513, 7001, 50_000] {
-        let (x, y) = (Data::Wide.numbers(&mut rng, length), Data::Wide.numbers(&mut rng, length));
+        let x = Data::Wide.numbers(&mut rng, length);
+        let y = Data::Wide.numbers(&mut rng, length);
         let expected =
             vector(x.iter().zip(&y).map(|(x, y)| 0.3 * x + y).map(|sum| if sum > 0.0 { sum } else { 0.0 }));
         let inputs = [("a", scalar(0.3)), ("x", vector(x)), ("y", vector(y))];
@@ -57,7 +58,8 @@ fn a_later_step_does_not_hide_an_overflow(device: &DeviceWorker) {
 /// The sine's fast form decides no huge argument.
 fn undecided_elements_are_mended_wherever_they_lie(device: &DeviceWorker) {
     let program = Program::from_text("input x: vector; output out = sin(sqrt(x))").unwrap();
-    let (mut rng, workers) = (Rng::with_seed(4), Worker::cpus_and(device));
+    let mut rng = Rng::with_seed(4);
+    let workers = Worker::cpus_and(device);
     for (length, spacing) in [(20_001, 1), (20_480, 7), (70_003, 300), (70_003, 30_000)] {
         let mut x = Vec::from_iter(
             (0..length).map(|_| rng.f64() * if rng.u32(..spacing) == 0 { 1e100 } else { 9.0 }),
@@ -71,7 +73,9 @@ fn undecided_elements_are_mended_wherever_they_lie(device: &DeviceWorker) {
 }
 
 fn every_reduction_ends_a_chain(device: &DeviceWorker) {
-    let (mut rng, reference, workers) = (Rng::with_seed(2), Worker::reference(), Worker::cpus_and(device));
+    let mut rng = Rng::with_seed(2);
+    let reference = Worker::reference();
+    let workers = Worker::cpus_and(device);
     for reduction in declarations().filter(|operation| matches!(operation.form, Form::Reduction(_))) {
         let takes_flags = reduction.operands[0].kind == Kind::BooleanVector;
         let link = if takes_flags { "vector.less-than@1" } else { "vector.add@1" };

@@ -239,7 +239,8 @@ fn counts_of_long_integers_are_the_nearest_doubles() {
 fn log_gamma_keeps_its_recurrence_across_every_pole() {
     let log_gamma = |x| of_scalars("special.log-gamma@2", &[x]);
     for x in (-400..8).map(|k| f64::from(k) / 8.0 + 0.0625).chain([-1e-300, -5e-324]) {
-        let (here, next) = (log_gamma(x), log_gamma(x + 1.0));
+        let here = log_gamma(x);
+        let next = log_gamma(x + 1.0);
         assert!((next - here - x.abs().ln()).abs() < 4e-15 * (1.0 + here.abs()), "x = {x}");
     }
 }
@@ -282,7 +283,10 @@ fn check_range(name: &str, sets: &[Vec<Value>], greatest: impl Fn(&[Value]) -> f
 #[test]
 fn divergences_stay_in_their_ranges() {
     let mut rng = Rng::with_seed(4);
-    let (mut disjoint, mut alike, mut independent, mut conditioned) = (vec![], vec![], vec![], vec![]);
+    let mut disjoint = vec![];
+    let mut alike = vec![];
+    let mut independent = vec![];
+    let mut conditioned = vec![];
     for n in (2..40).cycle().take(400) {
         let [p, q] = [(); 2].map(|()| normalized((0..n).map(|_| rng.f64())));
         let [left, right] = [(); 2].map(|()| normalized((0..10 * n).map(|_| rng.f64())));
@@ -311,7 +315,8 @@ fn entropies_stay_in_their_ranges() {
     let with = |other: &dyn Fn(&Value) -> Option<Value>| {
         Vec::from_iter(all.iter().map(|p| Vec::from_iter([p.clone()].into_iter().chain(other(p)))))
     };
-    let (alone, with_order) = (with(&|_| None), with(&|_| Some(scalar(2.5))));
+    let alone = with(&|_| None);
+    let with_order = with(&|_| Some(scalar(2.5)));
     let n = |set: &[Value]| set[0].as_reals().unwrap().len() as f64;
     check_range("information.shannon-entropy", &alone, |set| math::log(n(set)));
     check_range("information.binary-shannon-entropy", &alone, |set| math::log2(n(set)));
@@ -356,11 +361,13 @@ fn whole_powers_of_gaussian_integers_are_exact_at_every_scale() {
         on_cpu("complex.power@2", &[Value::complex(re, im).unwrap(), Value::complex(n.into(), 0.0).unwrap()])
     };
     for (a, b) in (-4..=4_i128).flat_map(|a| (-4..=4).map(move |b| (a, b))).filter(|&z| z != (0, 0)) {
-        let (mut re, mut im) = (1, 0);
+        let mut re = 1;
+        let mut im = 0;
         for n in 1..=20 {
             (re, im) = (re * a - im * b, re * b + im * a);
             for exponent in [0, 950 / n, -1000 / n] {
-                let (scale, scale_of_power) = (2.0_f64.powi(exponent), 2.0_f64.powi(exponent * n));
+                let scale = 2.0_f64.powi(exponent);
+                let scale_of_power = 2.0_f64.powi(exponent * n);
                 let expected = Value::complex(re as f64 * scale_of_power, im as f64 * scale_of_power);
                 assert_eq!(power(a as f64 * scale, b as f64 * scale, n), expected.unwrap(), "{a} {b} {n}");
             }

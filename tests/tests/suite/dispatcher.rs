@@ -70,8 +70,8 @@ impl Arena {
                 .copy_from_slice(&bytes);
             self.slots.push(Slot { data_pointer, ..slot_of(operand) });
         }
-        let (data_pointer, scratch_pointer) =
-            (self.reserve(capacity * kind.element_bytes()), self.reserve(8 * scratch_words));
+        let data_pointer = self.reserve(capacity * kind.element_bytes());
+        let scratch_pointer = self.reserve(8 * scratch_words);
         self.slots.push(Slot {
             data_pointer,
             scratch_pointer,
@@ -112,7 +112,8 @@ impl Arena {
 #[test]
 #[ignore = "needs a GPU, and MATHBLOCKS_CONSUMER: tests/cuda/consumer.cu, linked to the dispatcher"]
 fn a_cuda_kernel_gets_the_bits_of_the_cpu() {
-    let (mut arena, mut expected) = (Arena::default(), Vec::new());
+    let mut arena = Arena::default();
+    let mut expected = Vec::new();
     for operation in selected() {
         let drawn = [(5, Data::Ties), (150, Data::Wide), (2500, Data::Random)];
         let drawn = drawn.map(|(size, data)| operands(operation, bearable(operation, size), false, data, 1));
@@ -144,7 +145,8 @@ fn a_cuda_kernel_gets_the_bits_of_the_cpu() {
         "something was written out of bounds"
     );
     for (id, index, value) in expected {
-        let (slot, wanted) = (arena.slots[index], slot_of(&value));
+        let slot = arena.slots[index];
+        let wanted = slot_of(&value);
         assert_eq!(slot.valid, wanted.valid, "{id}");
         if value.is_valid() {
             let fields = |slot: Slot| {

@@ -24,13 +24,12 @@ fn scaled_total() -> Program {
 #[test]
 #[ignore = "needs a GPU"]
 fn memory_does_not_grow_over_many_executions() {
-    let (_context, worker, program) =
-        (cust::quick_init().unwrap(), DeviceWorker::cuda(0).unwrap(), scaled_total());
+    let _context = cust::quick_init().unwrap();
+    let worker = DeviceWorker::cuda(0).unwrap();
+    let program = scaled_total();
     let inputs = [("x", vector([1.0; 100])), ("c", scalar(1.0))];
-    let (resident, population) = (
-        worker.compile(&program, &inputs).unwrap(),
-        Population::new(std::slice::from_ref(&program)).unwrap(),
-    );
+    let resident = worker.compile(&program, &inputs).unwrap();
+    let population = Population::new(std::slice::from_ref(&program)).unwrap();
     let columns = [("x", BatchInput::Shared(inputs[0].1.clone())), ("c", BatchInput::Scalars(&[1.0; 50]))];
     let execute = |count: u32| {
         for c in 0..count {
@@ -45,7 +44,8 @@ fn memory_does_not_grow_over_many_executions() {
         }
         memory()
     };
-    let (before, after) = (execute(5000), execute(100_000));
+    let before = execute(5000);
+    let after = execute(100_000);
     println!("host and free device bytes: {before:?}, then {after:?}");
     // A leak of 16 bytes for each execution would show.
     assert!(after.0 < before.0 + (1 << 20) && after.1 >= before.1);
@@ -54,9 +54,10 @@ fn memory_does_not_grow_over_many_executions() {
 #[test]
 #[ignore = "needs a GPU"]
 fn another_library_may_capture_a_stream_meanwhile() {
-    let (_context, stream) =
-        (cust::quick_init().unwrap(), Stream::new(StreamFlags::NON_BLOCKING, None).unwrap());
-    let (worker, mut graph) = (DeviceWorker::cuda(0).unwrap(), std::ptr::null_mut());
+    let _context = cust::quick_init().unwrap();
+    let stream = Stream::new(StreamFlags::NON_BLOCKING, None).unwrap();
+    let worker = DeviceWorker::cuda(0).unwrap();
+    let mut graph = std::ptr::null_mut();
     // SAFETY: a live stream in the current context.
     let begun = unsafe {
         sys::cuStreamBeginCapture_v2(

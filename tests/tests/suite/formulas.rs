@@ -97,7 +97,7 @@ fn a_hyphen_subtracts_unless_it_is_inside_a_function_name() {
         ("a-b", "a - b"),
         ("a-b-log(c)", "a - b - log(c)"),
         ("a-vector.sum(x)-1", "a - sum(x) - 1"),
-        ("x-rolling-mean(x,1)", "x - sequence.rolling-mean@1(x, 1)"),
+        ("x-rolling-mean(x,1)", "x - sequence.rolling-mean@2(x, 1)"),
         ("a-b-(c)", "a - b - c"),
         ("a-1*(b)", "a - 1 * b"),
         ("a-boolean-vector.true-count(x<y)", "a - count(x < y)"),
@@ -204,7 +204,7 @@ fn the_users_operations_are_called_and_printed() {
     let options = options().catalog(&catalog);
     let text = r#"mine.same(mine.same@2(log("odd \"name\"@3"(ln("not.so"(a))))))"#;
     let program = Program::from_expression(text, &options).unwrap();
-    assert_eq!(program.nodes().iter().filter(|node| node.operation().is_some()).count(), 1);
+    assert_eq!(program.nodes().filter(|node| node.operation().is_some()).count(), 1);
     assert_eq!(
         Program::from_text_with(&program.to_text(), &options).unwrap().fingerprint(),
         program.fingerprint()
@@ -257,7 +257,8 @@ fn no_formula_needs_a_deep_stack() {
 #[test]
 fn handles_make_the_program_that_the_text_does() {
     let formula = FormulaBuilder::new();
-    let (a, x) = (formula.input("a", Type::scalar()), formula.input("x", Type::vector()));
+    let a = formula.input("a", Type::scalar());
+    let x = formula.input("x", Type::vector());
     let inside = a.gt(0.0) & !a.ge(x.max()) | a.equal(1.0);
     let spread = 1.0 / (2.0 * x.abs().pow(2.0) + a).call("quantile", &[&0.5]);
     let chosen = inside.select(-a.pow(3.0), 2.0 - spread.minimum(a) / 3.0);
@@ -271,14 +272,16 @@ fn handles_make_the_program_that_the_text_does() {
 fn handles_report_their_first_error_when_built() {
     let formula = FormulaBuilder::new();
     let flag = formula.input("flag", Type::new(Kind::Boolean));
-    let (sum, line) = (1.0 + flag, line!());
+    let sum = 1.0 + flag;
+    let line = line!();
     let message = formula.output("y", sum.call("nonsense", &[])).build().unwrap_err().to_string();
     assert!(
         message.contains(&format!("formulas.rs:{line}:")) && message.contains("(scalar, boolean)"),
         "{message}"
     );
 
-    let (ours, theirs) = (FormulaBuilder::new(), FormulaBuilder::new());
+    let ours = FormulaBuilder::new();
+    let theirs = FormulaBuilder::new();
     let mixed = ours.input("a", Type::scalar()) + theirs.input("a", Type::scalar());
     assert!(ours.output("y", mixed).build().unwrap_err().to_string().contains("another builder"));
     assert!(theirs.output("y", f64::NAN).build().unwrap_err().to_string().contains("not finite"));

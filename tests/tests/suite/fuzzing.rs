@@ -121,7 +121,8 @@ fn pick<T: Clone>(rng: &mut Rng, items: &[T]) -> T {
 /// A value of each kind, valid or not, and with or without a unit.
 fn values(rng: &mut Rng, operation: &Declaration) -> Vec<Value> {
     let unit = Unit::from_exponents([(1, 1), (0, 1), (-1, 2), (i32::MAX, 1)]).unwrap();
-    let (size, data) = (pick(rng, &[0, 1, 3, 3, 3, 3, 12]), pick(rng, &Data::ALL));
+    let size = pick(rng, &[0, 1, 3, 3, 3, 3, 12]);
+    let data = pick(rng, &Data::ALL);
     let mut values = operands(operation, size, true, data, rng.u64(..));
     for value in &mut values {
         match rng.u8(..24) {
@@ -149,7 +150,8 @@ fn random_program(rng: &mut Rng, first: &'static Declaration) -> Program {
         .any(|part| op.id.contains(part))
     };
     let infix: Vec<_> = elementwise.iter().copied().filter(is_infix).collect();
-    let (mut builder, mut nodes) = (Program::builder(), Vec::<(NodeId, Kind)>::new());
+    let mut builder = Program::builder();
+    let mut nodes = Vec::<(NodeId, Kind)>::new();
     for step in 0..rng.usize(1..30) {
         let pool = pick(rng, &[&all, &elementwise, &infix, &infix, &infix]);
         let operation = if step == 0 { first } else { pick(rng, pool) };
@@ -219,9 +221,11 @@ fn a_constant_longer_than_a_line_comes_back() {
 fn extreme_sizes_and_counts_get_a_type_or_an_error() {
     const SIZES: [&str; 7] = ["?", "1", "2", "63", "65536", "2147483646", "2147483647"];
     const COUNTS: [&str; 7] = ["0", "-1", "2", "65536", "2147483647", "-2147483648", "1e308"];
-    let (rng, mut accepted) = (&mut Rng::with_seed(1), 0);
+    let rng = &mut Rng::with_seed(1);
+    let mut accepted = 0;
     for operation in declarations().flat_map(|operation| rounds(20).map(move |_| operation)) {
-        let (mut text, usual) = (String::from(pick(rng, &["", "align\n"])), pick(rng, &SIZES));
+        let mut text = String::from(pick(rng, &["", "align\n"]));
+        let usual = pick(rng, &SIZES);
         for (k, parameter) in operation.operands.iter().enumerate() {
             let mut size = |_| if rng.u8(..4) > 0 { usual } else { pick(rng, &SIZES) };
             let sizes: Vec<_> = (0..parameter.kind.rank()).map(&mut size).collect();
@@ -340,14 +344,16 @@ fn a_mutated_arena_gives_well_formed_values_or_errors() {
     const BASE: u64 = 0x7000;
     let mut outcomes = [0; 2];
     for seed in rounds(400) {
-        let (rng, mut arena) = (&mut Rng::with_seed(seed), Arena::new());
+        let rng = &mut Rng::with_seed(seed);
+        let mut arena = Arena::new();
         let slots: Vec<_> = (0..rng.usize(1..4)).map(|_| arena.input(&any_value(rng)).unwrap()).collect();
         let original = arena.encode(BASE).unwrap();
         for _ in 0..50 {
             let mut image = original.clone();
             for _ in 0..rng.usize(1..5) {
                 let reach = if rng.bool() { image.len() } else { 48 * slots.len() };
-                let (offset, any) = (4 * rng.usize(..reach / 4), rng.i32(..));
+                let offset = 4 * rng.usize(..reach / 4);
+                let any = rng.i32(..);
                 let word = pick(rng, &[0, 0, 1, 1, 2, 3, -1, -2, -3, i32::MAX, i32::MIN, 0x7ff0_0000, any]);
                 image[offset..offset + 4].copy_from_slice(&word.to_le_bytes());
             }

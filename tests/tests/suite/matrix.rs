@@ -50,8 +50,10 @@ fn assert_close(actual: &[f64], expected: &[f64], tolerance: f64) {
 fn a_product_is_one_chain_across_all_blocks_and_edges() {
     let mut rng = Rng::with_seed(1);
     for (m, n, p) in [(103, 530, 141), (7, 257, 3), (1, 300, 33), (200, 1, 260)] {
-        let (a, b) = (matrix(m, n, |_, _| rng.f64() - 0.5), matrix(n, p, |_, _| rng.f64() - 0.5));
-        let (left, right) = (reals(&a), reals(&b));
+        let a = matrix(m, n, |_, _| rng.f64() - 0.5);
+        let b = matrix(n, p, |_, _| rng.f64() - 0.5);
+        let left = reals(&a);
+        let right = reals(&b);
         let expected =
             matrix(m, p, |i, j| (0..n).fold(0.0, |sum, k| left[i * n + k].mul_add(right[k * p + j], sum)));
         for worker in Worker::cpus() {
@@ -63,9 +65,12 @@ fn a_product_is_one_chain_across_all_blocks_and_edges() {
 #[test]
 fn long_sums_take_every_term_once() {
     let mut rng = Rng::with_seed(2);
-    let (m, n) = (4200, 3);
-    let (tall, weights) = (integers(&mut rng, m, n), vector((0..m).map(|_| rng.i32(-9..=9).into())));
-    let (a, wide) = (reals(&tall), on_both("matrix.transpose", &[&tall]));
+    let m = 4200;
+    let n = 3;
+    let tall = integers(&mut rng, m, n);
+    let weights = vector((0..m).map(|_| rng.i32(-9..=9).into()));
+    let a = reals(&tall);
+    let wide = on_both("matrix.transpose", &[&tall]);
     let down = |term: &dyn Fn(usize) -> f64| (0..m).map(term).sum::<f64>();
     let sums = vector((0..n).map(|j| down(&|i| a[i * n + j])));
     assert_eq!(on_both("matrix.column-sums", &[&tall]), sums);
@@ -82,8 +87,10 @@ fn long_sums_take_every_term_once() {
 
 #[test]
 fn solves_are_backward_stable_at_any_scale() {
-    let (n, mut rng) = (301, Rng::with_seed(3));
-    let (a, x) = (integers(&mut rng, n, n), vector((0..n).map(|_| rng.i32(-9..=9).into())));
+    let n = 301;
+    let mut rng = Rng::with_seed(3);
+    let a = integers(&mut rng, n, n);
+    let x = vector((0..n).map(|_| rng.i32(-9..=9).into()));
     let b = apply("matrix.multiply-vector", &[&a, &x]);
     let solution = apply("matrix.solve", &[&a, &b]);
     assert_close(reals(&apply("matrix.multiply-vector", &[&a, &solution])), reals(&b), 1e-13);
@@ -153,9 +160,11 @@ fn exact_minor(a: &[f64], n: usize, rows: u32, columns: u32) -> f64 {
 
 #[test]
 fn total_nonnegativity_agrees_with_all_minors() {
-    let (mut rng, mut verdicts) = (Rng::with_seed(5), [0, 0]);
+    let mut rng = Rng::with_seed(5);
+    let mut verdicts = [0, 0];
     for _ in 0..400 {
-        let (m, n) = (rng.usize(2..=4), rng.usize(2..=4));
+        let m = rng.usize(2..=4);
+        let n = rng.usize(2..=4);
         let a = matrix(m, n, |i, j| {
             rng.usize(..=2_usize.saturating_sub(i.abs_diff(j)) + usize::from(i >= j)) as f64
         });
@@ -188,7 +197,8 @@ fn counts_are_the_rounded_integers() {
     for n in 1..=125 {
         row = (0..=n).map(|k| row.get(k).unwrap_or(&0) + if k > 0 { row[k - 1] } else { 0 }).collect();
         for k in (1..n.div_ceil(2)).step_by(1 + n / 20) {
-            let (a, b) = (scalar((n - k) as f64), scalar(k as f64));
+            let a = scalar((n - k) as f64);
+            let b = scalar(k as f64);
             let ballots = row[k] - 2 * (row[k] * k as u128 / n as u128);
             let counts = [
                 (number("combinatorics.binomial-coefficient", &[&scalar(n as f64), &b]), row[k]),
@@ -236,7 +246,8 @@ fn cubic_roots_of_very_different_sizes_are_each_accurate() {
 fn time_warping_has_the_bits_of_the_plain_table() {
     let mut rng = Rng::with_seed(7);
     for (n, m) in [(1, 30), (7, 8), (16, 16), (95, 41), (63, 200)] {
-        let (x, y) = (vector((0..n).map(|_| rng.f64())), vector((0..m).map(|_| rng.f64())));
+        let x = vector((0..n).map(|_| rng.f64()));
+        let y = vector((0..m).map(|_| rng.f64()));
         let mut table = vec![vec![f64::INFINITY; m + 1]; n + 1];
         table[0][0] = 0.0;
         for (i, j) in (0..n * m).map(|k| (k / m, k % m)) {
@@ -285,13 +296,19 @@ fn long_paths_agree_with_plain_loops() {
 
 #[test]
 fn signatures_of_a_long_path_obey_chens_identity() {
-    let (n, d, mut rng) = (900, 3, Rng::with_seed(9));
+    let n = 900;
+    let d = 3;
+    let mut rng = Rng::with_seed(9);
     let path = matrix(n, d, |_, _| 1e9 + f64::from(rng.i32(-9..=9)));
-    let (mut one, mut two, mut three) = (vec![0.0; d], vec![0.0; d * d], vec![0.0; d * d * d]);
+    let mut one = vec![0.0; d];
+    let mut two = vec![0.0; d * d];
+    let mut three = vec![0.0; d * d * d];
     for rows in reals(&path).windows(2 * d).step_by(d) {
         let step = |i: usize| rows[d + i] - rows[i];
         for (index, entry) in three.iter_mut().enumerate() {
-            let (i, j, k) = (index / (d * d), index / d % d, index % d);
+            let i = index / (d * d);
+            let j = index / d % d;
+            let k = index % d;
             *entry += (two[i * d + j] + (one[i] / 2.0 + step(i) / 6.0) * step(j)) * step(k);
         }
         for (index, entry) in two.iter_mut().enumerate() {

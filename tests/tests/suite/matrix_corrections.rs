@@ -59,7 +59,8 @@ fn the_lower_triangle_stands_for_a_matrix_that_is_symmetric_but_for_rounding() {
             "smallest-symmetric-eigenvalue",
             "largest-symmetric-eigenvalue",
         ] {
-            let (old, new) = (format!("matrix.{name}@1"), format!("matrix.{name}@2"));
+            let old = format!("matrix.{name}@1");
+            let new = format!("matrix.{name}@2");
             let is_refused = |result: Value| !result.is_valid() || result == Value::boolean(false);
             let expected = apply(&old, &[&exact]);
             assert!(apply(&new, &[&exact]) == expected && on_both(&new, &[&near]) == expected, "{name}");
@@ -72,7 +73,8 @@ fn the_lower_triangle_stands_for_a_matrix_that_is_symmetric_but_for_rounding() {
 /// Whole numbers, with one row a combination of the others.
 fn singular(rng: &mut Rng, n: usize) -> Vec<f64> {
     let mut a: Vec<f64> = (0..n * n).map(|_| rng.i32(-9..=9).into()).collect();
-    let (dependent, weights) = (rng.usize(..n), Vec::from_iter((0..n).map(|_| f64::from(rng.i32(-3..=3)))));
+    let dependent = rng.usize(..n);
+    let weights = Vec::from_iter((0..n).map(|_| f64::from(rng.i32(-3..=3))));
     for j in 0..n {
         a[dependent * n + j] = (0..n).filter(|&i| i != dependent).map(|i| weights[i] * a[i * n + j]).sum();
     }
@@ -83,7 +85,8 @@ fn singular(rng: &mut Rng, n: usize) -> Vec<f64> {
 fn a_singular_system_is_refused_at_any_scale() {
     let mut rng = Rng::with_seed(2);
     for (round, n) in [3; 300].into_iter().chain(4..40).chain([130]).enumerate() {
-        let (whole, spread) = (singular(&mut rng, n), [0, 300][round % 2]);
+        let whole = singular(&mut rng, n);
+        let spread = [0, 300][round % 2];
         let units: Vec<_> = (0..2 * n).map(|_| 2_f64.powi(rng.i32(-spread..=spread))).collect();
         let a = square(n, |i, j| whole[i * n + j] * units[i] * units[n + j]);
         let bordered = square(n + 1, |i, j| if i * j == 0 { 1.0 } else { reals(&a)[(i - 1) * n + j - 1] });
@@ -100,7 +103,9 @@ fn a_regular_system_keeps_the_bits_of_version_1() {
     let mut rng = Rng::with_seed(3);
     let hilbert = |n| square(n, |i, j| 1.0 / (i + j + 1) as f64);
     for n in (2..30).chain([150]) {
-        let (a, b, r) = (random(&mut rng, n), vector((0..n).map(|_| rng.f64())), scalar((n / 2) as f64));
+        let a = random(&mut rng, n);
+        let b = vector((0..n).map(|_| rng.f64()));
+        let r = scalar((n / 2) as f64);
         for (name, operands) in
             [("solve", &[&a, &b][..]), ("inverse", &[&a]), ("schur-complement", &[&a, &r])]
         {
@@ -192,7 +197,8 @@ fn an_iteration_that_repeats_itself_ends_where_every_step_would() {
     // Sums of two terms are the same in any order, so this loop has the operation's bits.
     let mut rng = Rng::with_seed(5);
     for _ in 0..200 {
-        let (weights, count) = ([rng.f64(), rng.f64()], rng.usize(1..400));
+        let weights = [rng.f64(), rng.f64()];
+        let count = rng.usize(1..400);
         let mut x = [0.5; 2];
         for _ in 0..count {
             let y = [weights[0] * x[1] + x[0], weights[1] * x[0] + x[1]];
@@ -247,10 +253,12 @@ fn a_dense_chain_that_is_not_reversible_balances_its_flows() {
     let mut rng = Rng::with_seed(7);
     for n in [7, 16, 45, 140] {
         // Flows around closed tours enter each state as much as they leave it.
-        let (mut flows, mut tour) = (vec![0.0; n * n], Vec::from_iter(0..n));
+        let mut flows = vec![0.0; n * n];
+        let mut tour = Vec::from_iter(0..n);
         for round in 0..4 * n {
             rng.shuffle(&mut tour);
-            let (len, amount) = (if round == 0 { n } else { rng.usize(2..=n) }, f64::from(rng.i32(1..99)));
+            let len = if round == 0 { n } else { rng.usize(2..=n) };
+            let amount = f64::from(rng.i32(1..99));
             (0..len).for_each(|k| flows[tour[k] * n + tour[(k + 1) % len]] += amount);
         }
         let through: Vec<f64> = flows.chunks(n).map(|row| row.iter().sum()).collect();

@@ -17,7 +17,8 @@ const GRID_THRESHOLDS: [usize; 3] = [32 * WORK_PER_BLOCK, 256 * WORK_PER_BLOCK, 
 
 #[test]
 fn identifiers_and_numbers_are_unique() {
-    let (mut ids, mut numbers) = (HashSet::new(), HashSet::new());
+    let mut ids = HashSet::new();
+    let mut numbers = HashSet::new();
     for operation in declarations() {
         assert!(
             ids.insert(operation.id) && numbers.insert((operation.family, operation.opcode)),
@@ -78,7 +79,8 @@ fn parity(
     rounds: u32,
 ) -> Result<(), String> {
     let reference = Worker::reference();
-    let (valid, mut failure) = (std::cell::Cell::new(0), Ok(()));
+    let valid = std::cell::Cell::new(0);
+    let mut failure = Ok(());
     let rounds = std::env::var("MATHBLOCKS_ROUNDS")
         .map_or(rounds, |rounds| rounds.parse().expect("a number of rounds"));
     for size in thresholds.iter().flat_map(|&size| size - 1..=size + 1) {
@@ -148,15 +150,16 @@ fn large_grids_of_a_gpu_give_the_same_bits() {
 #[ignore = "needs a GPU"]
 fn a_million_cases_give_the_same_bits_on_a_gpu() {
     const CASES: (usize, usize) = (2500, 40);
-    let (gpu, reference) = (Worker::gpu(), Worker::reference());
+    let gpu = Worker::gpu();
+    let reference = Worker::reference();
     let counts = for_selected(|operation| {
         let mut rng = fastrand::Rng::with_seed((operation.family * 1000 + operation.opcode) as u64);
         let has_matrix =
             operation.operands.iter().chain([&operation.result]).any(|parameter| parameter.kind.rank() == 2);
         let is_light = !has_matrix && operation.sequential.is_none() && operation.largest == usize::MAX;
         let mut draw = |sizes: std::ops::Range<usize>| {
-            let (size, data) =
-                (bearable(operation, rng.usize(sizes)), Data::ALL[rng.usize(..Data::ALL.len())]);
+            let size = bearable(operation, rng.usize(sizes));
+            let data = Data::ALL[rng.usize(..Data::ALL.len())];
             operands(operation, size, rng.bool(), data, rng.u64(..))
         };
         let large = if is_light { WORK_PER_BLOCK + 1..16 * WORK_PER_BLOCK } else { 46..64 };
@@ -171,8 +174,8 @@ fn a_million_cases_give_the_same_bits_on_a_gpu() {
         }
         let samples: Vec<_> =
             (0..CASES.0).map(|case| draw(0..if is_light && case % 8 == 0 { 600 } else { 14 })).collect();
-        let (results, expected) =
-            (gpu.apply_to_each(operation.id, &samples), reference.apply_to_each(operation.id, &samples));
+        let results = gpu.apply_to_each(operation.id, &samples);
+        let expected = reference.apply_to_each(operation.id, &samples);
         for ((result, expected), operands) in results.iter().zip(&expected).zip(&samples) {
             assert_eq!(result, expected, "{} on {operands:?}", operation.id);
         }

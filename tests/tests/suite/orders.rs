@@ -25,7 +25,8 @@ fn assert_near(actual: f64, expected: f64, bound: f64) {
 fn slabs_take_every_term_of_a_product_once() {
     let mut rng = Rng::with_seed(1);
     for (m, n, p) in [(1, 4400, 1), (5, 1025, 7), (131, 1030, 2), (2, 1100, 130), (24, 1200, 25)] {
-        let (a, b) = (integers(&mut rng, m * n), integers(&mut rng, n * p));
+        let a = integers(&mut rng, m * n);
+        let b = integers(&mut rng, n * p);
         let exact = (0..m * p).map(|cell| (0..n).map(|k| a[cell / p * n + k] * b[k * p + cell % p]).sum());
         let exact: Vec<f64> = exact.collect();
         let operands = [Value::matrix(m, n, a).unwrap(), Value::matrix(n, p, b).unwrap()];
@@ -35,7 +36,8 @@ fn slabs_take_every_term_of_a_product_once() {
 
 #[test]
 fn long_moments_are_accurate_whatever_their_sample_shows() {
-    let (mut rng, n) = (Rng::with_seed(2), 17_000);
+    let mut rng = Rng::with_seed(2);
+    let n = 17_000;
     let noise = integers(&mut rng, n);
     let spike =
         |at, height, floor| Vec::from_iter((0..n).map(|i| if i == at { height } else { floor * noise[i] }));
@@ -47,7 +49,8 @@ fn long_moments_are_accurate_whatever_their_sample_shows() {
             let total: f64 = x.iter().sum();
             Vec::from_iter(x.iter().map(|x| x * n as f64 - total))
         };
-        let (dx, dy) = (deviations(&x), deviations(&noise));
+        let dx = deviations(&x);
+        let dy = deviations(&noise);
         let mean = |terms: &dyn Fn(usize) -> f64| {
             Worker::reference()
                 .apply("vector.mean@1", &[vector((0..n).map(terms))])
@@ -73,7 +76,8 @@ fn long_moments_are_accurate_whatever_their_sample_shows() {
 fn blocks_of_a_convolution_meet_without_a_seam() {
     let mut rng = Rng::with_seed(3);
     for (n, m) in [(3968, 129), (256, 5000)] {
-        let (x, y) = (integers(&mut rng, n), integers(&mut rng, m));
+        let x = integers(&mut rng, n);
+        let y = integers(&mut rng, m);
         let mut exact = vec![0.0; n + m - 1];
         (0..n * m).for_each(|pair| exact[pair / m + pair % m] += x[pair / m] * y[pair % m]);
         let actual = apply("sequence.convolution", &[vector(x), vector(y)]);
@@ -96,11 +100,13 @@ fn the_spectrum_of_an_even_number_of_reals_mirrors_exactly() {
 /// All vertices lead to the last, and the first few to the first too, so the hub's row starts within a stretch.
 #[test]
 fn a_hub_gathers_from_every_vertex_once() {
-    let (n, few) = (1 << 13, 70);
+    let n = 1 << 13;
+    let few = 70;
     let arcs = (0..n).map(|from| (from, n - 1)).chain((0..few).map(|from| (from, 0)));
     let edges = arcs.map(|(from, to)| Edge { from, to, weight: 1.0 }).collect();
     let ranks =
         apply("graph.page-rank", &[Value::graph(n as usize, edges).unwrap(), scalar(1.0), scalar(1.0)]);
-    let (ranks, share) = (ranks.as_reals().unwrap(), 0.5 * f64::from(few) / f64::from(n));
+    let ranks = ranks.as_reals().unwrap();
+    let share = 0.5 * f64::from(few) / f64::from(n);
     assert_eq!((ranks[0], ranks[n as usize - 1]), (share, 1.0 - share));
 }

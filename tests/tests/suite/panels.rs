@@ -20,7 +20,8 @@ fn is_line(kind: Kind) -> bool {
 /// Values of one kind side by side: lines as a matrix, and single values as a vector. `None` if they do not make one.
 fn stack(values: &[Value], by_columns: bool) -> Option<Value> {
     fn table<T: Copy>(lines: Vec<Vec<T>>, by_columns: bool) -> Option<(usize, usize, Vec<T>)> {
-        let (count, length) = (lines.len(), lines[0].len());
+        let count = lines.len();
+        let length = lines[0].len();
         let cell =
             |k: usize| if by_columns { lines[k % count][k / count] } else { lines[k / length][k % length] };
         let (rows, columns) = if by_columns { (length, count) } else { (count, length) };
@@ -81,10 +82,8 @@ fn every_vector_operation_runs_on_lines(device: &DeviceWorker) {
             }
         }
         let alone: Vec<_> = lines.iter().map(|line| reference.apply(operation.id, line).unwrap()).collect();
-        let (expected, id) = (
-            stack(&alone, by_columns),
-            format!("each-{}:{}", if by_columns { "column" } else { "row" }, operation.id),
-        );
+        let expected = stack(&alone, by_columns);
+        let id = format!("each-{}:{}", if by_columns { "column" } else { "row" }, operation.id);
         for worker in &workers {
             assert_eq!(
                 Some(worker.apply(&id, &panel).unwrap()).filter(Value::is_valid),
@@ -104,10 +103,8 @@ fn every_vector_operation_runs_on_lines(device: &DeviceWorker) {
 
 fn a_formula_rolls_along_time_and_ranks_across_assets(device: &DeviceWorker) {
     let text = "input price: matrix\noutput rank = each-row:vector.rank(each-column:sequence.rolling-sum(price * price + 1, 2))";
-    let (program, price) = (
-        Program::from_text(text).unwrap(),
-        Value::matrix(3, 3, vec![1.0, 2.0, 3.0, 3.0, 1.0, 2.0, 0.0, 5.0, 1.0]).unwrap(),
-    );
+    let program = Program::from_text(text).unwrap();
+    let price = Value::matrix(3, 3, vec![1.0, 2.0, 3.0, 3.0, 1.0, 2.0, 0.0, 5.0, 1.0]).unwrap();
     assert_eq!(Program::from_json(&program.to_json()).unwrap().fingerprint(), program.fingerprint());
     assert_eq!(device.compile(&program, &[("price", price.clone())]).unwrap().counters().kernels, 3);
     for worker in Worker::cpus_and(device) {

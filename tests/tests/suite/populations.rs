@@ -120,14 +120,16 @@ fn long_series_and_computed_sizes_work(device: &DeviceWorker) {
         "vector.cumulative-sum(x * x)",
         "sequence.rolling-maximum(x, vector.arg-maximum(x) - 7)",
     ];
-    let (population, inputs) = (Population::new(&texts.map(formula)).unwrap(), ramp(30_001));
+    let population = Population::new(&texts.map(formula)).unwrap();
+    let inputs = ramp(30_001);
     let alone = population.formulas().iter().map(|formula| Worker::reference().run(formula, &inputs));
     assert_eq!(device.run_population(&population, &inputs).unwrap(), alone.collect::<Vec<_>>());
 }
 
 #[test]
 fn what_formulas_share_is_computed_once() {
-    let (calls, mut catalog) = (Arc::new(AtomicUsize::new(0)), Catalog::new());
+    let calls = Arc::new(AtomicUsize::new(0));
+    let mut catalog = Catalog::new();
     let counter = calls.clone();
     let count = move |operands: &[Value]| {
         counter.fetch_add(1, Ordering::Relaxed);

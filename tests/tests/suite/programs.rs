@@ -20,11 +20,11 @@ fn binary(op: &str, x: Type, c: Value) -> mathblocks::Result<Program> {
 fn units_and_sizes_flow_through_a_program() {
     let in_metres = sized(10).with_unit(metres()).unwrap();
     let scaled = binary("vector.scale@1", in_metres, scalar(2.0).with_unit(metres()).unwrap()).unwrap();
-    assert_eq!(scaled.nodes()[2].ty().to_string(), "vector[10]<2, 0, 0, 0>");
-    assert_eq!(binary("sequence.rolling-mean@1", sized(10), scalar(4.0)).unwrap().nodes()[2].ty(), sized(7));
+    assert_eq!(scaled.node(2).ty().to_string(), "vector[10]<2, 0, 0, 0>");
+    assert_eq!(binary("sequence.rolling-mean@1", sized(10), scalar(4.0)).unwrap().node(2).ty(), sized(7));
     // A width without a result is no error, and leaves the size open.
     assert_eq!(
-        binary("sequence.rolling-mean@1", sized(10), scalar(11.0)).unwrap().nodes()[2].ty(),
+        binary("sequence.rolling-mean@1", sized(10), scalar(11.0)).unwrap().node(2).ty(),
         Type::vector()
     );
 }
@@ -61,7 +61,8 @@ fn cycles_and_missing_or_repeated_names_are_reported() {
 
 #[test]
 fn a_node_of_another_builder_is_refused() {
-    let (mut ours, mut theirs) = (Program::builder(), Program::builder());
+    let mut ours = Program::builder();
+    let mut theirs = Program::builder();
     ours.input("x", Type::scalar()).unwrap();
     let foreign = theirs.input("x", Type::scalar()).unwrap();
     assert!(
@@ -75,7 +76,8 @@ fn the_fingerprint_follows_topology_types_and_constants() {
     let original = fingerprint("scalar.subtract@1", Type::scalar(), 0.0);
     let by_hand = |swapped: bool| {
         let mut builder = Program::builder();
-        let (c, x) = (builder.constant(scalar(0.0)).unwrap(), builder.input("x", Type::scalar()).unwrap());
+        let c = builder.constant(scalar(0.0)).unwrap();
+        let x = builder.input("x", Type::scalar()).unwrap();
         let y = builder.apply("scalar.subtract@1", &if swapped { [c, x] } else { [x, c] }).unwrap();
         builder.output("out", y).unwrap().build().unwrap().fingerprint()
     };
@@ -104,8 +106,8 @@ fn a_stored_program_comes_back_whole_and_a_newer_one_is_refused() {
 
 #[test]
 fn unfit_inputs_are_refused_before_the_run() {
-    let (program, worker) =
-        (binary("vector.scale@1", sized(2), scalar(1.0)).unwrap(), CpuWorker::new().unwrap());
+    let program = binary("vector.scale@1", sized(2), scalar(1.0)).unwrap();
+    let worker = CpuWorker::new().unwrap();
     let message = |inputs: &[(&str, Value)]| worker.run(&program, inputs).unwrap_err().to_string();
     assert_eq!(message(&[]), "the input `x` has no value");
     assert_eq!(message(&[("x", vector([1.0]))]), "input `x`: expected vector[2], found vector[1]");

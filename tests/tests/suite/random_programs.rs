@@ -20,8 +20,8 @@ crate::workers::on_both_devices!(
 fn for_all(cases: u32, mixes: &'static [Mix], check: impl Fn(&mut Rng, Mix) -> (usize, usize)) {
     let number =
         |name, default| std::env::var(name).map_or(default, |text: String| text.parse::<u32>().unwrap());
-    let (cases, rng_seed) =
-        (cases * number("MATHBLOCKS_ROUNDS", 1), RngSeed::Fixed(number("MATHBLOCKS_SEED", 7).into()));
+    let cases = cases * number("MATHBLOCKS_ROUNDS", 1);
+    let rng_seed = RngSeed::Fixed(number("MATHBLOCKS_SEED", 7).into());
     let config = ProptestConfig {
         cases,
         rng_seed,
@@ -70,9 +70,11 @@ fn fused_equals_unfused(device: &DeviceWorker) {
 }
 
 fn a_sample_equals_its_own_run(device: &DeviceWorker) {
-    let (workers, reference) = (Worker::cpus_and(device), Worker::reference());
+    let workers = Worker::cpus_and(device);
+    let reference = Worker::reference();
     for_all(24, &[Mix::Scalars, Mix::Chains, Mix::Everything], |rng, mix| {
-        let (count, length) = (if mix == Mix::Scalars { 1300 } else { 11 }, rng.usize(4..12));
+        let count = if mix == Mix::Scalars { 1300 } else { 11 };
+        let length = rng.usize(4..12);
         let first = inputs(rng, length);
         let (program, _) = program(rng, &first, mix);
         let shared: Vec<bool> = (0..first.len()).map(|k| k != 4 && rng.u8(..4) == 0).collect();

@@ -16,7 +16,8 @@ fn incomplete_beta(x: f64, a: f64, b: f64) -> f64 {
 #[test]
 fn log_gamma_keeps_its_recurrence_over_two_steps() {
     for x in (-240..240).map(|k| f64::from(k) / 8.0 + 0.0625).filter(|&x| x > 0.0 || x.floor() % 2.0 == 0.0) {
-        let (here, later) = (apply("special.log-gamma@1", &[x]), apply("special.log-gamma@1", &[x + 2.0]));
+        let here = apply("special.log-gamma@1", &[x]);
+        let later = apply("special.log-gamma@1", &[x + 2.0]);
         assert!((later - here - (x * (x + 1.0)).ln()).abs() < 2e-15 * (1.0 + here.abs()), "x = {x}");
     }
 }
@@ -38,13 +39,14 @@ fn beta_of_whole_numbers_is_a_reciprocal_of_a_binomial() {
 #[test]
 fn the_incomplete_beta_function_is_a_binomial_tail() {
     // Pascal's rule adds only positive terms, so each probability stays within 1e-13.
-    let (x, mut masses) = (0.375, vec![1.0]);
+    let x = 0.375;
+    let mut masses = vec![1.0];
     for trials in 1..=600_usize {
         let mass = |k: usize| masses.get(k).copied().unwrap_or(0.0);
         masses = (0..=trials).map(|k| mass(k) * (1.0 - x) + mass(k.wrapping_sub(1)) * x).collect();
         for a in (1..=trials).filter(|_| [5, 30, 150, 600].contains(&trials)) {
-            let (actual, expected) =
-                (incomplete_beta(x, a as f64, (trials + 1 - a) as f64), masses[a..].iter().sum::<f64>());
+            let actual = incomplete_beta(x, a as f64, (trials + 1 - a) as f64);
+            let expected = masses[a..].iter().sum::<f64>();
             assert!((actual / expected - 1.0).abs() < 1e-13 - 2e-15 * expected.ln(), "{a} of {trials}");
         }
     }

@@ -75,8 +75,10 @@ fn scatter(x: &[f64], y: &[f64]) -> f64 {
 
 #[test]
 fn rolling_covariances_and_correlations_hold_at_any_offset_and_scale() {
-    let (x, y) = (integers(1), integers(2));
-    let (huge, least) = (2_f64.powi(1013), 5e-324);
+    let x = integers(1);
+    let y = integers(2);
+    let huge = 2_f64.powi(1013);
+    let least = 5e-324;
     for w in WIDTHS {
         let exact = x
             .windows(w)
@@ -149,14 +151,16 @@ fn a_rolling_dot_adds_chains_of_fused_steps() {
 
 #[test]
 fn later_data_leaves_earlier_windows_alone() {
-    let (mut x, mut y) = (numbers(Data::Random, LENGTH, 8), numbers(Data::Offset, LENGTH, 9));
+    let mut x = numbers(Data::Random, LENGTH, 8);
+    let mut y = numbers(Data::Offset, LENGTH, 9);
     x.iter_mut().for_each(|x| *x = 1.0 + *x / 100.0);
     // These call for other scales.
     y[LENGTH - 100..LENGTH - 30].fill(1e-310);
     y[LENGTH - 20] = 1e300;
     for w in [2, 9, 40, 250, 600] {
         let results = |n: usize| {
-            let (x, y) = (&x[..n], &y[..n]);
+            let x = &x[..n];
+            let y = &y[..n];
             let dot = reals("sequence.rolling-dot", &[vector(y.to_vec()), vector(x[..w].to_vec())]);
             let of_one = ["rank", "arg-maximum", "arg-minimum", "product"].map(|name| rolling(name, &[x], w));
             let of_two = ["covariance", "correlation"].map(|name| rolling(name, &[x, y], w));
@@ -172,7 +176,8 @@ fn later_data_leaves_earlier_windows_alone() {
 
 #[test]
 fn scans_and_masks_agree_with_plain_loops() {
-    let (x, mut rng) = (numbers(Data::Wide, 70_001, 10), Rng::with_seed(11));
+    let x = numbers(Data::Wide, 70_001, 10);
+    let mut rng = Rng::with_seed(11);
     for (name, order) in [("maximum", std::cmp::Ordering::Greater), ("minimum", std::cmp::Ordering::Less)] {
         let records = x.iter().scan(x[0], |record, x| {
             *record = if x.total_cmp(record) == order { *x } else { *record };

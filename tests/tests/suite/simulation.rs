@@ -27,7 +27,8 @@ fn any_sample_of_a_vector_replays_alone() {
 
 #[test]
 fn normal_samples_are_quantiles_of_the_uniform_ones() {
-    let (uniform, normal) = (draw("uniform", 5.0, 1.0, 0.0, 100_000), draw("normal", 5.0, 1.0, 0.0, 100_000));
+    let uniform = draw("uniform", 5.0, 1.0, 0.0, 100_000);
+    let normal = draw("normal", 5.0, 1.0, 0.0, 100_000);
     assert!(normal.iter().any(|x| x.abs() > 3.9), "some must reach the tails");
     assert_eq!(reals("vector.normal-quantile@1", &[vector(uniform)]), normal);
 }

@@ -98,14 +98,16 @@ fn distance_correlation_matches_the_centred_matrices() {
         let rows = Vec::from_iter(x.iter().map(|a| mean(&mut x.iter().map(|b| (a - b).abs()))));
         let all = mean(&mut rows.iter().copied());
         let entry = |k: usize| {
-            let (i, j) = (k / x.len(), k % x.len());
+            let i = k / x.len();
+            let j = k % x.len();
             (x[i] - x[j]).abs() - rows[i] - rows[j] + all
         };
         Vec::from_iter((0..x.len() * x.len()).map(entry))
     };
     let inner = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
     for (x, y) in paired_series(&[Data::Random, Data::Ties, Data::Offset], 4) {
-        let (a, b) = (centred(&x), centred(&y));
+        let a = centred(&x);
+        let b = centred(&y);
         let expected = inner(&a, &b) / (inner(&a, &a) * inner(&b, &b)).sqrt();
         assert_near(number("statistics.distance-correlation", &[&x, &y]).powi(2), expected, 1e-13);
     }
@@ -115,7 +117,8 @@ fn distance_correlation_matches_the_centred_matrices() {
 fn pooled(steps: impl Iterator<Item = f64>) -> Vec<(f64, f64)> {
     let mut blocks = Vec::new();
     for step in steps {
-        let (mut sum, mut len) = (step, 1.0);
+        let mut sum = step;
+        let mut len = 1.0;
         while let Some((more, longer)) = blocks.pop_if(|&mut (other, count)| other * len > sum * count) {
             (sum, len) = (sum + more, len + longer);
         }

@@ -11,8 +11,8 @@ fn round_trip(value: &Value) -> Value {
 
 #[test]
 fn every_kind_round_trips_through_json() {
-    let (z, unit) =
-        (Complex { re: 0.1, im: -0.0 }, Unit::from_exponents([(1, 1), (0, 1), (2, -4), (0, 1)]).unwrap());
+    let z = Complex { re: 0.1, im: -0.0 };
+    let unit = Unit::from_exponents([(1, 1), (0, 1), (2, -4), (0, 1)]).unwrap();
     let values = [
         scalar(-0.0).with_unit(unit),
         Ok(Value::boolean(true)),

@@ -35,7 +35,8 @@ fn quantile_by_sorting(values: &[f64], p: f64) -> f64 {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
     let position = p * (values.len() - 1) as f64;
-    let (low, high) = (sorted[position as usize], sorted[position.ceil() as usize]);
+    let low = sorted[position as usize];
+    let high = sorted[position.ceil() as usize];
     position.fract().mul_add(high - low, low)
 }
 
@@ -62,7 +63,8 @@ fn misleading(n: u64, size: u64) -> Vec<f64> {
 
 #[test]
 fn a_grid_sorts_long_vectors_whatever_its_sample_shows() {
-    let (worker, n) = (Worker::Device(DeviceWorker::simulated_with_blocks(5)), 21_001);
+    let worker = Worker::Device(DeviceWorker::simulated_with_blocks(5));
+    let n = 21_001;
     for mut x in orderings(n).into_iter().chain([vec![1.0; n], misleading(n as u64, 14 * 32)]) {
         let operands = [vector(x.clone())];
         x.sort_by(f64::total_cmp);
@@ -172,9 +174,11 @@ fn fourier_transforms_match_their_sums_and_invert() {
 
 #[test]
 fn convolutions_match_exact_sums_at_unequal_scales() {
-    let (small, large) = (2.0_f64.powi(-1000), 2.0_f64.powi(1000));
+    let small = 2.0_f64.powi(-1000);
+    let large = 2.0_f64.powi(1000);
     for (n, m) in [(1000, 7), (128, 900), (129, 129), (3000, 500)] {
-        let (x, y) = (integers(n, 1000, 5), integers(m, 1000, 6));
+        let x = integers(n, 1000, 5);
+        let y = integers(m, 1000, 6);
         let mut exact = vec![0.0; n + m - 1];
         for (i, j) in (0..n).flat_map(|i| (0..m).map(move |j| (i, j))) {
             exact[i + j] += x[i] * y[j];

@@ -215,7 +215,8 @@ fn the_cpu_frees_dead_buffers_and_refuses_beyond_its_limit() {
 
 #[test]
 fn threads_share_a_cpu_worker() {
-    let (worker, program) = (&CpuOptions::default().threads(3).build().unwrap(), &totals());
+    let worker = &CpuOptions::default().threads(3).build().unwrap();
+    let program = &totals();
     std::thread::scope(|scope| {
         for c in (0..8).map(f64::from) {
             scope.spawn(move || {
@@ -231,8 +232,8 @@ fn threads_share_a_cpu_worker() {
 
 #[test]
 fn a_size_that_slots_cannot_hold_is_an_error_before_any_launch() {
-    let (column, row) =
-        (Value::matrix(50_000, 1, vec![1.0; 50_000]), Value::matrix(1, 50_000, vec![1.0; 50_000]));
+    let column = Value::matrix(50_000, 1, vec![1.0; 50_000]);
+    let row = Value::matrix(1, 50_000, vec![1.0; 50_000]);
     let operands = [column.unwrap(), row.unwrap()];
     for worker in [Worker::reference(), Worker::simulated()] {
         let error = worker.apply("matrix.multiply@1", &operands).unwrap_err();
@@ -271,7 +272,9 @@ fn another_floating_point_mode_is_refused() {
     const DEFAULT: u32 = 0x1f80;
     // SAFETY: only this thread's mode changes, and it does no arithmetic but the worker's own check.
     let set = |mode: u32| unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &raw const mode) };
-    let (worker, program, inputs) = (Worker::reference(), totals(), [("x", ramp(3)), ("c", scalar(1.0))]);
+    let worker = Worker::reference();
+    let program = totals();
+    let inputs = [("x", ramp(3)), ("c", scalar(1.0))];
     // Flush to zero, subnormals as zero, and rounding down, up and towards zero.
     for change in [0x8000, 0x40, 0x2000, 0x4000, 0x6000] {
         set(DEFAULT | change);

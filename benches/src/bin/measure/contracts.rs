@@ -12,7 +12,8 @@ pub fn operations() -> Vec<&'static str> {
 /// The median and the 95th percentile of warm runs. On a device, each includes the download of the result.
 pub fn measure(worker: &Worker, id: &str, runs: usize) -> Result<serde_json::Value, Failure> {
     let case = Operation::find(id)?.regression_cases().swap_remove(0);
-    let (program, inputs) = (single(id, &case.operands)?, named(&case.operands));
+    let program = single(id, &case.operands)?;
+    let inputs = named(&case.operands);
     let run: Box<dyn Fn() -> _> = match worker {
         Worker::Cpu(worker) => Box::new(|| worker.run(&program, &inputs)),
         Worker::Device(worker) => {

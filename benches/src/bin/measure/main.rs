@@ -74,7 +74,8 @@ fn read(operand: &Operand) -> Result<Value, Failure> {
 impl Job {
     /// Many jobs share their operands, so each file is read once.
     fn load(&self, files: &mut HashMap<PathBuf, Value>) -> Result<Work<'_>, Failure> {
-        let (mut inputs, mut operand_bytes) = (Vec::new(), 0);
+        let mut inputs = Vec::new();
+        let mut operand_bytes = 0;
         for operand in &self.operands {
             if !files.contains_key(&operand.path) {
                 files.insert(operand.path.clone(), read(operand)?);

@@ -42,7 +42,8 @@ fn smaller_size(worker: &Worker, operation: &Declaration) -> Result<usize, Failu
     }
     let mut size = 4;
     while size < LARGEST && measure(worker, operation, size, Data::Random)?.0 < LONG_ENOUGH {
-        let (now, doubled) = (elements(size).unwrap_or(1.0), elements(2 * size).unwrap_or(1.0));
+        let now = elements(size).unwrap_or(1.0);
+        let doubled = elements(2 * size).unwrap_or(1.0);
         if doubled * (doubled / now).powf(std::f64::consts::LOG2_10) > MOST_ELEMENTS {
             break;
         }
@@ -74,7 +75,8 @@ fn measure(
     // Some operations need operands that agree, which a few draws find.
     for seed in 1.. {
         let operands = operands(operation, size, true, data, seed);
-        let (program, inputs) = (single(operation.id, &operands)?, named(&operands));
+        let program = single(operation.id, &operands)?;
+        let inputs = named(&operands);
         let valid = worker.run(&program, &inputs)?["result"].is_valid();
         if valid || seed == DRAWS {
             let words = planned(operation, &operands).map(|(_, words)| words);
@@ -97,8 +99,8 @@ pub fn report(worker: &Worker) -> Result<(), Failure> {
         let size = smaller_size(worker, operation)?;
         let mut cells = Vec::new();
         for data in [Data::Random, Data::Sorted, Data::Constant] {
-            let (small, large) =
-                (measure(worker, operation, size, data)?, measure(worker, operation, 10 * size, data)?);
+            let small = measure(worker, operation, size, data)?;
+            let large = measure(worker, operation, 10 * size, data)?;
             if data == Data::Random {
                 cells.push(format!("{:.1}", small.0));
             }

@@ -55,7 +55,8 @@ impl Work<'_> {
     }
 
     pub fn program(&self, worker: &Worker) -> Result<Measurement, Failure> {
-        let (program, inputs) = (&self.programs[0], &self.inputs);
+        let program = &self.programs[0];
+        let inputs = &self.inputs;
         let resident = match worker {
             Worker::Cpu(worker) => return self.on_cpu(worker, |worker| worker.run(program, inputs), sample),
             Worker::Device(worker) => worker.compile(program, inputs)?,
@@ -88,7 +89,8 @@ impl Work<'_> {
         let uploaded = uploaded.collect::<Result<Vec<_>, _>>()?;
         let resident =
             columns.iter().zip(&uploaded).map(|((name, _), column)| (*name, BatchInput::Resident(column)));
-        let (resident, options) = (Vec::from_iter(resident), BatchOptions::new().keep(Keep::OnDevice));
+        let resident = Vec::from_iter(resident);
+        let options = BatchOptions::new().keep(Keep::OnDevice);
         let run = || worker.run_batch_with(program, &resident, &options);
         let result = run()?.column("result").ok_or("the result is not on the device")?.download()?;
         Ok(Measurement {
@@ -103,7 +105,8 @@ impl Work<'_> {
     /// Preparing leads from programs to a population that is ready to run.
     pub fn population(&self, worker: &Worker) -> Result<Measurement, Failure> {
         let (population, joining) = timed(|| Population::new(&self.programs));
-        let (population, inputs) = (&population?, &self.inputs);
+        let population = &population?;
+        let inputs = &self.inputs;
         let (resident, compiling) = match worker {
             Worker::Cpu(worker) => {
                 let run = |worker: &CpuWorker| worker.run_population(population, inputs);

@@ -40,7 +40,7 @@ impl Aggregate {
         first_invalid: Option<InvalidSample>,
     ) -> Result<Self> {
         Ok(Self {
-            unit: batch.program.nodes()[batch.schedule.outputs[output]].ty().unit(),
+            unit: batch.program.node(batch.schedule.outputs[output]).ty().unit(),
             invalid: batch.len() - valid.count,
             origin: Some(Origin::of(batch, output, &valid)?),
             valid,

@@ -2,11 +2,12 @@
 
 use super::Statistics;
 use super::ranges::{Numbering, Ranges};
-use crate::batch::{Batch, canonical, is_word, varying_nodes};
+use crate::batch::{Batch, is_word};
 use crate::error::abridged;
 use crate::program::{Role, is_draw};
 use crate::value::digest::Hasher;
 use crate::{BatchInput, Error, Result, Type};
+use mathblocks_ops::runtime::canonical;
 
 /// So many leading bytes of each column go into a piece's digest. Hashing all would take longer than a GPU's batch.
 const HASHED_BYTES: usize = 1 << 19;
@@ -34,16 +35,16 @@ enum Influence {
 /// The influence of each input on a node, by position.
 fn influences(batch: &Batch, root: usize) -> Vec<Influence> {
     let nodes = batch.original.nodes();
-    let varies = varying_nodes(&batch.original, &batch.inputs);
+    let varies = batch.original.dependents(|input| !matches!(batch.inputs[input], BatchInput::Shared(_)));
     let mut of_nodes = vec![Influence::None; nodes.len()];
     let mut of_inputs = vec![Influence::None; batch.inputs.len()];
     of_nodes[root] = Influence::Value;
-    for (index, node) in nodes.iter().enumerate().rev() {
+    for (index, node) in nodes.enumerate().rev() {
         let own = of_nodes[index];
-        if let Role::Input(position) = node.role {
+        if let Role::Input(position) = node.role() {
             of_inputs[position] = own;
         }
-        for (k, operand) in node.operands().iter().map(|id| id.index()).enumerate() {
+        for (k, operand) in node.operands().map(|id| id.index()).enumerate() {
             // With a seed such as `seed + i`, neighbouring seeds give the same samples.
             let is_seed = k < 2 && !varies[operand] && is_draw(node);
             of_nodes[operand] = of_nodes[operand].max(if is_seed { own.min(Influence::Seed) } else { own });
@@ -129,7 +130,7 @@ fn piece_digest(columns: &[(Type, &BatchInput)], rows: usize, valid: &Statistics
             let words = column.words(0..rows.min(HASHED_BYTES / 8), 0)?;
             hasher.bytes(Vec::from_iter(words.into_iter().flat_map(|word| canonical(word).to_le_bytes())));
         } else {
-            let leading = rows.min(HASHED_BYTES.div_ceil(64 + column.extent().1));
+            let leading = rows.min(HASHED_BYTES.div_ceil(64 + column.extent().bytes));
             for value in column.values(ty, 0..leading, 0)? {
                 hasher.value(&value);
             }

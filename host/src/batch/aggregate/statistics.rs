@@ -2,7 +2,7 @@
 
 use mathblocks_ops::math::{maximum, minimum};
 use mathblocks_ops::runtime::UNIT;
-use mathblocks_ops::runtime::screening::Census;
+use mathblocks_ops::runtime::screening::ColumnSummary;
 use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::{Signed, ToPrimitive, Zero};
@@ -60,12 +60,12 @@ impl Statistics {
     }
 
     /// Adds a piece of a batch.
-    pub(crate) fn add(&mut self, census: &Census, histogram: &[u64]) {
+    pub(crate) fn add(&mut self, summary: &ColumnSummary, histogram: &[u64]) {
         let number =
             |limbs: [u64; _]| BigInt::from_signed_bytes_le(limbs.map(u64::to_le_bytes).as_flattened());
-        let histogram = if self.edges.is_empty() { &[census.valid] } else { histogram };
-        let extremes = (census.valid > 0).then_some(census.extremes);
-        self.include(census.valid, census.sums.map(number).each_ref(), extremes, histogram);
+        let histogram = if self.edges.is_empty() { &[summary.valid] } else { histogram };
+        let extremes = (summary.valid > 0).then_some(summary.extremes);
+        self.include(summary.valid, summary.sums.map(number).each_ref(), extremes, histogram);
     }
 
     /// Adds samples that were counted between the same edges.

@@ -30,7 +30,9 @@ fn answer(worker: &Worker, line: &[u8], memory_limit: usize) -> Result<Value, Fa
 }
 
 pub fn serve(options: &WorkerOptions, input: impl Read, out: &mut Stdout) -> Result<ExitCode, Failure> {
-    let (worker, mut input, mut line) = (options.start()?, BufReader::new(input), Vec::new());
+    let worker = options.start()?;
+    let mut input = BufReader::new(input);
+    let mut line = Vec::new();
     while !out.is_closed() && (&mut input).take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line)? > 0 {
         let answer = if line.len() == MAX_LINE_BYTES && !line.ends_with(b"\n") {
             input.skip_until(b'\n')?;

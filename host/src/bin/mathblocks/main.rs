@@ -87,8 +87,11 @@ fn devices(out: &mut impl Write) -> Result<ExitCode, Failure> {
         return Err("there is no CUDA device".into());
     }
     for device in devices {
-        let ((major, minor), mebibytes) = (device.compute_capability, device.memory >> 20);
-        let (ordinal, name, count) = (device.ordinal, device.name, device.multiprocessors);
+        let (major, minor) = device.compute_capability;
+        let mebibytes = device.memory >> 20;
+        let ordinal = device.ordinal;
+        let name = device.name;
+        let count = device.multiprocessors;
         writeln!(
             out,
             "cuda:{ordinal}  {name}, compute capability {major}.{minor}, {count} multiprocessors, {mebibytes} MiB"

@@ -45,7 +45,8 @@ fn nothing_matches(words: &str) -> Failure {
 
 /// The operation that `word` names, or else those that have it in their identifier.
 pub fn select(word: &str) -> Result<Vec<Operation>, Failure> {
-    let (mut found, part) = (named(word), normalized(word));
+    let mut found = named(word);
+    let part = normalized(word);
     if found.is_empty() {
         found.extend(Operation::all().filter(|operation| operation.id().contains(&part)));
     }

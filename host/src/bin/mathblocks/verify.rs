@@ -26,8 +26,10 @@ fn check_all(
     operations: &[Operation],
     threads: usize,
 ) -> Vec<mathblocks::Result<Vec<String>>> {
-    let (next, (sender, receiver)) = (&AtomicUsize::new(0), mpsc::channel());
-    let (mut reports, mut progress) = (vec![Ok(Vec::new()); operations.len()], Progress::new(true));
+    let next = &AtomicUsize::new(0);
+    let (sender, receiver) = mpsc::channel();
+    let mut reports = vec![Ok(Vec::new()); operations.len()];
+    let mut progress = Progress::new(true);
     std::thread::scope(|scope| {
         for sender in vec![sender; threads.clamp(1, operations.len())] {
             scope.spawn(move || {
@@ -49,7 +51,8 @@ fn check_all(
 pub fn verify(options: &VerifyOptions, out: &mut impl Write) -> Result<ExitCode, Failure> {
     let operations = ops::select(options.word.as_deref().unwrap_or_default())?;
     let worker = options.worker.start()?;
-    let (mut wrong, mut unchecked) = (0, 0);
+    let mut wrong = 0;
+    let mut unchecked = 0;
     for (operation, report) in
         operations.iter().zip(check_all(&worker, &operations, options.worker.threads()))
     {

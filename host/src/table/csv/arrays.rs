@@ -58,14 +58,16 @@ impl Wanted<'_> {
 
     /// All columns of numbers.
     fn whole(&self, reader: &mut Reader, path: &Path, notes: &mut Vec<String>) -> Result<Vec<usize>> {
-        let (heading, roles) = (&reader.parser.heading, &reader.roles);
+        let heading = &reader.parser.heading;
+        let roles = &reader.roles;
         let with_role = |wanted: &[Role]| {
             Vec::from_iter((0..heading.width).filter(|&k| wanted.contains(&roles.roles[k])))
         };
         let names = |columns: &[usize]| listed(columns.iter().map(|&index| heading.name(index)));
-        let (columns, left_out) =
-            (with_role(&[Role::Numbers]), with_role(&[Role::Dates, Role::Labels, Role::Text]));
-        let (file, is_named) = (path.display(), !heading.rows.is_empty());
+        let columns = with_role(&[Role::Numbers]);
+        let left_out = with_role(&[Role::Dates, Role::Labels, Role::Text]);
+        let file = path.display();
+        let is_named = !heading.rows.is_empty();
         if columns.is_empty() {
             refuse!("{}", if heading.width == 0 { "the file is empty" } else { "no column holds numbers" });
         }
@@ -115,7 +117,8 @@ fn column_labels(reader: &Reader, columns: &[usize]) -> Option<Labels> {
     let rows = &reader.heading().rows;
     let is_distinct =
         |row: &&Vec<String>| HashSet::<_>::from_iter(columns.iter().map(|&k| &row[k])).len() == columns.len();
-    let (distinct, mut texts) = (rows.iter().rfind(is_distinct), Texts::default());
+    let distinct = rows.iter().rfind(is_distinct);
+    let mut texts = Texts::default();
     for &index in columns {
         match distinct {
             Some(row) => texts.push(&row[index]),
@@ -136,7 +139,9 @@ pub fn read_arrays(
         wanted.iter().map(|wanted| wanted.select(&mut reader, path, notes)).collect::<Result<Vec<_>>>()?;
     let uses_labels = options.labels != Some(LabelColumn::None);
     let key = reader.roles.key.filter(|_| uses_labels && wanted.iter().any(Wanted::has_labels));
-    let (mut texts, mut lines, mut bytes) = (Texts::default(), Vec::new(), 0_usize);
+    let mut texts = Texts::default();
+    let mut lines = Vec::new();
+    let mut bytes = 0_usize;
     let width = reader.parser.columns.len();
     while reader.read(|rows, numbers| {
         bytes += 8 * numbers.len();

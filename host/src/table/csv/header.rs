@@ -213,7 +213,8 @@ impl<'a> Search<'a> {
     fn unnamed(&self) -> Option<usize> {
         let data = self.rows.get(self.start);
         let may_be_header = |&k: &usize| {
-            let (row, width) = (&self.rows[k], data.map_or(0, |data| data.cells.len()));
+            let row = &self.rows[k];
+            let width = data.map_or(0, |data| data.cells.len());
             // Spaces split any title, so there only a row of about the data's width counts.
             let is_prose =
                 self.separator == Separator::Space && !(width..=width + 1).contains(&(row.cells.len() + 1));
@@ -298,7 +299,8 @@ pub fn find(
         return Ok(Heading::new(&[header], line + 1, width));
     }
     let search = Search::new(sample, separator);
-    let (data, is_open) = (search.rows.get(search.start), chosen.is_none());
+    let data = search.rows.get(search.start);
+    let is_open = chosen.is_none();
     let covers_data =
         |&k: &usize| is_open || data.is_none_or(|data| search.rows[k].cells.len() >= data.extent);
     let unnamed = || search.unnamed().filter(covers_data);

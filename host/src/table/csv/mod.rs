@@ -57,7 +57,8 @@ struct Reader {
 
 /// The start of a file without its byte order mark, and how much of it is whole lines.
 fn read_head(file: &mut dyn Read, limits: RowLimits) -> Result<(Vec<u8>, usize)> {
-    let (mut head, mut breaks) = (Vec::new(), 0);
+    let mut head = Vec::new();
+    let mut breaks = 0;
     let mut is_whole = false;
     while !is_whole && breaks < HEAD_LINES && head.len() <= limits.bytes {
         let start = head.len();
@@ -75,7 +76,8 @@ impl Reader {
     /// Opens a file, or standard input for `-`. Its header may have any of `names`.
     fn open<'a>(path: &Path, names: impl Iterator<Item = &'a str>, options: &ReadOptions) -> Result<Self> {
         let names: HashSet<_> = names.map(folded).collect();
-        let (mut file, limits) = (text::open(path)?, RowLimits::within(options.memory_limit));
+        let mut file = text::open(path)?;
+        let limits = RowLimits::within(options.memory_limit);
         let (head, lines) = read_head(&mut file, limits)?;
         let split = |separator, rows| Rows::new(&head[..lines], separator, limits).read(rows, usize::MAX);
         let separator =
@@ -163,7 +165,8 @@ impl Reader {
 
     /// A row of empty cells is data with gaps, unless the missing label shows that it is no row.
     fn data_rows<'a>(&mut self, block: &'a Block) -> Result<Vec<Row<'a>>> {
-        let (data_line, is_lone) = (self.heading().data_line, self.heading().width == 1);
+        let data_line = self.heading().data_line;
+        let is_lone = self.heading().width == 1;
         let mut rows = Vec::new();
         for row in block.rows().filter(|row| row.line >= data_line) {
             if row.is_blank && is_lone {

@@ -40,7 +40,8 @@ pub struct Parser {
 
 impl Parser {
     pub fn parse(&self, rows: &[Row], numbers: &mut [f64]) -> Result<Marks> {
-        let (mut marks, mut cells) = (Marks::default(), Vec::new());
+        let mut marks = Marks::default();
+        let mut cells = Vec::new();
         let watches_commas = self.columns.iter().any(|column| column.notation == Notation::LikelyPoint);
         for (&row, numbers) in rows.iter().zip(numbers.chunks_mut(self.columns.len())) {
             cells.clear();

@@ -101,7 +101,8 @@ impl Roles {
         };
         let first = (0..heading.width).find(|&index| is_used(index));
         let role = |(index, tally): (usize, &Tally)| {
-            let (name, values) = (folded(heading.name(index)), tally.values());
+            let name = folded(heading.name(index));
+            let values = tally.values();
             let is_index = first == Some(index)
                 && !heading.rows.is_empty()
                 && (heading.name(index).is_empty() || name == "index" && counts_from_zero(cells(index)));

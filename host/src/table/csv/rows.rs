@@ -143,7 +143,8 @@ impl<R: BufRead> Rows<R> {
 
     /// The next rows, until either count is reached. There are none at the end of the file.
     pub fn read(&mut self, most_rows: usize, most_bytes: usize) -> Result<Block> {
-        let (mut bytes, mut spans) = (Vec::new(), Vec::new());
+        let mut bytes = Vec::new();
+        let mut spans = Vec::new();
         while spans.len() < most_rows && bytes.len() < most_bytes {
             let Some(span) = self.read_row(&mut bytes)? else { break };
             spans.push(span);
@@ -160,7 +161,8 @@ impl<R: BufRead> Rows<R> {
     }
 
     fn read_row(&mut self, bytes: &mut Vec<u8>) -> Result<Option<Span>> {
-        let (start, line) = (bytes.len(), self.line + 1);
+        let start = bytes.len();
+        let line = self.line + 1;
         let Some(ending) = self.read_line(bytes, line, self.limits.bytes)? else { return Ok(None) };
         let is_blank = bytes[start..].iter().all(|&byte| byte == b' ');
         let mut separator = self.separator;
@@ -194,7 +196,8 @@ impl<R: BufRead> Rows<R> {
         self.unquoter.reset();
         loop {
             text.extend(ending.bytes());
-            let (mut rest, mut end) = (&text[..], cells.len());
+            let mut rest = &text[..];
+            let mut end = cells.len();
             cells.resize(end + text.len(), 0);
             while !rest.is_empty() {
                 let (result, read, written) = self.unquoter.read_field(rest, &mut cells[end..]);
@@ -229,7 +232,8 @@ impl<R: BufRead> Rows<R> {
         loop {
             let available = self.source.fill_buf()?;
             let end = memchr::memchr3(b'\n', b'\r', 0, available);
-            let (length, last) = (end.unwrap_or(available.len()), end.map(|end| available[end]));
+            let length = end.unwrap_or(available.len());
+            let last = end.map(|end| available[end]);
             if bytes.len() - start + length > room {
                 let most = format_args!("{} bytes (is a quote left open?)", self.limits.bytes);
                 return Err(too_large(row_line, most, self.limits.bytes < MAX_ROW_BYTES));

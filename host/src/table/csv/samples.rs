@@ -75,7 +75,8 @@ impl Samples {
     }
 
     fn read_chunk(&mut self, most_rows: usize, most_bytes: u64) -> Result<Option<Chunk>> {
-        let (width, end) = (self.reader.parser.columns.len(), self.bytes_read() + most_bytes);
+        let width = self.reader.parser.columns.len();
+        let end = self.bytes_read() + most_bytes;
         let mut chunk = Chunk { columns: vec![Vec::new(); width], ..Chunk::default() };
         while (chunk.lines.is_empty() || chunk.lines.len() < most_rows && self.bytes_read() < end)
             && self.reader.read(|rows, numbers| {

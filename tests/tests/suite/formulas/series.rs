@@ -84,7 +84,8 @@ fn random_series(rng: &mut Rng, depth: u32, leaves: &[(&str, Vec<f64>)], each: &
     }
     let [(p, x), (q, y), (r, z)] =
         [0, 1, 1].map(|less| random_series(rng, (depth - 1).saturating_sub(less), leaves, each));
-    let (k, two) = (rng.usize(1..4), x.len().min(y.len()));
+    let k = rng.usize(1..4);
+    let two = x.len().min(y.len());
     match rng.u8(..6) {
         0 => (format!("{each}lag({p}, {k})"), x[..x.len() - k].into()),
         1 => {

@@ -22,7 +22,8 @@ fn every_kind_of_name_means_the_newest_unless_it_is_pinned() {
         ("det(m)", "matrix.determinant@1"),
     ] {
         assert_eq!(last_id(&parse(text)), id, "{text}");
-        let (formula, name) = (FormulaBuilder::new(), text.split('(').next().unwrap());
+        let formula = FormulaBuilder::new();
+        let name = text.split('(').next().unwrap();
         let m = formula.input("m", Type::matrix());
         let term = if text.contains(',') { m.call(name, &[&9.0]) } else { m.call(name, &[]) };
         assert_eq!(last_id(&formula.output("value", term).build().unwrap()), id, "{text}");
@@ -35,7 +36,8 @@ fn text_and_json_keep_the_version_of_every_operation() {
         let operands = operation.regression_cases().swap_remove(0).operands;
         let list: Vec<_> = operands.iter().map(|value| serde_json::to_string(value).unwrap()).collect();
         let program = parse(&format!("{}({})", operation.id(), list.join(", ")));
-        let (text, newer) = (program.to_text(), operation.superseded_by());
+        let text = program.to_text();
+        let newer = operation.superseded_by();
         assert_eq!(text.contains(operation.id()), newer.is_some(), "{text}");
         assert_eq!(last_id(&Program::from_text(&text).unwrap()), operation.id());
         assert_eq!(last_id(&Program::from_json(&program.to_json()).unwrap()), operation.id());
@@ -50,7 +52,8 @@ fn text_and_json_keep_the_version_of_every_operation() {
 
 #[test]
 fn a_panel_follows_the_version_of_its_operation() {
-    let (pinned, newest) = (parse("each-row:solve@1(m, m)"), parse("each-row:solve(m, m)"));
+    let pinned = parse("each-row:solve@1(m, m)");
+    let newest = parse("each-row:solve(m, m)");
     assert_eq!([last_id(&pinned), last_id(&newest)], ["each-row:matrix.solve@1", "each-row:matrix.solve@2"]);
     assert!(pinned.to_text().contains("each-row:matrix.solve@1(m, m)"));
     assert!(newest.to_text().contains("each-row:matrix.solve(m, m)"));

@@ -31,7 +31,8 @@ fn forests_are_those_of_kruskal() {
         edges.sort_by_key(|edge| (edge.weight as u8, edge.from, edge.to));
         let mut labels = Vec::from_iter(0..n);
         edges.retain(|edge| {
-            let (kept, lost) = (labels[edge.from as usize], labels[edge.to as usize]);
+            let kept = labels[edge.from as usize];
+            let lost = labels[edge.to as usize];
             labels.iter_mut().filter(|label| **label == lost).for_each(|label| *label = kept);
             kept != lost
         });
@@ -46,7 +47,8 @@ fn shortest_paths_are_the_fixed_point_of_relaxation() {
     for style in 0..12 {
         let mut edges = edges(&mut rng, 800, [5, 2000][style as usize % 2], style);
         edges.iter_mut().for_each(|edge| edge.weight *= rng.f64());
-        let (mut distances, mut changed) = (vec![f64::INFINITY; 800], true);
+        let mut distances = vec![f64::INFINITY; 800];
+        let mut changed = true;
         distances[7] = 0.0;
         while std::mem::take(&mut changed) {
             for (u, v, weight) in
@@ -99,7 +101,8 @@ fn ranks_and_degrees_match_plain_loops() {
     let mut rng = Rng::with_seed(5);
     for style in 0..3 {
         let edges = edges(&mut rng, 900, 500, style);
-        let (mut leaving, mut degrees) = (vec![0.0; 900], vec![0.0; 900]);
+        let mut leaving = vec![0.0; 900];
+        let mut degrees = vec![0.0; 900];
         for edge in &edges {
             leaving[edge.from as usize] += edge.weight;
             [edge.from, edge.to].iter().for_each(|&end| degrees[end as usize] += edge.weight);

@@ -148,7 +148,8 @@ fn hulls_of_many_stretches_are_convex_and_enclose_all() {
         assert_eq!(hull.first(), spots.iter().min());
         assert!(hull.contains(spots.iter().max().unwrap()) && BTreeSet::from_iter(&hull).len() == hull.len());
         for (k, &a) in hull.iter().enumerate() {
-            let (b, c) = (hull[(k + 1) % hull.len()], hull[(k + 2) % hull.len()]);
+            let b = hull[(k + 1) % hull.len()];
+            let c = hull[(k + 2) % hull.len()];
             assert!(spots.contains(&a) && (hull.len() < 3 || turn(a, b, c) > 0));
             assert!(spots.iter().all(|&p| turn(a, b, p) >= 0));
         }
@@ -161,8 +162,10 @@ fn hulls_of_many_stretches_are_convex_and_enclose_all() {
 fn distances_between_sets_match_plain_loops() {
     let mut rng = Rng::with_seed(4);
     for style in 0..24 {
-        let (n, m) = (rng.usize(1..700), rng.usize(1..200));
-        let (a, b) = (lattice(&mut rng, n, style), lattice(&mut rng, m, style + style / 12));
+        let n = rng.usize(1..700);
+        let m = rng.usize(1..200);
+        let a = lattice(&mut rng, n, style);
+        let b = lattice(&mut rng, m, style + style / 12);
         let operands = [FRAMES[1].set(&a), FRAMES[1].set(&b)];
         let nearest = |p, set: &[Spot]| set.iter().map(|&q| distance(p, q)).fold(f64::INFINITY, f64::min);
         let gaps = a.iter().map(|&p| nearest(p, &b)).chain(b.iter().map(|&p| nearest(p, &a)));
@@ -181,8 +184,8 @@ fn distances_between_sets_match_plain_loops() {
         assert_close(&[4.0 * number("geometry.discrete-frechet-distance", &operands)], &[table[n][m]], 1e-15);
 
         // Prim's method.
-        let (mut outside, mut merges) =
-            (Vec::from_iter(a[1..].iter().map(|&p| (distance(p, a[0]), p))), vec![]);
+        let mut outside = Vec::from_iter(a[1..].iter().map(|&p| (distance(p, a[0]), p)));
+        let mut merges = vec![];
         while let Some(k) = (0..outside.len()).min_by(|&i, &j| outside[i].0.total_cmp(&outside[j].0)) {
             let (gap, joined) = outside.swap_remove(k);
             merges.push(gap / 4.0);
@@ -198,7 +201,8 @@ fn predicates_see_the_smallest_number_beside_the_largest() {
     let set = |points: &[(f64, f64)]| {
         Value::point_set(points.iter().map(|&(x, y)| Point { x, y }).collect()).unwrap()
     };
-    let (r, tiny) = (1e300, 5e-324);
+    let r = 1e300;
+    let tiny = 5e-324;
     // A corner of a square moves along the circle's tangent, and so out of the circle.
     let kite = set(&[(r, tiny), (0.0, r), (-r, 0.0), (0.0, -r)]);
     assert_eq!(ends("geometry.delaunay-graph", kite), [(0, 1), (0, 3), (1, 2), (1, 3), (2, 3)]);

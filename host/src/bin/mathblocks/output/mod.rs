@@ -76,7 +76,8 @@ impl<'a> Destination<'a> {
 
     /// Writes its outputs, and returns the file to commit. If none is valid, the old file is worth more.
     pub fn write(mut self, outputs: &Outputs, inputs: &Inputs) -> Result<Option<Pending<'a>>, Failure> {
-        let (path, file) = (self.file.path, &mut self.file);
+        let path = self.file.path;
+        let file = &mut self.file;
         let values: Vec<_> =
             outputs.iter().filter(|(name, _)| self.only.is_none_or(|only| only == *name)).collect();
         if values.iter().all(|(_, value)| !value.is_valid()) {

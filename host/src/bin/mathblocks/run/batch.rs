@@ -107,7 +107,8 @@ impl Job<'_> {
         let mut bytes = 0;
         for (sample, row) in rows.enumerate() {
             chunk.copied(row).try_for_each(|cell| writer.copied(cell))?;
-            let (has_gap, mut is_valid) = (chunk.has_gap(row), true);
+            let has_gap = chunk.has_gap(row);
+            let mut is_valid = true;
             for &(name, scalars) in &outputs {
                 let number = scalars.map(|scalars| scalars[sample]).filter(|number| !number.is_nan());
                 let value = if scalars.is_none() { results.value(name, sample) } else { None };
@@ -200,7 +201,7 @@ pub fn stream(
     let row_bytes = 8 * (1 + varying.len() + program.outputs().len()) + 64 * options.keep.len();
     let file_bytes = path.metadata().map(|metadata| metadata.len()).ok().filter(|&bytes| bytes > 0);
     // Array outputs show their size on the first rows.
-    let has_arrays = program.outputs().any(|(_, id)| program.nodes()[id.index()].ty().kind().rank() > 0);
+    let has_arrays = program.outputs().any(|(_, id)| program.node(id.index()).ty().kind().rank() > 0);
     let stride = if has_arrays { 1 } else { usize::MAX };
     let mut job = Job { workers, program, shared, varying, stride, invalid: 0, first_invalid: None };
     let chunk_bytes = CHUNK_BYTES.min(memory_limit / 4);

@@ -151,7 +151,10 @@ pub fn score(
         }
         None => Report::start(&mut *out as &mut dyn Write, options.json.then_some(Format::Json)),
     }?;
-    let (mut done, mut invalid, mut refused, mut first_refusal) = (0, 0, 0, None);
+    let mut done = 0;
+    let mut invalid = 0;
+    let mut refused = 0;
+    let mut first_refusal = None;
     let mut first_invalid = None;
     for scores in list.scores(&workers.chosen, &inputs)? {
         let scores = scores?;

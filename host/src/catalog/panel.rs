@@ -1,0 +1,126 @@
+//! Panels and their type rule. A panel is one operation on each row or each column of matrices.
+
+use mathblocks_ops::runtime::panel::{Part, Pattern};
+use mathblocks_ops::runtime::{MAX_OPERANDS, Parameter};
+use smallvec::SmallVec;
+
+use super::Argument;
+use crate::{Error, Kind, Operation, Result, Type};
+
+/// The prefixes that make a panel of an operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Each {
+    Row,
+    Column,
+}
+
+impl Each {
+    pub fn prefix(self) -> &'static str {
+        match self {
+            Self::Row => "each-row:",
+            Self::Column => "each-column:",
+        }
+    }
+
+    /// The prefix of `text`, and what follows it.
+    pub fn split(text: &str) -> (Option<Self>, &str) {
+        let prefixed = |each: Self| Some((Some(each), text.strip_prefix(each.prefix())?));
+        prefixed(Self::Row).or_else(|| prefixed(Self::Column)).unwrap_or((None, text))
+    }
+
+    /// Which size of a matrix counts its lines.
+    pub fn axis(self) -> usize {
+        match self {
+            Self::Row => 0,
+            Self::Column => 1,
+        }
+    }
+}
+
+/// A kind that an operation takes or gives, and the kind that holds one of those for each line.
+struct Stacking {
+    part: Part,
+    single: Kind,
+    stacked: Kind,
+}
+
+const STACKINGS: [Stacking; 6] = [
+    Stacking { part: Part::Scalar, single: Kind::Scalar, stacked: Kind::Vector },
+    Stacking { part: Part::Boolean, single: Kind::Boolean, stacked: Kind::BooleanVector },
+    Stacking { part: Part::Complex, single: Kind::Complex, stacked: Kind::ComplexVector },
+    Stacking { part: Part::Vector, single: Kind::Vector, stacked: Kind::Matrix },
+    Stacking { part: Part::Flags, single: Kind::BooleanVector, stacked: Kind::Matrix },
+    Stacking { part: Part::Complexes, single: Kind::ComplexVector, stacked: Kind::ComplexMatrix },
+];
+
+fn stacking(single: Kind) -> Option<&'static Stacking> {
+    STACKINGS.iter().find(|stacking| stacking.single == single)
+}
+
+/// How an operand of this kind reaches the parameter. A count decides sizes, so all lines share it.
+fn part_of(parameter: &Parameter, kind: Kind) -> Part {
+    let found = stacking(parameter.kind).filter(|stacking| stacking.stacked == kind && !parameter.whole);
+    found.map_or(Part::Shared, |stacking| stacking.part)
+}
+
+/// An operation, and how each operand and the result are split into lines.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Panel {
+    pub operation: Operation,
+    pub pattern: Pattern,
+}
+
+impl Panel {
+    /// The panel on operands of these kinds, which [`resolve`](Self::resolve) has accepted.
+    pub fn new(each: Each, operation: Operation, kinds: impl Iterator<Item = Kind>) -> Self {
+        let parts = operation.0.operands.iter().zip(kinds).map(|(parameter, kind)| part_of(parameter, kind));
+        let parts: SmallVec<[_; MAX_OPERANDS]> = parts.collect();
+        let result = stacking(operation.0.result.kind).expect("the type rule checked the result");
+        Self { operation, pattern: Pattern::new(each == Each::Column, result.part, &parts) }
+    }
+
+    /// How messages and stored programs name it.
+    pub fn id(&self) -> &'static str {
+        self.operation.panel_id(if self.pattern.by_columns() { Each::Column } else { Each::Row })
+    }
+
+    /// The type of the result, or why the arguments are unfit.
+    pub(super) fn resolve(each: Each, operation: Operation, arguments: &[Argument]) -> Result<Type> {
+        let axis = each.axis();
+        let mut of_one_line = SmallVec::<[_; MAX_OPERANDS]>::from_slice(arguments);
+        let mut lines = None;
+        let mut has_matrix = false;
+        for (position, (parameter, Argument { ty, .. })) in
+            operation.0.operands.iter().zip(&mut of_one_line).enumerate()
+        {
+            let part = part_of(parameter, ty.kind);
+            if part == Part::Shared {
+                continue;
+            }
+            has_matrix |= part.is_line();
+            let [count, length] =
+                if part.is_line() { [ty.sizes[axis], ty.sizes[1 - axis]] } else { ty.sizes };
+            if let Some((lines, _)) = lines.zip(count).filter(|(lines, count)| lines != count) {
+                let expected = format!("{lines} {}", ["rows", "columns"][axis]);
+                return Err(Error::unfit_operand(position, parameter.name, expected, *ty));
+            }
+            lines = lines.or(count);
+            *ty = Type { kind: parameter.kind, sizes: [length, None], ..*ty };
+        }
+        let line = operation.resolve(&of_one_line)?;
+        if !has_matrix {
+            return Err(Error::unfit_operands("a matrix in place of a vector", Argument::types(arguments)));
+        }
+        let Some(result) = stacking(line.kind) else {
+            let error = Error::unfit("the result for one line", "a vector or a single value", line);
+            return Err(error.with_types(Argument::types(arguments)));
+        };
+        let length = line.sizes[0].filter(|&length| length > 0);
+        let sizes = match each {
+            _ if !result.part.is_line() => [lines, None],
+            Each::Row => [lines, length],
+            Each::Column => [length, lines],
+        };
+        Ok(Type { kind: result.stacked, sizes, ..line })
+    }
+}

@@ -1,0 +1,119 @@
+//! Many programs over the same inputs.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use crate::plan::{Chains, Schedule};
+use crate::program::MAX_NODES;
+use crate::{Error, ErrorKind, Outputs, Program, Result, Value};
+
+/// Programs, here called formulas, that run together over the same inputs. Each gives what it would
+/// give alone, and what they share is computed once. A clone shares them.
+///
+/// ```
+/// use mathblocks::{CpuWorker, NamedBuilder, Population, Type, Value};
+///
+/// let formula = |operation| {
+///     NamedBuilder::new().input("x", Type::vector()).apply("y", operation, &["x"]).output("y", "y").build()
+/// };
+/// let population = Population::new(&[formula("vector.sum@1")?, formula("vector.geometric-mean@1")?])?;
+/// let results = CpuWorker::new()?.run_population(&population, &[("x", Value::vector(vec![-1.0, 4.0])?)])?;
+/// assert_eq!(results[0].clone()?["y"].as_scalar(), Some(3.0));
+/// assert!(!results[1].clone()?["y"].is_valid());
+/// # Ok::<(), mathblocks::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Population(Arc<Members>);
+
+#[derive(Debug)]
+struct Members {
+    formulas: Vec<Program>,
+    /// Where each formula's outputs start among those of the joined program, and where the last ends.
+    first_outputs: Vec<usize>,
+    joined: Program,
+    interpreted: OnceLock<Schedule>,
+}
+
+/// The inputs of a population's joined program, and the formulas that these do not fit.
+pub(crate) struct Bound {
+    pub inputs: Vec<Value>,
+    pub refusals: Vec<Option<Error>>,
+}
+
+/// The error for a population whose results together take `bytes` or more.
+pub(crate) fn results_too_large(bytes: usize, limit: usize) -> Error {
+    Error::out_of_memory(bytes, limit).at(
+        "the population's results, which are all held at once (run fewer formulas, or end each in a score)",
+    )
+}
+
+impl Population {
+    /// Gathers the formulas. Nothing is compiled for any of them, now or later.
+    ///
+    /// # Errors
+    /// If they have more than 2^26 nodes in all.
+    pub fn new(formulas: &[Program]) -> Result<Self> {
+        let nodes: usize = formulas.iter().map(|formula| formula.nodes().len()).sum();
+        if nodes > MAX_NODES {
+            let message = format!("a population has at most {MAX_NODES} nodes, and this one has {nodes}");
+            return Err(ErrorKind::TooLarge(message).into());
+        }
+        let mut first_outputs = Vec::with_capacity(formulas.len() + 1);
+        first_outputs.push(0);
+        for (position, formula) in formulas.iter().enumerate() {
+            first_outputs.push(first_outputs[position] + formula.outputs().len());
+        }
+        let joined = Program::joined(formulas)?;
+        Ok(Self(Arc::new(Members {
+            formulas: formulas.to_vec(),
+            first_outputs,
+            joined,
+            interpreted: OnceLock::new(),
+        })))
+    }
+
+    /// The formulas, in the order of their results.
+    pub fn formulas(&self) -> &[Program] {
+        &self.0.formulas
+    }
+
+    /// One program with the nodes and outputs of all.
+    pub(crate) fn joined(&self) -> &Program {
+        &self.0.joined
+    }
+
+    /// The schedule of the joined program for a device, which interprets its chains.
+    pub(crate) fn interpreted(&self) -> &Schedule {
+        self.0.interpreted.get_or_init(|| Schedule::new(self.joined(), Chains::Interpreted))
+    }
+
+    /// The positions of a formula's outputs among those of the joined program.
+    pub(crate) fn outputs(&self, formula: usize) -> Range<usize> {
+        self.0.first_outputs[formula]..self.0.first_outputs[formula + 1]
+    }
+
+    pub(crate) fn result(&self, formula: usize, values: Vec<Value>) -> Outputs {
+        Outputs::new(&self.formulas()[formula], values)
+    }
+
+    /// Matches inputs by name. One that no formula has is ignored.
+    pub(crate) fn bind(&self, given: &[(&str, Value)]) -> Result<Bound> {
+        let mut by_name = foldhash::HashMap::default();
+        if let Some((name, _)) = given.iter().find(|(name, value)| by_name.insert(*name, value).is_some()) {
+            return Err(ErrorKind::DuplicateName((*name).into()).into());
+        }
+        let fit = |(name, ty): (&str, crate::Type)| match by_name.get(name) {
+            None => Err(ErrorKind::MissingInput(name.into()).into()),
+            Some(&value) if ty.admits(&value.ty()) => Ok(value),
+            Some(value) => Err(Error::unfit_value(format_args!("input `{name}`"), ty, value.ty())),
+        };
+        let value = |input| fit(input).map_or_else(|_| Value::invalid(input.1.kind()), Value::clone);
+        let all_fit = self.joined().inputs().all(|input| fit(input).is_ok());
+        let refusal =
+            |formula: &Program| formula.inputs().filter(|_| !all_fit).find_map(|input| fit(input).err());
+        Ok(Bound {
+            inputs: self.joined().inputs().map(value).collect(),
+            refusals: self.formulas().iter().map(refusal).collect(),
+        })
+    }
+}

@@ -1,0 +1,193 @@
+//! Batches on the CPU, in pieces that stay in the caches. A scalar program is one chain; any other
+//! runs once for each sample.
+
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+
+use bytemuck::Zeroable;
+use mathblocks_ops::runtime::screening::{Choice, ColumnSummary, Descriptor};
+use rayon::prelude::*;
+
+use super::CpuWorker;
+use super::tile::Sink;
+use crate::batch::{Batch, Collector, Column, Feed, Selection, is_word};
+use crate::plan::kernel::{End, Kernel, Port};
+use crate::plan::{Chain, ChainBuilder};
+use crate::{BatchInput, BatchOptions, BatchOutput, ErrorKind, Keep, Program, Result, Value};
+
+/// The samples of a piece for each thread, if they run in one kernel.
+const FUSED_SAMPLES: usize = 1 << 16;
+/// The same, if each has a run of its own.
+const SEPARATE_SAMPLES: usize = 1 << 8;
+
+impl CpuWorker {
+    /// Runs a program for each sample of some columns, and returns all outputs.
+    ///
+    /// # Errors
+    /// As for [`run_batch_with`](Self::run_batch_with).
+    pub fn run_batch(&self, program: &Program, inputs: &[(&str, BatchInput)]) -> Result<BatchOutput> {
+        self.run_batch_with(program, inputs, &BatchOptions::new())
+    }
+
+    /// Runs a program for each sample, with the bits that each would get alone. What depends on no
+    /// column is computed once. Programs of scalars and booleans are the fastest by far.
+    ///
+    /// # Errors
+    /// If an input is missing, unknown, unfit or of another length, the options name no fit output
+    /// or contradict each other, a sample runs more than 10,000 operations, or a sample or the kept
+    /// rows are too large to hold.
+    pub fn run_batch_with(
+        &self,
+        program: &Program,
+        inputs: &[(&str, BatchInput)],
+        options: &BatchOptions,
+    ) -> Result<BatchOutput> {
+        if options.kept() == Keep::OnDevice
+            || inputs.iter().any(|(_, input)| matches!(input, BatchInput::Resident(_)))
+        {
+            return Err(ErrorKind::Unsupported("only a device worker has columns on a device".into()).into());
+        }
+        super::check_arithmetic()?;
+        let batch = &Batch::new(program, inputs, options, |program, inputs| self.run(program, inputs))?;
+        let chain = scalar_chain(batch);
+        let mut collector = Collector::new(batch, self.memory_limit)?;
+        let in_place = options.kept() == Keep::All;
+        let largest_piece = self.threads() * if chain.is_some() { FUSED_SAMPLES } else { SEPARATE_SAMPLES };
+        // A piece's arrays are all held at once, and only running shows their size.
+        let has_arrays = batch.schedule.outputs.iter().any(|&node| !is_word(batch.program.kind(node)));
+        let mut piece = if has_arrays { self.threads() } else { largest_piece };
+        let mut own = collector.columns().iter().map(|column| column.select(0..0)).collect::<Vec<_>>();
+        let mut memory = Vec::new();
+        let mut first = 0;
+        while first < batch.len() {
+            let samples = first as usize..batch.len().min(first + piece as u64) as usize;
+            let (columns, rows) = if in_place {
+                (collector.columns(), samples.clone())
+            } else {
+                (&mut own[..], 0..samples.len())
+            };
+            let mut words: Vec<_> = columns.iter_mut().filter_map(|column| rows_of(column, &rows)).collect();
+            if let Some((kernel, feeds)) = &chain {
+                self.run_kernel(
+                    kernel,
+                    feeds,
+                    words.into_iter().map(Sink::Numbers).collect(),
+                    samples.clone(),
+                );
+            } else {
+                let results = self.run_samples(batch, samples.clone())?;
+                let mut words = words.iter_mut();
+                let mut arrays = Vec::new();
+                for (output, &node) in batch.schedule.outputs.iter().enumerate() {
+                    let values = results.iter().map(|outputs| &outputs[output]);
+                    match is_word(batch.program.kind(node)).then(|| words.next()).flatten() {
+                        Some(words) => {
+                            words.iter_mut().zip(values).for_each(|(word, value)| *word = value.word())
+                        }
+                        None => arrays.push((output, Column::Values(values.cloned().collect()))),
+                    }
+                }
+                if has_arrays {
+                    let bytes = |outputs: &Vec<Value>| outputs.iter().map(Value::held_bytes).sum::<usize>();
+                    let fitting = self.memory_limit / 4 / results.iter().map(bytes).fold(1, usize::max);
+                    piece = fitting.clamp(1, largest_piece.min(8 * piece));
+                }
+                for (output, column) in arrays {
+                    if in_place { collector.append(output, column)? } else { own[output] = column }
+                }
+            }
+            for (k, (&output, (_, edges))) in batch.aggregated.iter().zip(&options.aggregates).enumerate() {
+                let column = if in_place { &collector.columns()[output] } else { &own[output] };
+                let summary = self.summary(&column.words()[rows.clone()], edges, &mut memory);
+                collector.count(k, first, &summary, &memory[..=edges.len()]);
+            }
+            if let Some(selection) = collector.selection {
+                let choice = self.choose(&own, rows.len(), selection, &mut memory);
+                collector.count_undecided(first, &choice);
+                let chosen = memory.chunks(2).take(choice.chosen as usize).map(|ranked| ranked[1] as usize);
+                for (output, column) in own.iter().enumerate() {
+                    collector.append(output, column.select(chosen.clone()))?;
+                }
+                collector.chosen(chosen.map(|row| batch.samples.start + first + row as u64));
+            }
+            first = samples.end as u64;
+            collector.report(first);
+        }
+        collector.finish(&|program, inputs, node| self.diagnose_node(program, inputs, node))
+    }
+
+    /// The outputs of each sample, from a run of its own.
+    fn run_samples(&self, batch: &Batch, positions: Range<usize>) -> Result<Vec<Vec<Value>>> {
+        let program = &batch.program;
+        let first = batch.samples.start;
+        let alone = self.alone();
+        let run = |worker: &Self, position: usize| {
+            let inputs =
+                program.inputs().zip(&batch.inputs).map(|((_, ty), input)| input.value(&ty, position, first));
+            worker
+                .run_bound(program, &Vec::from_iter(&Vec::from_iter(inputs)), self.memory_limit)
+                .map_err(|error| error.in_sample(first + position as u64))
+        };
+        match self.threads.as_ref().filter(|_| positions.len() >= self.threads()) {
+            Some(threads) => {
+                let all: Vec<_> =
+                    threads.enter(|| positions.into_par_iter().map(|k| run(&alone, k)).collect());
+                all.into_iter().collect()
+            }
+            None => positions.map(|position| run(self, position)).collect(),
+        }
+    }
+
+    /// The summary of a piece. `memory` then starts with its histogram.
+    fn summary(&self, column: &[f64], edges: &[f64], memory: &mut Vec<u64>) -> ColumnSummary {
+        memory.resize(memory.len().max(ColumnSummary::words(edges.len())), 0);
+        let mut summary = ColumnSummary {
+            column: column.as_ptr() as u64,
+            count: column.len() as u64,
+            edges: edges.as_ptr() as u64,
+            edge_count: edges.len() as u64,
+            memory: memory.as_mut_ptr() as u64,
+            ..ColumnSummary::zeroed()
+        };
+        // SAFETY: the descriptor addresses borrowed slices of the lengths that it states.
+        unsafe { summary.on_cpu(&self.team()) };
+        summary
+    }
+
+    /// Chooses among the first `rows` of a piece's columns. `memory` then starts with those that may be kept.
+    fn choose(&self, columns: &[Column], rows: usize, selection: Selection, memory: &mut Vec<u64>) -> Choice {
+        memory.resize(memory.len().max(Choice::words(rows, selection.limit)), 0);
+        let address = |output: usize| columns[output].words()[..rows].as_ptr() as u64;
+        let mut choice = selection.descriptor(address, rows, memory.as_mut_ptr() as u64);
+        // SAFETY: as above.
+        unsafe { choice.on_cpu(&self.team()) };
+        choice
+    }
+}
+
+/// These rows of a column of words, which grows to have them.
+fn rows_of<'a>(column: &'a mut Column, rows: &Range<usize>) -> Option<&'a mut [f64]> {
+    let Column::Words(words) = column else { return None };
+    words.resize(words.len().max(rows.end), 0.0);
+    Some(&mut words[rows.clone()])
+}
+
+/// The whole batch as one chain, if it has only scalars and booleans.
+fn scalar_chain<'a>(batch: &Batch<'a>) -> Option<(Kernel, Vec<Feed<'a>>)> {
+    let steps = &batch.schedule.steps;
+    let outputs = &batch.schedule.outputs;
+    if !steps.iter().all(|step| batch.is_scalar(step))
+        || !outputs.iter().all(|&node| is_word(batch.program.kind(node)))
+    {
+        return None;
+    }
+    let mut builder = ChainBuilder::new(|_| Port::Numbers);
+    steps.iter().for_each(|step| builder.add_step(step));
+    let Chain { kernel, inputs } = builder.finish(outputs.iter().copied(), End::Samples);
+    let feeds = inputs
+        .into_iter()
+        .map(|node| batch.source(node)?.feed(batch.samples.start))
+        .collect::<Option<_>>()?;
+    Some((kernel, feeds))
+}

@@ -1,0 +1,229 @@
+//! Replaying a program, one operation at a time, to find where a result became invalid.
+
+use mathblocks_ops::runtime::panel::{LineBuffers, Part};
+use mathblocks_ops::runtime::{MAX_ELEMENT_OPERANDS, TOTAL_TOLERANCE};
+
+use super::{CpuWorker, Run};
+use crate::batch::Feed;
+use crate::plan::{Panel, Schedule, Step, Work};
+use crate::program::diagnosis::number_text;
+use crate::{Culprit, Diagnosis, Kind, Operation, Program, Reason, Result, Type, Value};
+
+impl CpuWorker {
+    /// Says where an output becomes invalid for these inputs, or `None` if it is valid. Every worker
+    /// gives the same bits, so this also explains a result from a GPU, a batch or a population.
+    ///
+    /// It runs what the output needs, without fusion, up to the first invalid value.
+    ///
+    /// ```
+    /// use mathblocks::{CpuWorker, Program, Value};
+    ///
+    /// let program = Program::from_text("input x: vector \n output y = mean(sqrt(x))")?;
+    /// let inputs = [("x", Value::vector(vec![4.0, -1.0])?)];
+    /// let found = CpuWorker::new()?.diagnose(&program, &inputs, "y")?.unwrap();
+    /// assert_eq!((found.line, found.element), (Some(2), Some(1)));
+    /// assert_eq!(found.operands[0].1.as_scalar(), Some(-1.0));
+    /// # Ok::<(), mathblocks::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`run`](Self::run), or if the program has no such output.
+    pub fn diagnose(
+        &self,
+        program: &Program,
+        inputs: &[(&str, Value)],
+        output: &str,
+    ) -> Result<Option<Diagnosis>> {
+        let (_, node) = program.find_output(output)?;
+        self.diagnose_node(program, &program.bind(inputs, &[])?, node.index())
+    }
+
+    /// As [`diagnose`](Self::diagnose), for any node, and a fit value of each input in order.
+    pub(crate) fn diagnose_node(
+        &self,
+        program: &Program,
+        inputs: &[&Value],
+        node: usize,
+    ) -> Result<Option<Diagnosis>> {
+        super::check_arithmetic()?;
+        let program = &program.with_outputs(&[node]);
+        let schedule = Schedule::unfused(program);
+        let mut run = Run::new(program, &schedule, inputs);
+        let given_invalid =
+            |run: &Run, node: usize| Some(at_node(program, node, run.operand(node).invalid_reason()?));
+        for step in &schedule.steps {
+            if let Some(found) = step.operands.iter().find_map(|&node| given_invalid(&run, node)) {
+                return Ok(Some(found));
+            }
+            let budget = self.memory_limit.saturating_sub(run.bytes);
+            let value = run.execute(self, step, budget)?;
+            if let Some(reason) = value.invalid_reason() {
+                let mut found = at_node(program, step.node, reason);
+                let operands = step.operands.iter().map(|&node| run.operand(node).clone()).collect();
+                self.narrow(&mut found, step, operands, budget)?;
+                return Ok(Some(found));
+            }
+            run.finish(step, value);
+        }
+        Ok(given_invalid(&run, schedule.outputs[0]))
+    }
+
+    /// Adds the place within the operands at which `step` fails, their values there, and the rule.
+    fn narrow(&self, found: &mut Diagnosis, step: &Step, operands: Vec<Value>, budget: usize) -> Result<()> {
+        match &step.work {
+            &Work::Operation(operation) => narrow_operation(found, operation, operands),
+            Work::Panel(panel) => self.narrow_panel(found, panel, operands, budget),
+            Work::Chain(_) | Work::Custom(_) => {
+                found.operands = (1..).map(|k| format!("operand {k}")).zip(operands).collect();
+                Ok(())
+            }
+        }
+    }
+
+    fn narrow_panel(
+        &self,
+        found: &mut Diagnosis,
+        panel: &Panel,
+        operands: Vec<Value>,
+        budget: usize,
+    ) -> Result<()> {
+        let Panel { operation, pattern, .. } = *panel;
+        let sketches: Vec<_> = operands.iter().map(Value::sketch).collect();
+        found.operands = named(operation, operands.clone());
+        let Ok(plan) = panel.plan(&sketches, LineBuffers::DEVICE) else {
+            found.rule = Some("the operands differ in their number of lines".into());
+            return Ok(());
+        };
+        let sizes =
+            if pattern.result().is_line() { pattern.turned(plan.result.sizes) } else { plan.result.sizes };
+        for line in 0..sizes[0].get().unwrap_or(0) {
+            let cut = |(k, operand)| line_of(operand, pattern.operand(k), pattern.by_columns(), line);
+            let operands = operands.iter().enumerate().map(cut).collect::<Result<Vec<_>>>()?;
+            let result =
+                self.apply(operation, &Type::new(operation.0.result.kind), operands.iter(), budget)?;
+            if let Some(reason) = result.invalid_reason() {
+                found.reason = reason;
+                narrow_operation(found, operation, operands)?;
+                [found.row, found.column] = pattern.turned([Some(line), found.element.take()]);
+                return Ok(());
+            }
+        }
+        found.rule = Some("the lines' results are empty or differ in length".into());
+        Ok(())
+    }
+}
+
+/// What the program alone says about a node whose value is invalid.
+fn at_node(program: &Program, index: usize, reason: Reason) -> Diagnosis {
+    let node = program.node(index);
+    let culprit = match node.operation_id() {
+        Some(id) => Culprit::Operation(id.into()),
+        None if node.is_input() => Culprit::Input,
+        None => Culprit::Constant,
+    };
+    Diagnosis {
+        node: index,
+        name: node.name().map(Into::into),
+        line: node.line(),
+        culprit,
+        reason,
+        element: None,
+        row: None,
+        column: None,
+        operands: Vec::new(),
+        rule: None,
+    }
+}
+
+fn named(operation: Operation, operands: Vec<Value>) -> Vec<(String, Value)> {
+    operation.0.operands.iter().map(|parameter| parameter.name.into()).zip(operands).collect()
+}
+
+fn narrow_operation(found: &mut Diagnosis, operation: Operation, mut operands: Vec<Value>) -> Result<()> {
+    if found.reason == Reason::SizeMismatch {
+        found.rule = Some(format!("they do not fit {operation}"));
+        found.operands = named(operation, operands);
+        return Ok(());
+    }
+    if let Some(position) = first_invalid_element(operation, &operands) {
+        match operands.iter().find_map(|operand| operand.ty().sizes[1]) {
+            Some(columns) => {
+                found.row = Some(position / columns as usize);
+                found.column = Some(position % columns as usize);
+            }
+            None => found.element = Some(position),
+        }
+        operands = operands.iter().map(|operand| element_of(operand, position)).collect::<Result<_>>()?;
+    }
+    found.operands = named(operation, operands);
+    let rule = operation.0.invalid;
+    let advice = rule.contains("distribution").then(|| distribution_advice(operation, &found.operands));
+    found.rule = (!rule.is_empty()).then(|| format!("{rule}{}", advice.unwrap_or_default()));
+    Ok(())
+}
+
+/// Element `position` of an array, or a lone value, as a chain's register holds it.
+fn word_at(value: &Value, position: usize) -> f64 {
+    let mut word = [0.0];
+    Feed::of(value).copy_to(position, &mut word);
+    word[0]
+}
+
+/// Where an element-wise operation on arrays of one shape first has no result.
+fn first_invalid_element(operation: Operation, operands: &[Value]) -> Option<usize> {
+    let function = operation.element_function()?;
+    (0..operands.iter().map(Value::count).max()?).find(|&position| {
+        let mut words = [0.0; MAX_ELEMENT_OPERANDS];
+        words.iter_mut().zip(operands).for_each(|(word, operand)| *word = word_at(operand, position));
+        !(function.step)(words).is_finite()
+    })
+}
+
+/// Element `position` of an array. A lone value stays as it is.
+fn element_of(value: &Value, position: usize) -> Result<Value> {
+    match (value.kind(), value.as_complexes()) {
+        (Kind::Vector | Kind::Matrix, _) => Value::scalar(word_at(value, position))?,
+        (Kind::BooleanVector, _) => Value::boolean(word_at(value, position) != 0.0),
+        (_, Some(all)) => Value::complex(all[position].re, all[position].im)?,
+        _ => value.clone(),
+    }
+    .with_unit(value.unit())
+}
+
+/// What a panel's operation sees of an operand for one line.
+fn line_of(operand: &Value, part: Part, by_columns: bool, line: usize) -> Result<Value> {
+    if !part.is_line() {
+        return if part == Part::Shared { Ok(operand.clone()) } else { element_of(operand, line) };
+    }
+    let [rows, columns] = operand.ty().sizes.map(|size| size.unwrap_or(0) as usize);
+    let (first, stride, length) =
+        if by_columns { (line, columns, rows) } else { (line * columns, 1, columns) };
+    let positions = (0..length).map(|k| first + k * stride);
+    let numbers = positions.clone().map(|position| word_at(operand, position));
+    match operand.as_complexes() {
+        Some(all) => Value::complex_vector(positions.map(|position| all[position]).collect()),
+        None if part == Part::Flags => {
+            return Value::boolean_vector(Vec::from_iter(numbers.map(|number| number != 0.0)));
+        }
+        None => Value::vector(numbers.collect()),
+    }?
+    .with_unit(operand.unit())
+}
+
+/// What a distribution is, and the cure for one whose sum is off, as it is after rounding to 32 bits.
+fn distribution_advice(operation: Operation, operands: &[(String, Value)]) -> String {
+    let by_rows = operation.0.invalid.contains("a row of");
+    let cure = operands.iter().find_map(|(name, value)| {
+        let numbers = value.as_reals()?;
+        let columns = value.ty().sizes[1].filter(|_| by_rows);
+        let totals = numbers.chunks(columns.map_or(numbers.len().max(1), |columns| columns as usize));
+        let mut totals = totals.map(|part| part.iter().sum::<f64>()).enumerate();
+        let (row, total) = totals.find(|(_, total)| (total - 1.0).abs() > TOTAL_TOLERANCE)?;
+        let subject = if columns.is_some() { format!("row {row} of {name}") } else { name.clone() };
+        let is_curable = total > 0.0 && total.is_finite() && numbers.iter().all(|&number| number >= 0.0);
+        is_curable.then(|| format!(", but {subject} sums to {}: divide it by its sum", number_text(total)))
+    });
+    let definition =
+        format!("a distribution has no negative element and sums to 1 within {TOTAL_TOLERANCE:e}");
+    format!("; {definition}{}", cure.unwrap_or_default())
+}

@@ -1,0 +1,140 @@
+//! The CUDA worker's device: kernels cut from the embedded PTX, and loaded when a program needs them.
+
+mod cache;
+mod print;
+mod queue;
+mod source;
+mod sys;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use mathblocks_ops::runtime::MAX_BLOCKS;
+
+pub use source::OPERATIONS_PTX;
+pub use sys::devices;
+
+use super::DeviceInfo;
+use super::driver::{Driver, Queue};
+use super::launch::Code;
+use crate::plan::Work;
+use crate::plan::kernel::Kernel;
+use crate::{Operation, Result};
+use cache::KernelCache;
+use queue::{CudaQueue, Spares};
+use source::Source;
+use sys::{Context, Function};
+
+/// Generated kernels beyond this many are unloaded once no graph uses them.
+const MAX_LOADED_KERNELS: usize = 4096;
+
+pub struct Cuda(Arc<Device>);
+
+/// What a worker and its queues share.
+struct Device {
+    info: DeviceInfo,
+    context: Context,
+    cache: Option<KernelCache>,
+    loaded: Mutex<HashMap<Code, Arc<Function>>>,
+    /// The element functions that populations have used, by their numbers.
+    interpreted: Mutex<BTreeMap<u16, Operation>>,
+    spares: Spares,
+}
+
+impl Device {
+    fn loaded(&self) -> MutexGuard<'_, HashMap<Code, Arc<Function>>> {
+        self.loaded.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The code itself; or an interpreter that also has all functions so far, so that populations soon need no new one.
+    fn widened(&self, code: &Code) -> Code {
+        let Code::Interpreter(wanted) = code else { return code.clone() };
+        let mut functions = self.interpreted.lock().unwrap_or_else(PoisonError::into_inner);
+        functions.extend(wanted.iter().map(|&operation| (operation.number(), operation)));
+        Code::Interpreter(functions.values().copied().collect())
+    }
+
+    /// Loads a kernel from the cache on disk, or else compiles it and leaves it there.
+    #[allow(unsafe_code)]
+    fn load(&self, code: &Code) -> Result<Function> {
+        let capability = self.info.compute_capability;
+        let Source { name, ptx } = Source::of(code, capability)?;
+        let key = cache::key(&ptx, &format!("{} {capability:?}", self.context.driver_version()?));
+        // SAFETY: each image is the compiler's, and the cache has checked that one from disk is whole.
+        let load = |image: &[u8]| unsafe { Function::load(&self.context, image, &name) };
+        if let Some(Ok(function)) =
+            self.cache.as_ref().and_then(|cache| cache.get(&key)).map(|image| load(&image))
+        {
+            return Ok(function);
+        }
+        let image = self.context.compile(&ptx)?;
+        self.cache.iter().for_each(|cache| cache.put(&key, &image));
+        load(&image)
+    }
+
+    fn kernel(&self, code: &Code) -> Result<Arc<Function>> {
+        let code = self.widened(code);
+        if let Some(function) = self.loaded().get(&code) {
+            return Ok(function.clone());
+        }
+        // Compiling takes a while, so other threads may take loaded kernels meanwhile.
+        let function = Arc::new(self.load(&code)?);
+        let mut loaded = self.loaded();
+        if loaded.len() >= MAX_LOADED_KERNELS {
+            loaded.retain(|code, _| !matches!(code, Code::Step(Work::Chain(_)) | Code::Interpreter(_)));
+        }
+        Ok(loaded.entry(code).or_insert(function).clone())
+    }
+}
+
+impl Cuda {
+    pub fn open(info: DeviceInfo) -> Result<Self> {
+        Ok(Self(Arc::new(Device {
+            cache: KernelCache::from_environment()?,
+            context: Context::open(info.ordinal)?,
+            info,
+            loaded: Mutex::default(),
+            interpreted: Mutex::default(),
+            spares: Spares::default(),
+        })))
+    }
+}
+
+impl Driver for Cuda {
+    fn info(&self) -> &DeviceInfo {
+        &self.0.info
+    }
+
+    fn prepare(&self, codes: &mut dyn Iterator<Item = Code>) -> Result<()> {
+        let missing: HashSet<Code> = codes
+            .map(|code| self.0.widened(&code))
+            .filter(|code| !self.0.loaded().contains_key(code))
+            .collect();
+        if missing.len() < 2 {
+            return Ok(());
+        }
+        // A kernel that fails here fails again when it is needed, and is reported then.
+        crate::threads::for_each(missing.iter(), |code| drop(self.0.kernel(code)));
+        Ok(())
+    }
+
+    fn resident_blocks(&self, code: &Code) -> Result<usize> {
+        Ok((self.0.kernel(code)?.blocks_per_multiprocessor() * self.0.info.multiprocessors)
+            .clamp(1, MAX_BLOCKS))
+    }
+
+    fn streaming_blocks(&self, kernel: &Kernel, elements: usize) -> usize {
+        // Short-lived blocks keep the memory's accesses close together, and leave no long tail.
+        // Where there is much to compute, a block's start costs more than that gains.
+        let is_light = kernel.body.len() <= 8 && !kernel.has_slow();
+        let share = (elements / (64 * self.0.info.multiprocessors).max(1)).next_power_of_two();
+        elements.div_ceil(share.clamp(1024, if is_light { 1024 } else { 4096 })).max(1)
+    }
+
+    fn allocate(&self, bytes: usize, results: Range<usize>) -> Result<Box<dyn Queue>> {
+        let mut queue = CudaQueue::new(&self.0, bytes)?;
+        queue.clear(results)?;
+        Ok(Box::new(queue))
+    }
+}

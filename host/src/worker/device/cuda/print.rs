@@ -1,0 +1,275 @@
+//! [`ThreadCode`] as PTX, statement by statement.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fmt::{self, Display, Write};
+use std::mem::offset_of;
+
+use mathblocks_builder::Module;
+use mathblocks_ops::runtime::{Launch, LaunchWith, MAX_ELEMENT_OPERANDS};
+
+use super::source::symbol;
+use crate::worker::device::thread_code::{
+    Caller, Condition, Counts, Encoding, Entry, Integer, IntegerOperator, Label, Location, Number, Position,
+    Real, Statement, ThreadCode, Truth, Word,
+};
+
+/// The name of generated code that is a kernel of its own.
+pub const KERNEL: &str = "mathblocks_chain";
+/// Beyond this much text, compiling would take several seconds, so further functions are called.
+const MAX_INLINED_BYTES: usize = 200_000;
+
+/// PTX text, and the functions that it uses.
+#[derive(Default)]
+pub struct Printed {
+    /// A kernel, or else code to replace a hint, whose k-th register it names `#k#`.
+    pub ptx: String,
+    pub callees: BTreeSet<String>,
+}
+
+macro_rules! display {
+    ($($ty:ty: |$value:pat_param, $f:ident| $body:expr;)*) => {$(
+        impl Display for $ty {
+            fn fmt(&self, $f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                let $value = *self;
+                $body
+            }
+        }
+    )*};
+}
+
+display! {
+    Word: |Word(number), f| write!(f, "%word{number}");
+    Real: |Real(number), f| write!(f, "%real{number}");
+    Truth: |Truth(number), f| write!(f, "%truth{number}");
+    Label: |Label(number), f| write!(f, "LABEL{number}");
+    Location: |Location { base, offset }, f| write!(f, "[{base}+{offset}]");
+    Condition: |Condition { truth, is_negated }, f| write!(f, "{}{truth}", if is_negated { "!" } else { "" });
+    Integer: |integer, f| match integer {
+        Integer::Register(word) => word.fmt(f),
+        Integer::Constant(constant) => write!(f, "{constant:#x}"),
+    };
+    Number: |number, f| match number {
+        Number::Register(real) => real.fmt(f),
+        Number::Constant(constant) => write!(f, "0d{:016X}", constant.to_bits()),
+    };
+}
+
+const ZERO: Number = Number::Constant(0.0);
+const ONE: Number = Number::Constant(1.0);
+
+struct Printer<'a> {
+    printed: Printed,
+    functions: &'a Module<'a>,
+    /// The labels that a later branch goes back to.
+    loops: HashSet<usize>,
+}
+
+macro_rules! line {
+    ($printer:expr, $($format:tt)*) => {
+        writeln!($printer.printed.ptx, $($format)*).expect("a string takes any text")
+    };
+}
+
+/// `functions` holds those that the code calls.
+pub fn print(code: &ThreadCode, functions: &Module) -> Printed {
+    let mut printer = Printer { printed: Printed::default(), functions, loops: loop_starts(code) };
+    if code.caller == Caller::Launch {
+        line!(
+            printer,
+            ".visible .entry {KERNEL}(.param .align 8 .b8 launch[{}])\n{{",
+            size_of::<LaunchWith>()
+        );
+    }
+    printer.prologue(code);
+    code.statements.iter().for_each(|statement| printer.statement(statement));
+    for (k, result) in code.results.iter().enumerate() {
+        line!(printer, "mov.b64 #{k}#, {result};");
+    }
+    if code.caller == Caller::Launch {
+        line!(printer, "ret;\n}}");
+    }
+    printer.printed
+}
+
+fn loop_starts(code: &ThreadCode) -> HashSet<usize> {
+    let mut placed = HashSet::new();
+    let backward = |statement: &Statement| match *statement {
+        Statement::Label(Label(label)) => placed.replace(label),
+        Statement::Branch { to: Label(label), .. } => placed.get(&label).copied(),
+        _ => None,
+    };
+    code.statements.iter().filter_map(backward).collect()
+}
+
+/// The operand of a load or a store of these registers, and the suffix of its instruction.
+fn vector(registers: impl ExactSizeIterator<Item = impl Display>) -> (String, &'static str) {
+    let suffix = if registers.len() == 2 { ".v2" } else { "" };
+    (format!("{{{}}}", Vec::from_iter(registers.map(|register| register.to_string())).join(", ")), suffix)
+}
+
+fn flags(count: usize) -> (String, &'static str) {
+    vector((0..count).map(|k| format!("%flag{k}")))
+}
+
+impl Printer<'_> {
+    /// Declares the registers, and fills those that the caller gives.
+    fn prologue(&mut self, code: &ThreadCode) {
+        let Counts { words, reals, truths, .. } = code.counts;
+        line!(self, ".reg .b64 %word<{words}>, %argument<6>; .reg .f64 %real<{reals}>;");
+        line!(self, ".reg .pred %truth<{}>, %test; .reg .b32 %flag<2>;", truths.max(1));
+        // A hint lists its results first.
+        let given = code.results.len();
+        match code.caller {
+            Caller::Launch => {
+                line!(self, "ld.param.u64 %word0, [launch+{}];", offset_of!(Launch, inputs));
+                line!(self, "ld.param.u64 %word1, [launch+{}];", offset_of!(Launch, output));
+            }
+            Caller::Reduction => line!(self, "mov.b64 %word0, #{given}#; mov.b64 %word1, #{}#;", given + 1),
+            Caller::Interpreter => {
+                line!(self, "cvt.u64.u32 %word0, #{given}#;");
+                for k in 0..MAX_ELEMENT_OPERANDS * given {
+                    line!(self, "mov.b64 %real{k}, #{}#;", given + 1 + k);
+                }
+            }
+        }
+    }
+
+    fn statement(&mut self, statement: &Statement) {
+        match statement {
+            Statement::Position { target, position } => {
+                let special = match position {
+                    Position::ThreadInBlock => "%tid.x",
+                    Position::BlockInGrid => "%ctaid.x",
+                    Position::BlockCount => "%nctaid.x",
+                };
+                line!(self, "mov.u32 %flag0, {special}; cvt.u64.u32 {target}, %flag0;");
+            }
+            Statement::Integer { target, operator, left, right } => {
+                let instruction = match operator {
+                    IntegerOperator::Add => "add.u64",
+                    IntegerOperator::Multiply => "mul.lo.u64",
+                    IntegerOperator::Minimum => "min.u64",
+                    IntegerOperator::And => "and.b64",
+                };
+                line!(self, "{instruction} {target}, {left}, {right};");
+            }
+            Statement::IsLess { target, left, right } => {
+                line!(self, "setp.lt.u64 {target}, {left}, {right};")
+            }
+            Statement::IsFinite { target, number } => line!(self, "testp.finite.f64 {target}, {number};"),
+            Statement::IsPositive { target, number } => {
+                line!(self, "setp.gt.f64 {target}, {number}, {ZERO};")
+            }
+            Statement::And { target, left, right } => line!(self, "and.pred {target}, {left}, {right};"),
+            Statement::Convert { target, integer } => line!(self, "cvt.rn.f64.u64 {target}, {integer};"),
+            Statement::Copy { target, source } => line!(self, "mov.f64 {target}, {source};"),
+            Statement::Select { target, condition, if_true, if_false } => {
+                line!(self, "selp.f64 {target}, {if_true}, {if_false}, {condition};");
+            }
+            Statement::LoadAddress { target, from } => line!(self, "ld.global.nc.u64 {target}, {from};"),
+            Statement::LoadCount { target, from } => line!(self, "ld.global.nc.u32 {target}, {from};"),
+            Statement::LoadShared { target, from, encoding } => self.load(&[*target], *from, *encoding),
+            Statement::Load { targets, from, encoding } => self.load(targets, *from, *encoding),
+            Statement::Store { sources, to, encoding } => self.store(sources, *to, *encoding),
+            Statement::Prefetch { condition, at } => line!(self, "@{condition} prefetch.global.L2 {at};"),
+            Statement::Call { target, operation, entry, operands } => {
+                let name = match entry {
+                    Entry::Fast => "fast",
+                    Entry::Slow => "slow",
+                    Entry::Step => "step",
+                };
+                let operands = operands.map(|operand| operand.to_string());
+                self.element_call(
+                    &target.to_string(),
+                    symbol(name, *operation),
+                    &operands,
+                    *entry == Entry::Fast,
+                );
+            }
+            Statement::Begin { count } => {
+                let arguments = self.launch_arguments();
+                self.call(Some(&count.to_string()), "mathblocks_chain_begin".into(), &arguments[..4]);
+            }
+            Statement::End { all_finite } => {
+                let arguments = self.launch_arguments();
+                line!(self, "selp.u64 %argument5, 1, 0, {all_finite};");
+                self.call(None, "mathblocks_chain_end".into(), &arguments);
+            }
+            Statement::Label(label) if self.loops.contains(&label.0) => {
+                line!(self, "{label}: .pragma \"nounroll\";")
+            }
+            Statement::Label(label) => line!(self, "{label}:"),
+            Statement::Branch { to, condition, is_uniform } => {
+                let guard = condition.map(|condition| format!("@{condition} ")).unwrap_or_default();
+                line!(self, "{guard}bra{} {to};", if *is_uniform { ".uni" } else { "" });
+            }
+        }
+    }
+
+    fn load(&mut self, targets: &[Real], from: Location, encoding: Encoding) {
+        if encoding == Encoding::Double {
+            let (registers, width) = vector(targets.iter());
+            return line!(self, "ld.global.nc{width}.f64 {registers}, {from};");
+        }
+        let (registers, width) = flags(targets.len());
+        line!(self, "ld.global.nc{width}.s32 {registers}, {from};");
+        for (k, target) in targets.iter().enumerate() {
+            line!(self, "setp.ne.s32 %test, %flag{k}, 0; selp.f64 {target}, {ONE}, {ZERO}, %test;");
+        }
+    }
+
+    fn store(&mut self, sources: &[Real], to: Location, encoding: Encoding) {
+        if encoding == Encoding::Double {
+            let (registers, width) = vector(sources.iter());
+            return line!(self, "st.global{width}.f64 {to}, {registers};");
+        }
+        for (k, source) in sources.iter().enumerate() {
+            line!(self, "setp.gt.f64 %test, {source}, {ZERO}; selp.s32 %flag{k}, 1, 0, %test;");
+        }
+        let (registers, width) = flags(sources.len());
+        line!(self, "st.global{width}.s32 {to}, {registers};");
+    }
+
+    /// Loads the first five arguments of the functions that begin and end a chain, and names all six.
+    fn launch_arguments(&mut self) -> [String; 6] {
+        let offsets = [
+            offset_of!(Launch, inputs),
+            offset_of!(Launch, input_count),
+            offset_of!(Launch, output),
+            offset_of!(LaunchWith, 1),
+            offset_of!(Launch, workspace),
+        ];
+        for (k, offset) in offsets.into_iter().enumerate() {
+            line!(self, "ld.param.u64 %argument{k}, [launch+{offset}];");
+        }
+        std::array::from_fn(|k| format!("%argument{k}"))
+    }
+
+    /// `ptxas` inlines no call, so a function that is to overlap its neighbours has its own text put in place.
+    fn element_call(&mut self, result: &str, callee: String, arguments: &[String], inlines: bool) {
+        let inlines = inlines && self.printed.ptx.len() < MAX_INLINED_BYTES;
+        let Some(body) = inlines.then(|| self.functions.inlined(&callee, result, arguments)).flatten() else {
+            return self.call(Some(result), callee, arguments);
+        };
+        self.printed.ptx += &body;
+        // The body may name its tables.
+        self.printed.callees.insert(callee);
+    }
+
+    /// A call in which every argument and the result have 64 bits.
+    fn call(&mut self, result: Option<&str>, callee: String, arguments: &[String]) {
+        line!(self, "  {{");
+        for (k, argument) in arguments.iter().enumerate() {
+            line!(self, ".param .b64 a{k}; st.param.b64 [a{k}], {argument};");
+        }
+        let list = (0..arguments.len()).map(|k| format!("a{k}")).collect::<Vec<_>>().join(", ");
+        match result {
+            Some(result) => {
+                line!(self, ".param .b64 r; call (r), {callee}, ({list}); ld.param.b64 {result}, [r];")
+            }
+            None => line!(self, "call {callee}, ({list});"),
+        }
+        line!(self, "  }}");
+        self.printed.callees.insert(callee);
+    }
+}

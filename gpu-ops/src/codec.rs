@@ -3,6 +3,7 @@
 
 use bytemuck::pod_read_unaligned as read;
 
+use crate::declare::elementwise::canonical;
 use crate::kind::{ElementType, Shape};
 use crate::{Edge, Kind, Run, Slot};
 
@@ -53,6 +54,9 @@ pub fn check_slot<'a>(
         ElementType::Boolean if in_slot => matches!(slot.boolean_value, 0 | 1),
         ElementType::Real | ElementType::Complex | ElementType::Point => {
             payload.chunks_exact(8).map(read).all(f64::is_finite)
+        }
+        ElementType::Cell => {
+            payload.chunks_exact(8).map(read).all(|cell: f64| canonical(cell).to_bits() == cell.to_bits())
         }
         ElementType::Boolean => payload.chunks_exact(4).all(|flag| read::<u32>(flag) <= 1),
         ElementType::Edge => payload.chunks_exact(16).map(read).all(edge_fits),

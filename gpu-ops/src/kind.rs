@@ -7,7 +7,7 @@ use crate::{Complex, Edge, Flag, Point, Run};
 
 macro_rules! kinds {
     ($($(#[$doc:meta])* $kind:ident = $name:literal, $shape:ident of $element:ident;)+) => {
-        /// The eleven kinds of value.
+        /// The thirteen kinds of value.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum Kind {
@@ -69,6 +69,10 @@ kinds! {
     Graph = "graph", Graph of Edge;
     /// Stretches of equal values.
     RunSet = "run-set", List of Run;
+    /// A vector in which any cell may be missing.
+    Series = "series", List of Cell;
+    /// A matrix in which any cell may be missing. Time runs down its rows.
+    Frame = "frame", Matrix of Cell;
 }
 
 /// How the elements of a kind are arranged.
@@ -91,6 +95,8 @@ pub enum Shape {
 pub enum ElementType {
     /// An `f64`.
     Real,
+    /// An `f64` that is finite, or else missing and then [`f64::NAN`].
+    Cell,
     /// A [`Flag`] in a payload.
     Boolean,
     /// A [`Complex`].
@@ -107,7 +113,7 @@ impl ElementType {
     #[inline]
     const fn bytes(self) -> usize {
         match self {
-            Self::Real => size_of::<f64>(),
+            Self::Real | Self::Cell => size_of::<f64>(),
             Self::Boolean => size_of::<Flag>(),
             Self::Complex => size_of::<Complex>(),
             Self::Point => size_of::<Point>(),
@@ -121,7 +127,7 @@ impl ElementType {
     pub const fn has_unit(self) -> bool {
         match self {
             Self::Boolean => false,
-            Self::Real | Self::Complex | Self::Point | Self::Edge | Self::Run => true,
+            Self::Real | Self::Cell | Self::Complex | Self::Point | Self::Edge | Self::Run => true,
         }
     }
 }
@@ -135,6 +141,20 @@ impl Kind {
             Shape::List | Shape::Graph => 1,
             Shape::Matrix => 2,
         }
+    }
+
+    /// Whether its cells may be missing, as those of a series and a frame may.
+    #[inline]
+    pub const fn has_holes(self) -> bool {
+        matches!(self.element_type(), ElementType::Cell)
+    }
+
+    /// Whether a value of kind `other` may stand where this kind is declared. A vector is a series
+    /// without holes, and a matrix is such a frame.
+    #[inline]
+    pub fn admits(self, other: Self) -> bool {
+        self == other
+            || self.has_holes() && other.element_type() == ElementType::Real && other.rank() == self.rank()
     }
 
     /// The bytes of one element in a slot's payload; 0 where the value lives in the slot.

@@ -6,6 +6,7 @@
 //! | `Count` (a scalar that must be whole and not negative) | `usize` | | |
 //! | `Vector`, `BooleanVector`, `ComplexVector`, `PointSet`, `RunSet` | `In<T>` | `Out<T>` | [`Done`] |
 //! | `Matrix`, `ComplexMatrix` | `In<T>`, row by row | `Out<T>` | [`Done`] |
+//! | `Series`, `Frame` | `In<f64>`, with NaN for a missing cell | `Out<f64>`, which takes no NaN but `f64::NAN` | [`Done`] |
 //! | `Graph` | `In<Edge>` | `Out<Edge>` | [`Done`] |
 
 #![allow(unsafe_code)]
@@ -190,7 +191,8 @@ macro_rules! arrays {
 
 arrays!(
     Vector: f64, Matrix: f64, BooleanVector: crate::Flag, ComplexVector: crate::Complex,
-    ComplexMatrix: crate::Complex, PointSet: crate::Point, Graph: crate::Edge, RunSet: crate::Run
+    ComplexMatrix: crate::Complex, PointSet: crate::Point, Graph: crate::Edge, RunSet: crate::Run,
+    Series: f64, Frame: f64
 );
 
 /// `value` as a 32-bit integer, if it is exactly one.

@@ -12,15 +12,16 @@ pub mod screening;
 #[cfg(mathblocks_entries)]
 pub mod symbols;
 
+use crate::Slot;
 use crate::arch::{Thread, unroll};
 use crate::declare::Operation;
 use crate::declare::kinds::{OperandKind, Operands, ResultKind};
 use crate::declare::plan::Sketch;
+use crate::kind::Shape;
 use crate::memory::{Out, Scratch};
 use crate::outcome::{Outcome, Stop};
 use crate::team::Team;
 use crate::team::device::DeviceTeam;
-use crate::{Kind, Slot};
 
 /// The most operands of an operation.
 pub const MAX_OPERANDS: usize = 6;
@@ -123,10 +124,10 @@ unsafe fn run<O: Operation>(team: &impl Team, launch: Launch) -> Outcome<Slot> {
             return Err(Stop::Fault);
         }
         let size = |k: usize| plan.result.sizes[k].get().unwrap_or(0) as i32;
-        (slot.rows, slot.columns) = match O::Kind::KIND {
-            Kind::Matrix | Kind::ComplexMatrix => (size(0), size(1)),
-            Kind::Graph => (size(0), 0),
-            _ => (slot.count, 0),
+        (slot.rows, slot.columns) = match O::Kind::KIND.shape() {
+            Shape::Matrix => (size(0), size(1)),
+            Shape::Graph => (size(0), 0),
+            Shape::InSlot | Shape::Single | Shape::List => (slot.count, 0),
         };
         Ok(slot)
     }

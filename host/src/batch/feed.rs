@@ -17,7 +17,7 @@ pub enum Feed<'a> {
 
 impl<'a> Feed<'a> {
     pub fn of(value: &'a Value) -> Self {
-        let array = value.as_reals().map(Self::Numbers).or_else(|| value.as_flags().map(Self::Flags));
+        let array = value.as_cells().map(Self::Numbers).or_else(|| value.as_flags().map(Self::Flags));
         array.unwrap_or(Self::Shared(value.word()))
     }
 

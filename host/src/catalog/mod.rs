@@ -1,8 +1,10 @@
 //! The operations that a program can call, and their type rules.
 
+mod cells;
 mod custom;
 mod operation;
 mod panel;
+mod prefix;
 pub(crate) mod signature;
 mod typing;
 
@@ -12,7 +14,8 @@ use std::sync::Arc;
 pub(crate) use custom::Custom;
 pub use operation::Operation;
 pub(crate) use operation::unversioned;
-pub(crate) use panel::{Each, Panel};
+pub(crate) use panel::Panel;
+pub(crate) use prefix::{Each, Holes, Prefix};
 pub(crate) use typing::Argument;
 
 use crate::{Error, ErrorKind, Result, Type, Value};
@@ -20,11 +23,7 @@ use crate::{Error, ErrorKind, Result, Type, Value};
 /// What a node calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Callee<'a> {
-    /// A built-in operation. With `each`, it is a [`Panel`].
-    BuiltIn {
-        each: Option<Each>,
-        operation: Operation,
-    },
+    BuiltIn { prefix: Prefix, operation: Operation },
     Custom(&'a Custom),
 }
 
@@ -32,8 +31,7 @@ impl<'a> Callee<'a> {
     /// How messages and stored programs name it.
     pub fn id(self) -> &'a str {
         match self {
-            Self::BuiltIn { each: None, operation } => operation.id(),
-            Self::BuiltIn { each: Some(each), operation } => operation.panel_id(each),
+            Self::BuiltIn { prefix, operation } => prefix.id_of(operation),
             Self::Custom(custom) => custom.id(),
         }
     }
@@ -41,8 +39,9 @@ impl<'a> Callee<'a> {
     /// The type of the result, or why the arguments are unfit.
     pub fn resolve(self, arguments: &[Argument]) -> Result<Type> {
         match self {
-            Self::BuiltIn { each: None, operation } => operation.resolve(arguments),
-            Self::BuiltIn { each: Some(each), operation } => Panel::resolve(each, operation, arguments),
+            Self::BuiltIn { prefix: Prefix::NONE, operation } => operation.resolve(arguments),
+            Self::BuiltIn { prefix: Prefix::EACH_CELL, operation } => cells::resolve(operation, arguments),
+            Self::BuiltIn { prefix, operation } => Panel::resolve(prefix, operation, arguments),
             Self::Custom(custom) => custom.resolve(arguments),
         }
     }
@@ -50,7 +49,7 @@ impl<'a> Callee<'a> {
 
 impl From<Operation> for Callee<'_> {
     fn from(operation: Operation) -> Self {
-        Self::BuiltIn { each: None, operation }
+        Self::BuiltIn { prefix: Prefix::NONE, operation }
     }
 }
 
@@ -110,13 +109,13 @@ impl Catalog {
         Ok(self)
     }
 
-    /// What `[each-row:]name@version` names.
+    /// What `[prefix:]name@version` names.
     pub(crate) fn find(&self, id: &str) -> Result<Callee<'_>> {
         if let Some(custom) = self.custom(id) {
             return Ok(Callee::Custom(custom));
         }
-        let (each, id) = Each::split(id);
-        Ok(Callee::BuiltIn { each, operation: Operation::find(id)? })
+        let (prefix, id) = Prefix::split(id);
+        Ok(Callee::BuiltIn { prefix, operation: Operation::find(id)? })
     }
 
     /// The user's operations, in the order of their identifiers.

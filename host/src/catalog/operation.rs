@@ -8,7 +8,6 @@ use foldhash::HashMap;
 use mathblocks_builder::artifact::Contract;
 use mathblocks_ops::runtime::{Declaration, declarations};
 
-use super::Each;
 use super::signature::Signature;
 use crate::error::nearest;
 use crate::{Accuracy, Error, ErrorKind, Result};
@@ -29,8 +28,6 @@ pub(crate) struct Entry {
     version: u32,
     is_newest: bool,
     signature: Signature,
-    /// The identifiers with each prefix of [`Each`].
-    panel_ids: [String; 2],
 }
 
 impl Deref for Entry {
@@ -54,7 +51,6 @@ impl Registry {
                 version: version.parse().expect("a version is a number"),
                 is_newest: false,
                 signature: Signature::parse(declaration),
-                panel_ids: [Each::Row, Each::Column].map(|each| [each.prefix(), declaration.id].concat()),
             }
         };
         let mut entries: Vec<_> = sorted.into_iter().enumerate().map(entry).collect();
@@ -222,11 +218,6 @@ impl Operation {
     /// Whether it cuts its first operand to the length of its second, keeping the newest elements.
     pub(crate) fn aligns(self) -> bool {
         matches!(self.name(), "sequence.align" | "matrix.align")
-    }
-
-    /// Its identifier with the prefix of a panel.
-    pub(crate) fn panel_id(self, each: Each) -> &'static str {
-        &self.0.panel_ids[each.axis()]
     }
 }
 

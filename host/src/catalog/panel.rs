@@ -4,38 +4,8 @@ use mathblocks_ops::runtime::panel::{Part, Pattern};
 use mathblocks_ops::runtime::{MAX_OPERANDS, Parameter};
 use smallvec::SmallVec;
 
-use super::Argument;
+use super::{Argument, Each, Prefix};
 use crate::{Error, Kind, Operation, Result, Type};
-
-/// The prefixes that make a panel of an operation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Each {
-    Row,
-    Column,
-}
-
-impl Each {
-    pub fn prefix(self) -> &'static str {
-        match self {
-            Self::Row => "each-row:",
-            Self::Column => "each-column:",
-        }
-    }
-
-    /// The prefix of `text`, and what follows it.
-    pub fn split(text: &str) -> (Option<Self>, &str) {
-        let prefixed = |each: Self| Some((Some(each), text.strip_prefix(each.prefix())?));
-        prefixed(Self::Row).or_else(|| prefixed(Self::Column)).unwrap_or((None, text))
-    }
-
-    /// Which size of a matrix counts its lines.
-    pub fn axis(self) -> usize {
-        match self {
-            Self::Row => 0,
-            Self::Column => 1,
-        }
-    }
-}
 
 /// A kind that an operation takes or gives, and the kind that holds one of those for each line.
 struct Stacking {
@@ -72,20 +42,24 @@ pub struct Panel {
 
 impl Panel {
     /// The panel on operands of these kinds, which [`resolve`](Self::resolve) has accepted.
-    pub fn new(each: Each, operation: Operation, kinds: impl Iterator<Item = Kind>) -> Self {
+    pub fn new(prefix: Prefix, operation: Operation, kinds: impl Iterator<Item = Kind>) -> Self {
         let parts = operation.0.operands.iter().zip(kinds).map(|(parameter, kind)| part_of(parameter, kind));
         let parts: SmallVec<[_; MAX_OPERANDS]> = parts.collect();
         let result = stacking(operation.0.result.kind).expect("the type rule checked the result");
-        Self { operation, pattern: Pattern::new(each == Each::Column, result.part, &parts) }
+        Self { operation, pattern: Pattern::new(prefix.each == Some(Each::Column), result.part, &parts) }
     }
 
     /// How messages and stored programs name it.
     pub fn id(&self) -> &'static str {
-        self.operation.panel_id(if self.pattern.by_columns() { Each::Column } else { Each::Row })
+        let each = Some(if self.pattern.by_columns() { Each::Column } else { Each::Row });
+        Prefix { each, holes: None }.id_of(self.operation)
     }
 
     /// The type of the result, or why the arguments are unfit.
-    pub(super) fn resolve(each: Each, operation: Operation, arguments: &[Argument]) -> Result<Type> {
+    pub(super) fn resolve(prefix: Prefix, operation: Operation, arguments: &[Argument]) -> Result<Type> {
+        let Prefix { each: Some(each), holes: None } = prefix else {
+            return Err(crate::ErrorKind::Unsupported(format!("`{prefix}` is not built yet")).into());
+        };
         let axis = each.axis();
         let mut of_one_line = SmallVec::<[_; MAX_OPERANDS]>::from_slice(arguments);
         let mut lines = None;

@@ -75,7 +75,7 @@ struct Bindings<'a> {
 impl<'a> Bindings<'a> {
     /// Binds the letters of one operand, or says what would have fitted.
     fn bind(&mut self, parameter: &Parameter, rule: &OperandRule, ty: &'a Type) -> Result<(), String> {
-        if ty.kind != parameter.kind {
+        if !parameter.kind.admits(ty.kind) {
             return Err(format!("a {}", parameter.kind));
         }
         if let UnitRule::Variable(variable) = rule.unit {

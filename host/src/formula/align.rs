@@ -139,7 +139,9 @@ impl Composer {
 
     /// A result's length, where its signature gives it as `n`, `n - lag`, `n - w + 1` or the like.
     fn derive_length(&self, callee: Callee, operands: &[NodeId]) -> Option<Length> {
-        let Callee::BuiltIn { each, operation } = callee else { return None };
+        let Callee::BuiltIn { prefix: crate::catalog::Prefix { each, .. }, operation } = callee else {
+            return None;
+        };
         let signature = operation.signature();
         let length_of = |wanted| {
             let (_, &node) = signature.operands.iter().zip(operands).find(|&(rule, &node)| {

@@ -19,7 +19,7 @@ pub struct Choice {
 
 impl Choice {
     pub fn callee(self) -> Callee<'static> {
-        Callee::BuiltIn { each: self.each, operation: self.operation }
+        Callee::BuiltIn { prefix: self.each.into(), operation: self.operation }
     }
 }
 

@@ -8,7 +8,7 @@ use super::TextOptions;
 use super::align::Lengths;
 use super::choose::{Choice, choose_or_explain, fixed_power};
 use super::names::Function;
-use crate::catalog::{Argument, Callee, Each};
+use crate::catalog::{Argument, Callee, Each, Prefix};
 use crate::program::is_draw;
 use crate::{Kind, Limits, NodeId, Operation, ProgramBuilder, Result, Type, Unit, Value};
 
@@ -96,8 +96,8 @@ impl Composer {
 
     /// Adds exactly the built-in operation with this identifier.
     pub fn push(&mut self, id: &str, operands: &[NodeId]) -> Result<NodeId> {
-        let (each, id) = Each::split(id);
-        self.push_call(Callee::BuiltIn { each, operation: Operation::find(id)? }, operands)
+        let (prefix, id) = Prefix::split(id);
+        self.push_call(Callee::BuiltIn { prefix, operation: Operation::find(id)? }, operands)
     }
 
     fn push_call(&mut self, callee: Callee, operands: &[NodeId]) -> Result<NodeId> {
@@ -193,9 +193,10 @@ impl Composer {
         let first =
             |kind| peers.iter().copied().find(|&peer| self.kind(peer).is_ok_and(|found| found == kind));
         match (first(Kind::Matrix), first(Kind::Vector), first(Kind::BooleanVector)) {
-            (Some(like), ..) => {
-                self.push_call(Callee::BuiltIn { each: Some(Each::Row), operation: *FILL }, &[like, scalar])
-            }
+            (Some(like), ..) => self.push_call(
+                Callee::BuiltIn { prefix: Some(Each::Row).into(), operation: *FILL },
+                &[like, scalar],
+            ),
             (_, Some(like), _) => self.push_call((*FILL).into(), &[like, scalar]),
             (.., Some(flags)) => {
                 let like = self.bits_from_booleans(flags)?;

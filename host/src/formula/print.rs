@@ -120,7 +120,10 @@ impl<'a> Speller<'a> {
     fn unfilled(&self, operands: &[NodeId]) -> Vec<NodeId> {
         let as_fill = |id: &NodeId| {
             let node = self.program.node(id.index());
-            let Callee::BuiltIn { each, operation } = node.callee()? else { return None };
+            let Callee::BuiltIn { prefix: crate::catalog::Prefix { each, .. }, operation } = node.callee()?
+            else {
+                return None;
+            };
             let is_fill = operation == *FILL && each != Some(Each::Column) && node.name().is_none();
             node.operands().zip(node.operands().skip(1)).next().filter(|_| is_fill)
         };
@@ -139,7 +142,7 @@ impl<'a> Speller<'a> {
     fn form(&self, callee: Callee, operands: &[NodeId]) -> Form {
         let id = callee.id();
         let plain = |name| Form { spelling: Spelling::Call(name), operands: operands.into() };
-        let Callee::BuiltIn { each, operation } = callee else {
+        let Callee::BuiltIn { prefix: crate::catalog::Prefix { each, .. }, operation } = callee else {
             // A program does not know which other versions the user has, so theirs are always pinned.
             let is_plain = function_name(id) == id && id.contains('.') && !id.contains('-');
             return plain(if is_plain && !RESERVED.contains(&leading_word(id)) {

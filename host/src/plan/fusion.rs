@@ -2,7 +2,7 @@
 
 use super::kernel::{End, Port};
 use super::{Chain, ChainBuilder, Panel, Step, Work};
-use crate::catalog::Callee;
+use crate::catalog::{Callee, Prefix};
 use crate::program::Sharing;
 use crate::{Node, Operation, Program};
 
@@ -44,11 +44,13 @@ struct Mark {
 
 /// The operation whose element function computes this array, if there is one.
 fn on_elements(node: Node) -> Option<Operation> {
-    let Callee::BuiltIn { each, operation } = node.callee()? else { return None };
+    let Callee::BuiltIn { prefix, operation } = node.callee()? else { return None };
     operation.element_function()?;
-    match each {
-        None => operation.0.result.kind.rank() > 0,
-        Some(each) => Panel::new(each, operation, node.operand_kinds()).cuts_every_array(),
+    match prefix {
+        Prefix::NONE => operation.0.result.kind.rank() > 0,
+        Prefix::EACH_CELL => true,
+        _ if node.kind().has_holes() => false,
+        _ => Panel::new(prefix, operation, node.operand_kinds()).cuts_every_array(),
     }
     .then_some(operation)
 }
@@ -95,8 +97,12 @@ fn find_chains(program: &Program, sharing: &Sharing, outputs: &[usize], how: Cha
         let more_inputs = node.operands().len() - 1;
         let has_room =
             |last: &Mark| last.calls < MAX_CALLS && usize::from(last.inputs) + more_inputs <= MAX_INPUTS;
+        // An invalid element spoils a whole vector but only one cell of a series, so the two share no chain.
+        let is_alike = |last: u32| program.kind(last as usize).has_holes() == node.kind().has_holes();
         let last = match marks[own].readers {
-            Readers::Chain(last) if is_elementwise && has_room(&marks[last as usize]) => last as usize,
+            Readers::Chain(last) if is_elementwise && has_room(&marks[last as usize]) && is_alike(last) => {
+                last as usize
+            }
             _ => own,
         };
         marks[own] = Mark { is_fused: last != own, next: marks[last].next, inputs: 1, ..marks[own] };

@@ -18,7 +18,7 @@ pub use fusion::Chains;
 use kernel::Kernel;
 
 pub(crate) use crate::catalog::Panel;
-use crate::catalog::{Callee, Custom};
+use crate::catalog::{Callee, Custom, Prefix};
 use crate::program::Sharing;
 use crate::value::types::{MAX_SIZE, representable};
 use crate::{Error, ErrorKind, Kind, Node, Operation, Program, Reason, Result};
@@ -107,9 +107,12 @@ impl Work {
     /// The work of a node, unless it is an input or a constant.
     fn of(node: Node) -> Option<Self> {
         Some(match node.callee()? {
-            Callee::BuiltIn { each: None, operation } => Self::Operation(operation),
-            Callee::BuiltIn { each: Some(each), operation } => {
-                Self::Panel(Panel::new(each, operation, node.operand_kinds()).into())
+            Callee::BuiltIn { prefix: Prefix::NONE, operation } => Self::Operation(operation),
+            Callee::BuiltIn { prefix: Prefix::EACH_CELL, operation } => {
+                Self::Chain(Kernel::of_call(operation, node.operand_kinds(), node.kind()).into())
+            }
+            Callee::BuiltIn { prefix, operation } => {
+                Self::Panel(Panel::new(prefix, operation, node.operand_kinds()).into())
             }
             Callee::Custom(custom) => Self::Custom(custom.clone()),
         })

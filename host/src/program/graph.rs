@@ -4,7 +4,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
 use super::source::{Lines, NameList};
-use crate::catalog::{Callee, Custom, Each};
+use crate::catalog::{Callee, Custom, Prefix};
 use crate::{ErrorKind, Kind, Operation, Result, Type, Value};
 
 pub const MAX_NODES: usize = 1 << 26;
@@ -14,7 +14,7 @@ pub const MAX_NODES: usize = 1 << 26;
 pub enum Code {
     Input(u32),
     Constant(u32),
-    BuiltIn { each: Option<Each>, operation: u16 },
+    BuiltIn { prefix: Prefix, operation: u16 },
     Custom(u32),
 }
 
@@ -117,8 +117,8 @@ impl Graph {
     pub fn callee(&self, node: usize) -> Option<Callee<'_>> {
         match self.code(node) {
             Code::Input(_) | Code::Constant(_) => None,
-            Code::BuiltIn { each, operation } => {
-                Some(Callee::BuiltIn { each, operation: Operation::from_number(operation) })
+            Code::BuiltIn { prefix, operation } => {
+                Some(Callee::BuiltIn { prefix, operation: Operation::from_number(operation) })
             }
             Code::Custom(position) => Some(Callee::Custom(&self.customs[position as usize])),
         }
@@ -167,7 +167,7 @@ impl Graph {
     #[inline]
     pub fn push_call(&mut self, callee: Callee, operands: impl Iterator<Item = u32>, ty: TypeNumber) -> u32 {
         let code = match callee {
-            Callee::BuiltIn { each, operation } => Code::BuiltIn { each, operation: operation.number() },
+            Callee::BuiltIn { prefix, operation } => Code::BuiltIn { prefix, operation: operation.number() },
             Callee::Custom(custom) => Code::Custom(self.customs.insert_full(custom.clone()).0 as u32),
         };
         self.operands.extend(operands);

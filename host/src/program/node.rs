@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::graph::{Code, Graph};
-use crate::catalog::{Argument, Callee};
+use crate::catalog::{Argument, Callee, Prefix};
 use crate::{Kind, Operation, Type, Value};
 
 /// A node of the builder that made it, and of the program that the builder makes.
@@ -90,10 +90,10 @@ impl<'a> Node<'a> {
         self.callee().map(Callee::id)
     }
 
-    /// Its operation, if it has a built-in one without `each-row:` or `each-column:`.
+    /// Its operation, if it has a built-in one without a prefix such as `each-row:`.
     #[inline]
     pub fn operation(self) -> Option<Operation> {
-        let Callee::BuiltIn { each: None, operation } = self.callee()? else { return None };
+        let Callee::BuiltIn { prefix: Prefix::NONE, operation } = self.callee()? else { return None };
         Some(operation)
     }
 

@@ -3,7 +3,7 @@
 //! An operation's signature says it: operands that share a size letter meet, and the result's sizes
 //! name the letters that it runs along. Axes that meet form a class, whose labels must agree.
 
-use crate::catalog::{Callee, Panel};
+use crate::catalog::{Callee, Panel, Prefix};
 use crate::program::Role;
 use crate::{Node, Operation, Program};
 
@@ -120,9 +120,14 @@ impl Classes {
             Role::Input(input) => [0, 1].map(|k| {
                 (k < node.ty().kind().rank()).then_some(Axis { class: 2 * input + k, extent: Extent::Whole })
             }),
-            Role::Apply(Callee::BuiltIn { each: None, operation }) => self.apply(operation, &operands),
-            Role::Apply(Callee::BuiltIn { each: Some(each), operation }) => {
-                let panel = Panel::new(each, operation, node.operand_kinds());
+            Role::Apply(Callee::BuiltIn { prefix: Prefix::NONE, operation }) => {
+                self.apply(operation, &operands)
+            }
+            Role::Apply(Callee::BuiltIn { prefix: Prefix::EACH_CELL, .. }) => {
+                [0, 1].map(|k| operands.iter().fold(None, |axis, axes| self.meet(axis, axes[k])))
+            }
+            Role::Apply(Callee::BuiltIn { prefix, operation }) => {
+                let panel = Panel::new(prefix, operation, node.operand_kinds());
                 let pattern = panel.pattern;
                 let mut lines = None;
                 for (k, axes) in operands.iter_mut().enumerate() {

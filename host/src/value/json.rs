@@ -76,6 +76,11 @@ pub(crate) fn index(number: f64) -> Result<u32> {
     }
 }
 
+/// JSON writes a missing cell as `null`.
+fn cells(stored: Vec<Option<f64>>) -> Vec<f64> {
+    stored.into_iter().map(|cell| cell.unwrap_or(f64::NAN)).collect()
+}
+
 fn flatten<T>(rows: Vec<Vec<T>>) -> Result<(usize, usize, Vec<T>)> {
     let count = rows.len();
     let columns = rows.first().map_or(0, Vec::len);
@@ -122,6 +127,10 @@ impl<Raw: std::ops::Deref<Target = RawValue>> StoredValue<Raw> {
             Kind::BooleanVector => Value::boolean_vector(self.data::<Vec<bool>>()?),
             Kind::Matrix => {
                 flatten(self.data()?).and_then(|(rows, columns, all)| Value::matrix(rows, columns, all))
+            }
+            Kind::Series => Value::series(cells(self.data()?)),
+            Kind::Frame => {
+                flatten(self.data()?).and_then(|(rows, columns, all)| Value::frame(rows, columns, cells(all)))
             }
             Kind::ComplexVector => {
                 Value::complex_vector(bytemuck::cast_vec::<[f64; 2], Complex>(self.data()?))
@@ -187,13 +196,14 @@ impl Serialize for Value {
         }
         let columns = self.ty.sizes[1].unwrap_or(1) as usize;
         let pairs = || bytemuck::cast_slice::<u8, [f64; 2]>(self.payload());
-        let reals = self.as_reals().unwrap_or_default();
+        let reals = self.as_cells().unwrap_or_default();
         match self.kind() {
             Kind::Scalar => map.serialize_entry("value", &self.as_scalar()),
             Kind::Boolean => map.serialize_entry("value", &self.as_boolean()),
             Kind::Complex => map.serialize_entry("value", &pairs()[0]),
-            Kind::Vector => map.serialize_entry("value", reals),
-            Kind::Matrix => map.serialize_entry("value", &List(reals.chunks(columns))),
+            // serde_json writes NaN as `null`.
+            Kind::Vector | Kind::Series => map.serialize_entry("value", reals),
+            Kind::Matrix | Kind::Frame => map.serialize_entry("value", &List(reals.chunks(columns))),
             Kind::ComplexVector | Kind::PointSet => map.serialize_entry("value", pairs()),
             Kind::ComplexMatrix => map.serialize_entry("value", &List(pairs().chunks(columns))),
             Kind::BooleanVector => map.serialize_entry(

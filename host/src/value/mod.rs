@@ -1,4 +1,4 @@
-//! Immutable values of the eleven kinds.
+//! Immutable values of the thirteen kinds.
 
 pub(crate) mod buffer;
 pub(crate) mod digest;
@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 use mathblocks_ops::Slot;
-use mathblocks_ops::runtime::{ElementType, Shape, Sketch};
+use mathblocks_ops::runtime::{ElementType, Shape, Sketch, canonical};
 
 pub use digest::Digest;
 pub use types::Type;
@@ -27,7 +27,7 @@ use types::representable;
 /// differs from `-0.0`. With serde, a value is the JSON object that `mathblocks eval` speaks.
 ///
 /// # Errors
-/// Every constructor refuses a number that is not finite, and more than 2^31 - 1 elements.
+/// Every constructor refuses a number that is not finite, except as a missing cell, and more than 2^31 - 1 elements.
 #[derive(Clone)]
 pub struct Value {
     ty: Type,
@@ -107,6 +107,32 @@ impl Value {
         Self::checked(Kind::Matrix, &[rows, columns], Payload::Borrowed(Lender::new(owner)))
     }
 
+    /// A series that takes over `cells`. NaN and the infinities become missing cells.
+    pub fn series(cells: Vec<f64>) -> Result<Self> {
+        Self::numbers(Kind::Series, &[cells.len()], cells)
+    }
+
+    /// A frame that takes over `cells`, row by row. NaN and the infinities become missing cells.
+    pub fn frame(rows: usize, columns: usize, cells: Vec<f64>) -> Result<Self> {
+        Self::numbers(Kind::Frame, &[rows, columns], cells)
+    }
+
+    /// As [`borrowed_vector`](Self::borrowed_vector), for a series. The cells are copied only if one is
+    /// missing in another way than as [`f64::NAN`].
+    pub fn borrowed_series(owner: impl AsRef<[f64]> + Send + Sync + 'static) -> Result<Self> {
+        let lender = Lender::new(owner);
+        Self::checked(Kind::Series, &[lender.numbers().len()], Payload::Borrowed(lender))
+    }
+
+    /// As [`borrowed_series`](Self::borrowed_series), for a frame.
+    pub fn borrowed_frame(
+        rows: usize,
+        columns: usize,
+        owner: impl AsRef<[f64]> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        Self::checked(Kind::Frame, &[rows, columns], Payload::Borrowed(Lender::new(owner)))
+    }
+
     /// A complex vector that takes over `elements`.
     pub fn complex_vector(elements: Vec<Complex>) -> Result<Self> {
         Self::numbers(Kind::ComplexVector, &[elements.len()], bytemuck::cast_vec(elements))
@@ -159,7 +185,10 @@ impl Value {
         Ok(Self { ty: self.ty.with_unit(unit)?, ..self })
     }
 
-    pub(crate) fn numbers(kind: Kind, sizes: &[usize], numbers: Vec<f64>) -> Result<Self> {
+    pub(crate) fn numbers(kind: Kind, sizes: &[usize], mut numbers: Vec<f64>) -> Result<Self> {
+        if kind.has_holes() {
+            numbers.iter_mut().for_each(|cell| *cell = canonical(*cell));
+        }
         Self::checked(kind, sizes, Payload::Owned(numbers.into()))
     }
 
@@ -172,7 +201,11 @@ impl Value {
                 "a {kind} of sizes {sizes:?} cannot have {count} elements"
             )));
         }
-        check_finite(kind, numbers.iter().copied(), per_element)?;
+        if !kind.has_holes() {
+            check_finite(kind, numbers.iter().copied(), per_element)?;
+        } else if numbers.iter().any(|cell| canonical(*cell).to_bits() != cell.to_bits()) {
+            return Self::numbers(kind, sizes, numbers.to_vec());
+        }
         Self::with_payload(kind, sizes, count, payload)
     }
 
@@ -202,6 +235,11 @@ impl Value {
             }
         };
         Self { ty: Type { sizes: [size(0, slot.rows), size(1, slot.columns)], ..*ty }, data }
+    }
+
+    /// This value as one of a kind that [admits](Kind::admits) its own.
+    pub(crate) fn as_kind(&self, kind: Kind) -> Self {
+        Self { ty: Type { kind, ..self.ty }, data: self.data.clone() }
     }
 
     /// This value as an operand, with the address of its payload in host memory.
@@ -299,6 +337,12 @@ impl Value {
     /// The elements of a valid vector, or of a valid matrix row by row.
     pub fn as_reals(&self) -> Option<&[f64]> {
         self.elements(&[Kind::Vector, Kind::Matrix])
+    }
+
+    /// The cells of a valid series, or of a valid frame row by row, with [`f64::NAN`] for a missing one.
+    /// A vector and a matrix give theirs too.
+    pub fn as_cells(&self) -> Option<&[f64]> {
+        self.elements(&[Kind::Series, Kind::Frame, Kind::Vector, Kind::Matrix])
     }
 
     /// The elements of a valid boolean vector.

@@ -46,6 +46,16 @@ impl Type {
         Self::new(Kind::Matrix)
     }
 
+    /// A dimensionless series of any length.
+    pub const fn series() -> Self {
+        Self::new(Kind::Series)
+    }
+
+    /// A dimensionless frame of any shape.
+    pub const fn frame() -> Self {
+        Self::new(Kind::Frame)
+    }
+
     /// This type with a unit.
     ///
     /// # Errors
@@ -68,7 +78,7 @@ impl Type {
             return Err(Error::malformed(format!("a {kind} has {rank} size(s), not {}", sizes.len())));
         }
         if rank == 2 && sizes.contains(&Some(0)) {
-            return Err(Error::malformed("a matrix has at least one row and one column"));
+            return Err(Error::malformed(format!("a {kind} has at least one row and one column")));
         }
         for (place, size) in self.sizes.iter_mut().zip(sizes) {
             *place = size.map(representable).transpose()?;
@@ -94,7 +104,7 @@ impl Type {
     /// Whether a value of type `other` may stand where this type is declared.
     pub(crate) fn admits(&self, other: &Self) -> bool {
         let fits = |k: usize| self.sizes[k].zip(other.sizes[k]).is_none_or(|(a, b)| a == b);
-        self.kind == other.kind && self.unit == other.unit && fits(0) && fits(1)
+        self.kind.admits(other.kind) && self.unit == other.unit && fits(0) && fits(1)
     }
 
     pub(crate) fn sketch(&self) -> Sketch {

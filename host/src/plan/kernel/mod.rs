@@ -130,9 +130,18 @@ fn visit_calls<'a>(instructions: &'a [Instruction], visit: &mut dyn FnMut(&'a Ca
 }
 
 impl Kernel {
+    /// One element-wise operation on arrays. It has an input for each operand, even where one is repeated.
+    pub fn of_call(operation: Operation, operands: impl Iterator<Item = Kind>, result: Kind) -> Self {
+        let mut builder = KernelBuilder::default();
+        let operands = Vec::from_iter(operands.map(|kind| builder.load(Port::of(kind))));
+        let value = builder.call(operation, &operands);
+        builder.finish(&[value], End::Array(result))
+    }
+
     pub fn validity(&self) -> Validity {
         match self.end {
             End::Samples => Validity::ByElement,
+            End::Array(kind) if kind.has_holes() => Validity::ByElement,
             End::Array(_) | End::Reduction(_) => Validity::Whole,
         }
     }
@@ -159,7 +168,8 @@ impl Kernel {
 
     /// Whether invalid elements are part of its ordinary work, and not a rare fault.
     pub fn expects_invalid(&self) -> bool {
-        self.count_calls(|call| call.function().invalid_operand == InvalidOperand::Seen) > 0
+        matches!(self.end, End::Array(kind) if kind.has_holes())
+            || self.count_calls(|call| call.function().invalid_operand == InvalidOperand::Seen) > 0
     }
 
     /// Whether it has so few calls and inputs that a GPU's threads wait for memory more than they compute.

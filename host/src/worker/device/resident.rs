@@ -11,7 +11,7 @@ use super::driver::{Counters, Driver};
 use super::graph::{Graph, Group, Member};
 use super::launch::Code;
 use super::needs::{Estimate, Need, needs, nothing_learnt};
-use crate::plan::kernel::{End, KernelBuilder, Port};
+use crate::plan::kernel::Kernel;
 use crate::plan::{Schedule, Step, Work};
 use crate::{Outputs, Program, Result, Value};
 
@@ -284,12 +284,8 @@ fn work_of(program: &Program, Member { step, need }: Member) -> Work {
     let Some(operation) = step.work.elementwise().filter(|_| need.elements > 8 * WORK_PER_BLOCK) else {
         return step.work.clone();
     };
-    // An input for each operand keeps the step's table, even where one is repeated.
-    let mut builder = KernelBuilder::default();
-    let operands =
-        Vec::from_iter(step.operands.iter().map(|&node| builder.load(Port::of(program.kind(node)))));
-    let result = builder.call(operation, &operands);
-    Work::Chain(builder.finish(&[result], End::Array(program.kind(step.node))).into())
+    let kinds = step.operands.iter().map(|&node| program.kind(node));
+    Work::Chain(Kernel::of_call(operation, kinds, program.kind(step.node)).into())
 }
 
 /// Each step waits for those that make its operands.

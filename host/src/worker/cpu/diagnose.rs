@@ -1,13 +1,12 @@
 //! Replaying a program, one operation at a time, to find where a result became invalid.
 
-use mathblocks_ops::runtime::panel::{LineBuffers, Part};
 use mathblocks_ops::runtime::{MAX_ELEMENT_OPERANDS, TOTAL_TOLERANCE};
 
 use super::{CpuWorker, Run};
 use crate::batch::Feed;
-use crate::plan::{Panel, Schedule, Step, Work};
+use crate::plan::{Schedule, Step, Work};
 use crate::program::diagnosis::number_text;
-use crate::{Culprit, Diagnosis, Kind, Operation, Program, Reason, Result, Type, Value};
+use crate::{Culprit, Diagnosis, Kind, Operation, Program, Reason, Result, Value};
 
 impl CpuWorker {
     /// Says where an output becomes invalid for these inputs, or `None` if it is valid. Every worker
@@ -79,38 +78,6 @@ impl CpuWorker {
             }
         }
     }
-
-    fn narrow_panel(
-        &self,
-        found: &mut Diagnosis,
-        panel: &Panel,
-        operands: Vec<Value>,
-        budget: usize,
-    ) -> Result<()> {
-        let Panel { operation, pattern, .. } = *panel;
-        let sketches: Vec<_> = operands.iter().map(Value::sketch).collect();
-        found.operands = named(operation, operands.clone());
-        let Ok(plan) = panel.plan(&sketches, LineBuffers::DEVICE) else {
-            found.rule = Some("the operands differ in their number of lines".into());
-            return Ok(());
-        };
-        let sizes =
-            if pattern.result().is_line() { pattern.turned(plan.result.sizes) } else { plan.result.sizes };
-        for line in 0..sizes[0].get().unwrap_or(0) {
-            let cut = |(k, operand)| line_of(operand, pattern.operand(k), pattern.by_columns(), line);
-            let operands = operands.iter().enumerate().map(cut).collect::<Result<Vec<_>>>()?;
-            let result =
-                self.apply(operation, &Type::new(operation.0.result.kind), operands.iter(), budget)?;
-            if let Some(reason) = result.invalid_reason() {
-                found.reason = reason;
-                narrow_operation(found, operation, operands)?;
-                [found.row, found.column] = pattern.turned([Some(line), found.element.take()]);
-                return Ok(());
-            }
-        }
-        found.rule = Some("the lines' results are empty or differ in length".into());
-        Ok(())
-    }
 }
 
 /// What the program alone says about a node whose value is invalid.
@@ -135,11 +102,15 @@ fn at_node(program: &Program, index: usize, reason: Reason) -> Diagnosis {
     }
 }
 
-fn named(operation: Operation, operands: Vec<Value>) -> Vec<(String, Value)> {
+pub(super) fn named(operation: Operation, operands: Vec<Value>) -> Vec<(String, Value)> {
     operation.0.operands.iter().map(|parameter| parameter.name.into()).zip(operands).collect()
 }
 
-fn narrow_operation(found: &mut Diagnosis, operation: Operation, mut operands: Vec<Value>) -> Result<()> {
+pub(super) fn narrow_operation(
+    found: &mut Diagnosis,
+    operation: Operation,
+    mut operands: Vec<Value>,
+) -> Result<()> {
     if found.reason == Reason::SizeMismatch {
         found.rule = Some(format!("they do not fit {operation}"));
         found.operands = named(operation, operands);
@@ -163,7 +134,7 @@ fn narrow_operation(found: &mut Diagnosis, operation: Operation, mut operands: V
 }
 
 /// Element `position` of an array, or a lone value, as a chain's register holds it.
-fn word_at(value: &Value, position: usize) -> f64 {
+pub(super) fn word_at(value: &Value, position: usize) -> f64 {
     let mut word = [0.0];
     Feed::of(value).copy_to(position, &mut word);
     word[0]
@@ -180,7 +151,7 @@ fn first_invalid_element(operation: Operation, operands: &[Value]) -> Option<usi
 }
 
 /// Element `position` of an array. A lone value stays as it is.
-fn element_of(value: &Value, position: usize) -> Result<Value> {
+pub(super) fn element_of(value: &Value, position: usize) -> Result<Value> {
     match (value.kind(), value.as_complexes()) {
         (Kind::Vector | Kind::Matrix, _) => Value::scalar(word_at(value, position))?,
         (Kind::BooleanVector, _) => Value::boolean(word_at(value, position) != 0.0),
@@ -188,26 +159,6 @@ fn element_of(value: &Value, position: usize) -> Result<Value> {
         _ => value.clone(),
     }
     .with_unit(value.unit())
-}
-
-/// What a panel's operation sees of an operand for one line.
-fn line_of(operand: &Value, part: Part, by_columns: bool, line: usize) -> Result<Value> {
-    if !part.is_line() {
-        return if part == Part::Shared { Ok(operand.clone()) } else { element_of(operand, line) };
-    }
-    let [rows, columns] = operand.ty().sizes.map(|size| size.unwrap_or(0) as usize);
-    let (first, stride, length) =
-        if by_columns { (line, columns, rows) } else { (line * columns, 1, columns) };
-    let positions = (0..length).map(|k| first + k * stride);
-    let numbers = positions.clone().map(|position| word_at(operand, position));
-    match operand.as_complexes() {
-        Some(all) => Value::complex_vector(positions.map(|position| all[position]).collect()),
-        None if part == Part::Flags => {
-            return Value::boolean_vector(Vec::from_iter(numbers.map(|number| number != 0.0)));
-        }
-        None => Value::vector(numbers.collect()),
-    }?
-    .with_unit(operand.unit())
 }
 
 /// What a distribution is, and the cure for one whose sum is off, as it is after rounding to 32 bits.

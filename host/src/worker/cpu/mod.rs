@@ -2,6 +2,7 @@
 
 mod batch;
 mod diagnose;
+mod diagnose_panel;
 mod kernel;
 mod population;
 mod step;

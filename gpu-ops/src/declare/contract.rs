@@ -46,6 +46,10 @@ pub enum Sample {
     Index,
     /// A whole number from 1 to the first operand's first size.
     Width,
+    /// The width of a window over a series: a whole number from 1 up, at times beyond the length.
+    Window,
+    /// A whole number from 1 to the [`Window`](Self::Window), or else the size, that was drawn last.
+    Least,
     /// A whole number near the size that is being tested.
     Length,
     /// Non-negative numbers whose sum is 1.

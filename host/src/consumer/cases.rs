@@ -29,9 +29,9 @@ fn value(kind: Kind, data: &Json) -> serde_json::Result<Value> {
     serde_json::from_str(&stored.to_string())
 }
 
-fn numbers(data: &Json) -> Vec<f64> {
-    data.as_array()
-        .map_or_else(|| Vec::from_iter(data.as_f64()), |items| items.iter().flat_map(numbers).collect())
+/// All its numbers in order, with `None` for a missing cell.
+fn numbers(data: &Json) -> Vec<Option<f64>> {
+    data.as_array().map_or_else(|| vec![data.as_f64()], |items| items.iter().flat_map(numbers).collect())
 }
 
 impl Operation {
@@ -70,7 +70,9 @@ impl RegressionCase {
             return *actual == self.expected;
         }
         let [expected, actual] = [&self.expected, actual].map(|value| numbers(&json!(value)["value"]));
-        let bound = TOLERANCE * expected.iter().fold(0.0_f64, |largest, x| largest.max(x.abs()));
-        expected.len() == actual.len() && expected.iter().zip(&actual).all(|(a, b)| (a - b).abs() <= bound)
+        let bound = TOLERANCE * expected.iter().flatten().fold(0.0_f64, |largest, x| largest.max(x.abs()));
+        let agree =
+            |(a, b): (&Option<f64>, &Option<f64>)| a.zip(*b).map_or(a == b, |(a, b)| (a - b).abs() <= bound);
+        expected.len() == actual.len() && expected.iter().zip(&actual).all(agree)
     }
 }

@@ -4,6 +4,7 @@
 //! change. Only integer arithmetic and IEEE operations with one right answer are used.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use mathblocks_ops::runtime::{Declaration, Parameter, Sample};
 
@@ -93,8 +94,9 @@ pub fn bearable(operation: &Declaration, size: usize) -> usize {
 
 /// Operands whose first size is `size`. The other sizes equal it if `square`, and else are drawn up to it.
 pub fn operands(operation: &Declaration, size: usize, square: bool, data: Data, seed: u64) -> Vec<Value> {
+    let rng = SplitMix(seed);
     let mut draw =
-        Draw { rng: SplitMix(seed), letters: HashMap::new(), first: None, factored: 1, size, square, data };
+        Draw { rng, letters: HashMap::new(), first: None, factored: 1, window: 1, size, square, data };
     let sample = |name| {
         operation
             .samples
@@ -112,6 +114,8 @@ struct Draw {
     first: Option<usize>,
     /// The product of the factors that were drawn.
     factored: usize,
+    /// The window's width or the size that was drawn last.
+    window: usize,
     size: usize,
     square: bool,
     data: Data,
@@ -133,6 +137,7 @@ impl Draw {
         };
         let size = letter.parse().unwrap_or_else(|_| *self.letters.entry(letter).or_insert(drawn));
         self.first.get_or_insert(size);
+        self.window = size.max(1);
         size
     }
 
@@ -169,6 +174,17 @@ impl Draw {
                 let least = 1 << rng.below(first.max(1).ilog2() as usize + 1);
                 (least + rng.below(least)).min(first.max(1)) as f64
             }),
+            Sample::Window => {
+                let least = 1 << rng.below(first.max(1).ilog2() as usize + 2);
+                self.window = least + rng.below(least);
+                numbers.fill(self.window as f64);
+            }
+            Sample::Least => {
+                // A high count leaves most results missing, so it is the rarer choice.
+                let most =
+                    if rng.below(4) == 0 { self.window } else { self.window.min(first / 4).div_ceil(3) };
+                numbers.fill((1 + rng.below(most.max(1))) as f64);
+            }
             Sample::Length => numbers.fill(self.size as f64),
             Sample::Distribution => normalize(&mut numbers),
             Sample::Stochastic => numbers.chunks_mut(columns).for_each(normalize),
@@ -194,6 +210,33 @@ impl Draw {
             Sample::Ascending => numbers = Data::Sorted.numbers(rng, rows * columns),
         }
         numbers
+    }
+
+    /// Numbers in which each column may have a flat stretch, a late start, a long gap and scattered holes.
+    fn cells(&mut self, sample: Sample, rows: usize, columns: usize) -> Vec<f64> {
+        let mut cells = self.numbers(sample, rows, columns);
+        for column in 0..if rows == 0 { 0 } else { columns } {
+            let flat = self.stretch(rows);
+            let late_start = 0..self.stretch(rows).len();
+            let gap = self.stretch(rows);
+            let holes_in_ten = [0, 1, 1, 5][self.rng.below(4)];
+            let level = cells[flat.start * columns + column];
+            for row in 0..rows {
+                let is_scattered = self.rng.below(10) < holes_in_ten;
+                if is_scattered || late_start.contains(&row) || gap.contains(&row) {
+                    cells[row * columns + column] = f64::NAN;
+                } else if flat.contains(&row) {
+                    cells[row * columns + column] = level;
+                }
+            }
+        }
+        cells
+    }
+
+    /// Up to about a third of the rows, and half of the time none.
+    fn stretch(&mut self, rows: usize) -> Range<usize> {
+        let start = self.rng.below(rows);
+        start..start + self.rng.below(2) * self.rng.below(rows / 3 + 2)
     }
 
     fn value(&mut self, parameter: &Parameter, sample: Sample) -> Value {
@@ -222,6 +265,8 @@ impl Draw {
                 Value::boolean_vector(Vec::from_iter(self.numbers(sample, rows, 1).iter().map(|&x| x > 0.0)))
             }
             Kind::Matrix => Value::matrix(rows, columns, self.numbers(sample, rows, columns)),
+            Kind::Series => Value::series(self.cells(sample, rows, 1)),
+            Kind::Frame => Value::frame(rows, columns, self.cells(sample, rows, columns)),
             Kind::Graph => {
                 // The first edges join each vertex to an earlier one, so a graph with enough of them is connected.
                 let weights = self.numbers(sample, if rows == 0 { 0 } else { columns }, 1);

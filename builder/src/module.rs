@@ -177,6 +177,7 @@ impl<'a> Module<'a> {
             }
             bodies.push_str(linkage(self.text(index)));
         }
-        Ok(declarations + &bodies + more)
+        // The added text comes first, so that a body may call a function of it.
+        Ok(declarations + more + &bodies)
     }
 }

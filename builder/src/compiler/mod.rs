@@ -8,6 +8,7 @@ pub(crate) mod files;
 mod lock;
 mod sysroot;
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
@@ -155,7 +156,12 @@ impl Build {
         let sysroot = self.directory.join("sysroot");
         self.toolchain.build_sysroot(&sysroot)?;
         let sysroot = format!("--sysroot={}", sysroot.display());
-        let ptx = self.directory.join("shim.ptx");
+        // Cargo may find an earlier build of this graph fresh, and write nothing, so each graph has a file of its own.
+        let mut graph = DefaultHasher::new();
+        for path in ["Cargo.toml", "Cargo.lock"].map(|name| self.directory.join(name)) {
+            fs::read(&path).map_err(io_error("read", &path))?.hash(&mut graph);
+        }
+        let ptx = self.directory.join(format!("shim-{:016x}.ptx", graph.finish()));
         output_of(
             self.cargo(project, "rustc")
                 .args(["--release", "--locked", "--target-dir"])

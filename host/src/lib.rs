@@ -41,7 +41,7 @@ pub use batch::{
 };
 pub use catalog::{Catalog, Operation};
 pub use error::{Error, ErrorKind, Result};
-pub use explain::Explanation;
+pub use explain::{Explanation, LookBack};
 pub use formula::{FormulaBuilder, IntoTerm, Term, TextOptions};
 pub use mathblocks_ops::{Accuracy, Complex, Edge, Flag, Kind, Point, Reason, Run, math};
 pub use plan::population::Population;

@@ -156,6 +156,8 @@ macro_rules! elements {
 elements! {
     Scalar: f64, lone;
     Boolean: bool, lone;
+    OptionalScalar: f64, lone;
+    OptionalBoolean: f64, lone;
     Vector: f64, numbers;
     Matrix: f64, numbers;
     BooleanVector: bool, flags;

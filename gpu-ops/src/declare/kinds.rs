@@ -3,6 +3,7 @@
 //! | declared as | an operand is | `out` is | the body returns |
 //! | --- | --- | --- | --- |
 //! | `Scalar`, `Boolean`, `Complex` | `f64`, `bool`, `Complex` | `()` | the same |
+//! | `OptionalScalar`, `OptionalBoolean` (which may be invalid) | `f64`, NaN if invalid | `()` | the same |
 //! | `Count` (a scalar that must be whole and not negative) | `usize` | | |
 //! | `Vector`, `BooleanVector`, `ComplexVector`, `PointSet`, `RunSet` | `In<T>` | `Out<T>` | [`Done`] |
 //! | `Matrix`, `ComplexMatrix` | `In<T>`, row by row | `Out<T>` | [`Done`] |
@@ -48,6 +49,8 @@ pub trait OperandKind {
     const KIND: Kind;
     /// Whether this is a scalar that must be a whole number.
     const WHOLE: bool = false;
+    /// Whether the body runs even if this operand is invalid.
+    const IS_OPTIONAL: bool = false;
     /// What the body sees.
     type View<'a>: Copy;
     /// What the result's sizes and `requires` see.
@@ -159,6 +162,40 @@ lone_results! {
         team.single(|lane| payload.set(lane, 0, value));
         slot.count = 1;
     };
+}
+
+macro_rules! optional_operands {
+    ($($name:ident: $kind:ident;)*) => {$(
+        pub struct $name;
+
+        impl OperandKind for $name {
+            const KIND: Kind = Kind::$kind;
+            const IS_OPTIONAL: bool = true;
+            type View<'a> = f64;
+            type Planned = ();
+
+            #[inline(always)]
+            fn planned(_: &Sketch) -> Result<(), Reason> {
+                Ok(())
+            }
+
+            #[inline(always)]
+            unsafe fn view<'a>(slot: &Slot, _: usize) -> Self::View<'a> {
+                // SAFETY: the value lives in the slot itself.
+                if slot.valid == 1 { unsafe { $kind::view(slot, 0) }.into() } else { f64::NAN }
+            }
+        }
+    )*};
+}
+
+optional_operands! {
+    OptionalScalar: Scalar;
+    OptionalBoolean: Boolean;
+}
+
+lone_results! {
+    OptionalScalar: |_, value, slot| slot.scalar_value = value;
+    OptionalBoolean: |_, value, slot| slot.boolean_value = (value != 0.0).into();
 }
 
 macro_rules! arrays {

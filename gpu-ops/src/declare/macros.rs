@@ -308,6 +308,8 @@ macro_rules! general {
         impl $crate::declare::Operation for $name {
             const OPERANDS: &[$crate::Kind] =
                 &[$(<$crate::declare::kinds::$kind as $crate::declare::kinds::OperandKind>::KIND),+];
+            const HAS_OPTIONAL_OPERANDS: bool =
+                $(<$crate::declare::kinds::$kind as $crate::declare::kinds::OperandKind>::IS_OPTIONAL)&&+;
             type Kind = $crate::declare::kinds::$result;
 
             #[inline(always)]

@@ -30,6 +30,8 @@ use plan::{Plan, Sketch};
 pub trait Operation {
     /// The kinds of the operands.
     const OPERANDS: &[crate::Kind];
+    /// Whether the body runs even on invalid operands.
+    const HAS_OPTIONAL_OPERANDS: bool;
     type Kind: ResultKind;
 
     /// The result's sizes and the resources that it needs, or why these operands have no result.

@@ -52,38 +52,36 @@ pub unsafe fn begin(launch: Launch, arrays: u64) -> usize {
     unsafe { result_slot(launch, arrays) }.map_or(0, |slot| slot.count as usize)
 }
 
-/// Writes the output slot. Each thread says whether all its results were finite. In a grid the
-/// last block to come does it, so that blocks never wait for each other and need not all be resident.
+/// Waits for the block's threads, and tells whether all say true.
 ///
 /// # Safety
-/// As for [`begin`]. All threads of the block or grid call this.
+/// All threads of the block call this.
+#[inline(always)]
+pub unsafe fn vote(thread: Thread, truth: bool) -> bool {
+    // SAFETY: the caller's duty.
+    unsafe { DeviceTeam::new(thread, core::ptr::null_mut()) }.everyone(truth)
+}
+
+/// Says that a block is done, and whether all its results were finite. The last block to come writes the output
+/// slot, so that blocks never wait for each other and need not all be resident.
+///
+/// # Safety
+/// As for [`begin`]. One thread of each block calls this, after the [`vote`].
 #[inline(always)]
 pub unsafe fn end(thread: Thread, launch: Launch, arrays: u64, mut all_finite: bool) {
     // SAFETY: the caller's duty. Only atomic accesses reach the tally, and it is zero between launches.
     unsafe {
-        let mut writes = thread.index() == 0;
-        if launch.workspace.is_null() {
-            all_finite = DeviceTeam::new(thread, launch.workspace).everyone(all_finite);
-        } else {
-            // It counts finished blocks in its low half, and threads that failed in its high half.
+        if !launch.workspace.is_null() {
+            // It counts finished blocks in its low half, and those that failed in its high half.
             let tally = launch.workspace.add(1);
-            if !all_finite {
-                atomic::add(tally, 1 << 32);
+            let own = if all_finite { 1 } else { 1 << 32 | 1 };
+            let total = atomic::add(tally, own) + own;
+            if total as u32 as usize != thread.blocks() {
+                return;
             }
-            thread.block_barrier();
-            if writes {
-                let total = atomic::add(tally, 1) + 1;
-                (writes, all_finite) = (total as u32 as usize == thread.blocks(), total >> 32 == 0);
-            }
-            if writes {
-                atomic::store(tally, 0);
-            }
+            atomic::store(tally, 0);
+            all_finite = total >> 32 == 0;
         }
-        if writes {
-            report(
-                launch.output,
-                result_slot(launch, arrays).and_then(|slot| finite(all_finite).map(|()| slot)),
-            );
-        }
+        report(launch.output, result_slot(launch, arrays).and_then(|slot| finite(all_finite).map(|()| slot)));
     }
 }

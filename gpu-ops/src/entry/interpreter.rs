@@ -160,7 +160,10 @@ pub unsafe fn interpret(
                 );
                 first += blocks * TILE;
             }
-            chain::end(thread, launch, formula.arrays, finite);
+            let all_finite = chain::vote(thread, finite);
+            if thread.index() == 0 {
+                chain::end(thread, launch, formula.arrays, all_finite);
+            }
             next += thread.blocks();
         }
     }

@@ -99,7 +99,10 @@ unsafe fn run<O: Operation>(team: &impl Team, launch: Launch) -> Outcome<Slot> {
     // SAFETY: the launch's promises, and the checks of capacity and scratch below.
     unsafe {
         let inputs = core::slice::from_raw_parts(launch.inputs, O::OPERANDS.len());
-        check_operands(inputs)?;
+        match check_operands(inputs) {
+            Err(Stop::Invalid(_)) if O::HAS_OPTIONAL_OPERANDS => {}
+            outcome => outcome?,
+        }
         let mut sketches = [Sketch::UNKNOWN; MAX_OPERANDS];
         unroll::<MAX_OPERANDS>(
             #[inline(always)]

@@ -49,7 +49,7 @@ fn run<O: Reduction>(
 /// The kernel. The launch's word marks the chain's arrays, and `element` computes the chain.
 ///
 /// # Safety
-/// As for [`chain::end`].
+/// As for [`chain::begin`]. All threads of the block or grid call this.
 #[inline(always)]
 pub(crate) unsafe fn on_device<O: Reduction>(
     thread: Thread,
@@ -119,7 +119,7 @@ mod host {
     pub struct ChainEnd {
         /// The result's slot.
         pub cpu: fn(&CpuTeam, Tiles) -> Outcome<Slot>,
-        /// The kernel that every simulated thread calls, with the duties of `chain::end`.
+        /// The kernel that every simulated thread calls, with the duties of `chain::begin`.
         pub device: unsafe fn(Thread, LaunchWith, &(dyn Fn(usize) -> Pair + Sync)),
     }
 

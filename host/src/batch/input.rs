@@ -8,7 +8,7 @@ use super::{Feed, is_word, word_value};
 use crate::{DeviceColumn, Error, Kind, Reason, Result, Type, Value};
 
 /// What a batch gives one input of a program. Bare numbers are in the input's unit, and a sample
-/// that has one which is not finite gets an invalid value.
+/// that has one which is not finite gets an invalid value, unless the input is a series or a frame.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum BatchInput<'a> {

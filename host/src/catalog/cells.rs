@@ -1,5 +1,6 @@
 //! The type rule of `each-cell:`, which applies an operation on scalars to series or frames of one shape.
 
+use mathblocks_ops::runtime::{Form, InvalidOperand};
 use smallvec::SmallVec;
 
 use super::Argument;
@@ -38,6 +39,11 @@ pub fn cells_of(kind: Kind) -> Option<Kind> {
 }
 
 impl Operation {
+    /// Whether it may have a result although an operand is invalid.
+    pub(crate) fn sees_invalid(self) -> bool {
+        matches!(self.0.form, Form::Elementwise(function) if function.invalid_operand == InvalidOperand::Seen)
+    }
+
     /// Whether its operands and its result are all scalars or booleans.
     pub(crate) fn is_on_scalars(self) -> bool {
         self.0.operands.iter().chain([&self.0.result]).all(|parameter| parameter.kind.element_bytes() == 0)

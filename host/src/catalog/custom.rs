@@ -37,7 +37,7 @@ impl Custom {
     pub fn run(&self, ty: &Type, operands: &[Value]) -> Result<Value> {
         match (self.0.body)(operands) {
             None => Ok(Value::invalid_like(ty, Reason::Domain)),
-            Some(value) if ty.admits(&value.ty()) => Ok(value),
+            Some(value) if ty.admits(&value.ty()) => Ok(value.as_kind(ty.kind)),
             Some(value) => Err(Error::unfit_value("the result", *ty, value.ty())),
         }
     }

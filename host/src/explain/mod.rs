@@ -1,9 +1,12 @@
 //! How a program will run: its types, its fused steps and their memory.
 
 mod dot;
+mod look_back;
 mod text;
 
 use mathblocks_ops::runtime::{Size, Sketch};
+
+pub use look_back::LookBack;
 
 use crate::catalog::Callee;
 use crate::plan::{Schedule, Step, Work};
@@ -31,6 +34,8 @@ pub struct Explanation {
     types: Vec<Type>,
     passes: Vec<Pass>,
     peak: Size,
+    /// By output.
+    look_backs: Vec<Option<LookBack>>,
 }
 
 /// One step of the schedule.
@@ -105,7 +110,8 @@ impl Program {
             let nodes = nodes_between(&step.operands, step.node, &operands);
             passes.push(Pass { nodes, result_bytes, scratch_bytes });
         }
-        Ok(Explanation { program: self.clone(), types, passes, peak })
+        let look_backs = look_back::of_outputs(self, &types);
+        Ok(Explanation { program: self.clone(), types, passes, peak, look_backs })
     }
 }
 
@@ -133,6 +139,11 @@ impl Explanation {
     /// `None` while a size is open. A count that the data decides is taken at its planned bound.
     pub fn peak_memory(&self) -> Option<usize> {
         self.peak.get()
+    }
+
+    /// Which rows of the inputs an output's rows depend on, if it depends on a series or a frame.
+    pub fn look_back(&self, output: &str) -> Option<&LookBack> {
+        self.look_backs[self.program.find_output(output).ok()?.0].as_ref()
     }
 
     /// A node's name, or else its position.

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::choose::Choice;
 use super::compose::{Composer, Operand};
 use crate::catalog::signature::{Amount, Dimension, SizeRule};
-use crate::catalog::{Callee, Each};
+use crate::catalog::{Callee, Each, Prefix};
 use crate::{Kind, NodeId, Result, Unit};
 
 const ALIGN: &str = "sequence.align@1";
@@ -75,12 +75,12 @@ impl Composer {
 
     /// Cuts the operands that must share a length to the shortest of them.
     pub(super) fn align(&mut self, choice: Choice, nodes: &mut [NodeId]) -> Result<()> {
-        if self.lengths.is_none() {
+        if self.lengths.is_none() || choice.prefix.holes.is_some() {
             return Ok(());
         }
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for (k, (rule, &node)) in choice.operation.signature().operands.iter().zip(&*nodes).enumerate() {
-            if let Some(name) = shared_length(choice.each, &rule.sizes, self.kind(node)?) {
+            if let Some(name) = shared_length(choice.prefix.each, &rule.sizes, self.kind(node)?) {
                 groups.entry(name).or_default().push((k, self.length(node)?));
             }
         }
@@ -139,7 +139,7 @@ impl Composer {
 
     /// A result's length, where its signature gives it as `n`, `n - lag`, `n - w + 1` or the like.
     fn derive_length(&self, callee: Callee, operands: &[NodeId]) -> Option<Length> {
-        let Callee::BuiltIn { prefix: crate::catalog::Prefix { each, .. }, operation } = callee else {
+        let Callee::BuiltIn { prefix: Prefix { each, holes: None }, operation } = callee else {
             return None;
         };
         let signature = operation.signature();

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::TextOptions;
 use super::align::Lengths;
 use super::choose::{Choice, choose_or_explain, fixed_power};
+use super::holes;
 use super::names::Function;
 use crate::catalog::{Argument, Callee, Each, Prefix};
 use crate::program::is_draw;
@@ -113,24 +114,35 @@ impl Composer {
                 let nodes = operands.iter().map(|&operand| self.node(operand)).collect::<Result<Vec<_>>>()?;
                 self.push_call(Callee::Custom(custom), &nodes)
             }
-            Function::Exact(each, operation) => {
-                let choice = Choice { each, operation, swapped: false };
+            Function::Composite(composite) => return self.expand(composite, operands),
+            Function::Exact(prefix, operation) => {
+                let written = Choice { prefix, operation, swapped: false };
+                let kinds = operands
+                    .iter()
+                    .map(|&operand| Ok(self.argument(operand)?.ty.kind))
+                    .collect::<Result<Few<_>>>()?;
+                let needs_prefix = prefix.holes.is_none() && kinds.iter().any(|kind| kind.has_holes());
+                let inferred =
+                    needs_prefix.then(|| holes::choose([operation].into_iter(), prefix, &kinds)).flatten();
+                let choice = inferred.map_or(written, |inferred| Choice { operation, ..inferred });
                 let nodes = self.prepare(choice, operands)?;
                 self.push_call(choice.callee(), &nodes)
             }
-            Function::Short(each, family) => {
+            Function::Short(prefix, family) => {
                 let mut arguments = Few::new();
                 for &operand in operands {
                     arguments.push(self.argument(operand)?);
                 }
                 let (family, arity) =
                     fixed_power(family, &arguments).map_or((family, operands.len()), |of| (of, 1));
-                let choice = choose_or_explain(family, each, &arguments[..arity])?;
+                let choice = choose_or_explain(family, prefix, &arguments[..arity])?;
                 let mut nodes = match *operands {
                     [left, right] if choice.swapped => self.prepare(choice, &[right, left]),
                     _ => self.prepare(choice, &operands[..arity]),
                 }?;
-                self.widen(choice.operation, &mut nodes)?;
+                if choice.prefix.holes.is_none() {
+                    self.widen(choice.operation, &mut nodes)?;
+                }
                 self.push_call(choice.callee(), &nodes)
             }
         };

@@ -10,7 +10,7 @@ use super::names::Function;
 use super::operator::{INFIX, Level, NEGATE, NOT, Operator};
 use super::parser::Parser;
 use super::scanner::{is_word_part, leading_word};
-use crate::catalog::Each;
+use crate::catalog::Prefix;
 use crate::{Result, Value};
 
 /// The most characters in a function's name without quotes. It bounds the look ahead in `a-b-c-...`.
@@ -216,20 +216,24 @@ impl Parser<'_> {
             self.scanner = after;
             return Function::find(&name, catalog).map(Some).map_err(|error| after.locate(start, error));
         }
-        let (each, unprefixed) = Each::split(rest);
+        let (prefix, unprefixed) = Prefix::split(rest);
+        let is_bare = prefix == Prefix::NONE;
         let name = function_name(unprefixed.trim_start_matches([' ', '\t']));
         after.offset += rest.len() - unprefixed.trim_start_matches([' ', '\t']).len() + name.len();
         let first = leading_word(name);
         let is_call = !name.is_empty() && after.eat("(");
         let follows = &name[first.len()..];
         if !is_call {
-            let is_identifier = each.is_some() || follows.starts_with('.');
+            let is_identifier = !is_bare || follows.starts_with('.');
             return if is_identifier { Err(after.expected("a function's name and `(`")) } else { Ok(None) };
         }
-        let written = each.map_or(Cow::Borrowed(name), |each| [each.prefix(), name].concat().into());
-        let may_subtract = each.is_none() && follows.starts_with('-');
+        let written = if is_bare { Cow::Borrowed(name) } else { format!("{prefix}{name}").into() };
+        let may_subtract = is_bare && follows.starts_with('-');
         let found = match Function::lookup(&written, catalog) {
-            Some(_) if may_subtract && !name.contains('.') && self.reads_as_subtraction(name) => {
+            Some(function) if may_subtract && !name.contains('.') && self.reads_as_subtraction(name) => {
+                if !function.is_original() {
+                    return Ok(None);
+                }
                 let joined = name.replace('-', "_");
                 let spaced = name.replacen('-', " - ", 1);
                 let message = format!("`{name}` is ambiguous; write `{joined}` to call it, or `{spaced}`");
@@ -249,7 +253,7 @@ impl Parser<'_> {
     }
 
     fn is_function(&self, name: &str) -> bool {
-        Function::lookup(name, self.composer.builder.catalog()).is_some()
+        Function::lookup(name, self.composer.builder.catalog()).is_some_and(|function| function.is_original())
     }
 
     /// Whether `a-b-f` is known names, less a function.

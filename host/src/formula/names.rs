@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
-use crate::catalog::{Custom, Each, unversioned};
+use super::factors::{COMPOSITES, Composite};
+use crate::catalog::{Custom, Prefix, unversioned};
 use crate::error::{abridged, nearest};
 use crate::{Catalog, Error, ErrorKind, Operation, Result};
 
@@ -94,6 +95,14 @@ const SHORT_NAMES: &[(&str, &str)] = &[
     ("imag", "complex-vector.imaginary"),
     ("fft", "transform.discrete-fourier"),
     ("ifft", "transform.inverse-discrete-fourier"),
+    ("if", "scalar.if boolean.if"),
+    ("coalesce", "scalar.coalesce boolean.coalesce"),
+    ("is-missing", "scalar.is-missing boolean.is-missing"),
+    ("keep-if", "scalar.keep-if boolean.keep-if"),
+    ("series", "series.from-vector"),
+    ("frame", "frame.from-matrix"),
+    ("vector", "series.to-vector"),
+    ("matrix", "frame.to-matrix"),
 ];
 
 /// Every short name and last name, with its operations in all versions.
@@ -151,8 +160,9 @@ impl Family {
 
 #[derive(Clone, Debug)]
 pub enum Function {
-    Short(Option<Each>, Family),
-    Exact(Option<Each>, Operation),
+    Short(Prefix, Family),
+    Exact(Prefix, Operation),
+    Composite(&'static Composite),
     /// One of the user's operations.
     Custom(Custom),
 }
@@ -160,15 +170,15 @@ pub enum Function {
 impl Function {
     /// A short name that an operator or a method stands for.
     pub fn built_in(name: &str) -> Self {
-        Self::Short(None, Family::named(name).expect("a short name of the catalog"))
+        Self::Short(Prefix::NONE, Family::named(name).expect("a short name of the catalog"))
     }
 
-    /// What `[each-row:]name[@version]` stands for, if anything.
+    /// What `[prefix:]name[@version]` stands for, if anything.
     pub fn lookup(written: &str, catalog: &Catalog) -> Option<Self> {
         if let Some(custom) = custom(written, catalog) {
             return Some(Self::Custom(custom.clone()));
         }
-        let (each, unprefixed) = Each::split(written);
+        let (prefix, unprefixed) = Prefix::split(written);
         let name = unversioned(unprefixed);
         let name = if name.contains('_') { Cow::Owned(name.replace('_', "-")) } else { name.into() };
         let version = unprefixed.split_once('@').map(|(_, version)| version.parse()).transpose().ok()?;
@@ -179,16 +189,35 @@ impl Function {
                 }
                 None => Operation::newest_named(&name),
             };
-            return found.map(|operation| Self::Exact(each, operation));
+            return found.map(|operation| Self::Exact(prefix, operation));
         }
-        let family = Family { version, ..Family::named(&name)? };
-        family.members().next().map(|_| Self::Short(each, family))
+        let Some(family) = Family::named(&name) else {
+            let is_bare = prefix == Prefix::NONE && version.is_none();
+            return COMPOSITES
+                .iter()
+                .find(|composite| is_bare && composite.name == name)
+                .map(Self::Composite);
+        };
+        let family = Family { version, ..family };
+        family.members().next().map(|_| Self::Short(prefix, family))
+    }
+
+    /// Whether the first release knew it. The name of a later one must not change what an older text means.
+    pub fn is_original(&self) -> bool {
+        const FIRST_LATER_FAMILY: i32 = 18;
+        let is_original = |operation: &Operation| operation.family() < FIRST_LATER_FAMILY;
+        match self {
+            Self::Short(_, family) => family.all_versions.iter().any(is_original),
+            Self::Exact(_, operation) => is_original(operation),
+            Self::Composite(_) => false,
+            Self::Custom(_) => true,
+        }
     }
 
     /// As [`lookup`](Self::lookup), with an error that suggests the nearest name.
     pub fn find(written: &str, catalog: &Catalog) -> Result<Self> {
         Self::lookup(written, catalog).ok_or_else(|| {
-            let id = abridged(Each::split(written).1, 100);
+            let id = abridged(Prefix::split(written).1, 100);
             let name = unversioned(&id).replace('_', "-");
             let same_name = Operation::all().filter(|operation| operation.name() == name);
             let family = FAMILIES.get(&*name).into_iter().flatten().copied();
@@ -214,7 +243,10 @@ fn custom<'a>(written: &str, catalog: &'a Catalog) -> Option<&'a Custom> {
 fn suggest<'a>(name: &str, catalog: &'a Catalog) -> Option<&'a str> {
     let customs = catalog.customs().map(|custom| unversioned(custom.id()));
     if !name.contains('.') {
-        return nearest(name, FAMILIES.keys().copied().chain(customs));
+        return nearest(
+            name,
+            FAMILIES.keys().copied().chain(COMPOSITES.iter().map(|composite| composite.name)).chain(customs),
+        );
     }
     // `sequence.rolling-std` and `np.log` end in a short name.
     let last = name.rsplit('.').next()?;

@@ -9,7 +9,7 @@ use super::expression::function_name;
 use super::names::Family;
 use super::operator::{INFIX, Level, NEGATE, NOT, Operator};
 use super::scanner::{RESERVED, leading_word};
-use crate::catalog::{Callee, Each, unversioned};
+use crate::catalog::{Callee, Each, Prefix, unversioned};
 use crate::{Kind, Node, NodeId, Program, Type, Unit, Value};
 
 /// A longer expression gets a name, so lines stay short and nesting shallow.
@@ -120,8 +120,7 @@ impl<'a> Speller<'a> {
     fn unfilled(&self, operands: &[NodeId]) -> Vec<NodeId> {
         let as_fill = |id: &NodeId| {
             let node = self.program.node(id.index());
-            let Callee::BuiltIn { prefix: crate::catalog::Prefix { each, .. }, operation } = node.callee()?
-            else {
+            let Callee::BuiltIn { prefix: Prefix { each, holes: None }, operation } = node.callee()? else {
                 return None;
             };
             let is_fill = operation == *FILL && each != Some(Each::Column) && node.name().is_none();
@@ -142,7 +141,7 @@ impl<'a> Speller<'a> {
     fn form(&self, callee: Callee, operands: &[NodeId]) -> Form {
         let id = callee.id();
         let plain = |name| Form { spelling: Spelling::Call(name), operands: operands.into() };
-        let Callee::BuiltIn { prefix: crate::catalog::Prefix { each, .. }, operation } = callee else {
+        let Callee::BuiltIn { prefix, operation } = callee else {
             // A program does not know which other versions the user has, so theirs are always pinned.
             let is_plain = function_name(id) == id && id.contains('.') && !id.contains('-');
             return plain(if is_plain && !RESERVED.contains(&leading_word(id)) {
@@ -154,21 +153,22 @@ impl<'a> Speller<'a> {
         if operation.superseded_by().is_some() {
             return plain(id.into());
         }
-        let shown = self.unfilled(operands);
+        let shown = if prefix.holes.is_none() { self.unfilled(operands) } else { operands.into() };
         let facts = Vec::from_iter(shown.iter().map(|id| self.program.node(id.index()).as_argument()));
-        let reads_back = |family: Family, prefix| {
+        let reads_back = |family: Family, written| {
             family.members().any(|member| member == operation)
                 && fixed_power(family, &facts).is_none()
-                && choose_or_explain(family, prefix, &facts) == Ok(Choice { each, operation, swapped: false })
+                && choose_or_explain(family, written, &facts)
+                    == Ok(Choice { prefix, operation, swapped: false })
         };
         let spell = |&(family, operator): &(Family, Option<Operator>)| match operator {
-            Some(operator) => reads_back(family, None).then_some(Spelling::Operator(operator)),
-            None => [None, each]
+            Some(operator) => reads_back(family, Prefix::NONE).then_some(Spelling::Operator(operator)),
+            None => [Prefix::NONE, prefix.each.into(), prefix]
                 .into_iter()
-                .find(|&prefix| reads_back(family, prefix))
-                .map(|prefix| Spelling::Call([prefix.map_or("", Each::prefix), family.name].concat())),
+                .find(|&written| reads_back(family, written))
+                .map(|written| Spelling::Call(format!("{written}{}", family.name))),
         };
-        let square = Family::named("square").filter(|&family| reads_back(family, None));
+        let square = Family::named("square").filter(|&family| reads_back(family, Prefix::NONE));
         match square.map(|_| Spelling::Square).or_else(|| self.families.iter().find_map(spell)) {
             Some(spelling) => Form { spelling, operands: shown },
             None => plain(unversioned(id).into()),

@@ -10,8 +10,8 @@ use super::graph::Graph;
 use super::node::describe;
 use super::source::NameList;
 use super::{Node, NodeId, Program};
-use crate::catalog::Callee;
-use crate::{Catalog, Error, ErrorKind, Result, Type, Value};
+use crate::catalog::{Callee, Each, Holes, Prefix};
+use crate::{Catalog, Error, ErrorKind, Operation, Result, Type, Value};
 
 /// Takes each node after its operands, and checks it at once. A refused node leaves it as it was.
 #[derive(Debug)]
@@ -158,11 +158,43 @@ impl ProgramBuilder {
         for &operand in operands {
             arguments.push(self.node(operand)?.as_argument());
         }
+        if let Callee::BuiltIn {
+            prefix: Prefix { each: Some(each), holes: Some(Holes::EachCell) },
+            operation,
+        } = callee
+        {
+            return self.call_on_lines(name, each, operation, operands);
+        }
         let ty = callee.resolve(&arguments)?;
         self.admit(name, operands.len())?;
         let ty = self.graph.intern_type(ty);
         let node = self.graph.push_call(callee, operands.iter().map(|operand| operand.index), ty);
         Ok(self.graph.id(node))
+    }
+
+    /// `each-row:each-cell:` is `each-cell:`, once each series has been repeated for every row of the frames.
+    #[cold]
+    fn call_on_lines(
+        &mut self,
+        name: Option<&str>,
+        each: Each,
+        operation: Operation,
+        operands: &[NodeId],
+    ) -> Result<NodeId> {
+        let rank = |builder: &Self, operand: &NodeId| builder.graph.kind(operand.index()).rank();
+        let Some(&frame) = operands.iter().find(|operand| rank(self, operand) == 2) else {
+            let types = operands.iter().map(|operand| self.graph.ty(operand.index())).collect();
+            return Err(Error::unfit_operands("a frame in place of a series", types));
+        };
+        let repeat =
+            Operation::find(if each == Each::Row { "frame.repeat-row@1" } else { "frame.repeat-column@1" })?;
+        let mut frames = operands.to_vec();
+        for operand in &mut frames {
+            if rank(self, operand) == 1 {
+                *operand = self.call(None, repeat.into(), &[frame, *operand])?;
+            }
+        }
+        self.call(name, Callee::BuiltIn { prefix: Prefix::EACH_CELL, operation }, &frames)
     }
 
     /// Checks that the next node fits, and gives it its name. Nothing may fail between this and adding it.

@@ -128,6 +128,16 @@ impl Program {
         }
     }
 
+    /// Gives the values of the outputs their declared kinds. An input that is a series may have been given as a vector.
+    pub(crate) fn declare_outputs(&self, values: &mut [Value]) {
+        for ((_, node), value) in self.graph().outputs.iter().zip(values) {
+            let kind = self.kind(node as usize);
+            if value.kind() != kind {
+                *value = value.as_kind(kind);
+            }
+        }
+    }
+
     /// The position of an output among the outputs, and its node.
     pub(crate) fn find_output(&self, name: &str) -> Result<(usize, NodeId)> {
         let found = self.outputs().enumerate().find(|(_, (output, _))| *output == name);

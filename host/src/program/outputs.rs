@@ -13,7 +13,8 @@ pub struct Outputs {
 }
 
 impl Outputs {
-    pub(crate) fn new(program: &Program, values: Vec<Value>) -> Self {
+    pub(crate) fn new(program: &Program, mut values: Vec<Value>) -> Self {
+        program.declare_outputs(&mut values);
         Self { program: program.clone(), values }
     }
 

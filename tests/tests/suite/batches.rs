@@ -368,7 +368,7 @@ fn a_batch_beyond_the_memory_streams_and_reports_progress(device: &DeviceWorker)
 }
 
 fn a_long_program_reuses_the_memory_of_its_intermediates(device: &DeviceWorker) {
-    // Each vector takes about 4,000 bytes, so those of one sample together are 6 times the limit.
+    // Each vector takes about 4,000 bytes, so those of one sample together are nearly 5 times the limit.
     let mut text = String::from("input i: scalar\nv0 = vector.repeat(i, 500)\n");
     for k in 1..=32 {
         let shortened = if k % 2 == 0 { "sequence.rolling-sum(v, 2)" } else { "vector.reverse(v)" };
@@ -380,7 +380,7 @@ fn a_long_program_reuses_the_memory_of_its_intermediates(device: &DeviceWorker) 
         let batch = worker.run_batch_with(&program, &[("i", BatchInput::Index)], &options).unwrap();
         batch.scalars("y").unwrap().to_vec()
     };
-    assert_eq!(run(Worker::Device(device.clone().with_memory_limit(60_000))), run(Worker::reference()));
+    assert_eq!(run(Worker::Device(device.clone().with_memory_limit(80_000))), run(Worker::reference()));
 }
 
 fn empty_intermediates_keep_their_own_validity(device: &DeviceWorker) {

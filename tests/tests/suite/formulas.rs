@@ -272,8 +272,8 @@ fn handles_make_the_program_that_the_text_does() {
 fn handles_report_their_first_error_when_built() {
     let formula = FormulaBuilder::new();
     let flag = formula.input("flag", Type::new(Kind::Boolean));
+    let line = line!() + 1;
     let sum = 1.0 + flag;
-    let line = line!();
     let message = formula.output("y", sum.call("nonsense", &[])).build().unwrap_err().to_string();
     assert!(
         message.contains(&format!("formulas.rs:{line}:")) && message.contains("(scalar, boolean)"),

@@ -4,7 +4,8 @@ pub(super) mod arithmetic;
 mod complex;
 pub(super) mod logic;
 mod logistic;
+mod missing;
 mod protected;
 mod special;
 
-crate::declare::subjects!(arithmetic, complex, logic, logistic, protected, special);
+crate::declare::subjects!(missing, arithmetic, complex, logic, logistic, protected, special);

@@ -2,7 +2,8 @@
 
 mod quantile;
 mod random;
+mod stream;
 #[rustfmt::skip]
 mod tables;
 
-crate::declare::subjects!(quantile, random);
+crate::declare::subjects!(stream, quantile, random);

@@ -5,6 +5,7 @@ mod arithmetic;
 mod construction;
 mod elementwise;
 mod fourier;
+mod holes;
 mod masks;
 mod norms;
 mod order;
@@ -18,6 +19,7 @@ mod sums;
 mod wavelets;
 
 crate::declare::subjects!(
+    holes,
     alignment,
     arithmetic,
     construction,

@@ -1,5 +1,6 @@
 //! Replaying a program, one operation at a time, to find where a result became invalid.
 
+use foldhash::HashMap;
 use mathblocks_ops::runtime::{MAX_ELEMENT_OPERANDS, TOTAL_TOLERANCE};
 
 use super::{CpuWorker, Run};
@@ -12,7 +13,7 @@ impl CpuWorker {
     /// Says where an output becomes invalid for these inputs, or `None` if it is valid. Every worker
     /// gives the same bits, so this also explains a result from a GPU, a batch or a population.
     ///
-    /// It runs what the output needs, without fusion, up to the first invalid value.
+    /// It runs what the output needs, without fusion, and follows the invalid value back to where it arose.
     ///
     /// ```
     /// use mathblocks::{CpuWorker, Program, Value};
@@ -48,23 +49,36 @@ impl CpuWorker {
         let program = &program.with_outputs(&[node]);
         let schedule = Schedule::unfused(program);
         let mut run = Run::new(program, &schedule, inputs);
+        // For each invalid result, the position of its diagnosis. A select may yet pass it over.
+        let mut causes = HashMap::default();
+        let mut diagnoses = Vec::new();
         let given_invalid =
             |run: &Run, node: usize| Some(at_node(program, node, run.operand(node).invalid_reason()?));
         for step in &schedule.steps {
-            if let Some(found) = step.operands.iter().find_map(|&node| given_invalid(&run, node)) {
-                return Ok(Some(found));
-            }
             let budget = self.memory_limit.saturating_sub(run.bytes);
             let value = run.execute(self, step, budget)?;
             if let Some(reason) = value.invalid_reason() {
-                let mut found = at_node(program, step.node, reason);
-                let operands = step.operands.iter().map(|&node| run.operand(node).clone()).collect();
-                self.narrow(&mut found, step, operands, budget)?;
-                return Ok(Some(found));
+                let operands = Vec::from_iter(step.operands.iter().map(|&node| run.operand(node).clone()));
+                let culprit = invalid_operand(step, &operands).map(|position| step.operands[position]);
+                let inherited = culprit.and_then(|node| causes.get(&node).copied());
+                causes.insert(step.node, inherited.unwrap_or(diagnoses.len()));
+                match culprit {
+                    Some(_) if inherited.is_some() => {}
+                    Some(given) => diagnoses.extend(given_invalid(&run, given)),
+                    None => {
+                        let mut found = at_node(program, step.node, reason);
+                        self.narrow(&mut found, step, operands, budget)?;
+                        diagnoses.push(found);
+                    }
+                }
             }
             run.finish(step, value);
         }
-        Ok(given_invalid(&run, schedule.outputs[0]))
+        let output = schedule.outputs[0];
+        Ok(causes
+            .get(&output)
+            .map(|&cause| diagnoses.swap_remove(cause))
+            .or_else(|| given_invalid(&run, output)))
     }
 
     /// Adds the place within the operands at which `step` fails, their values there, and the rule.
@@ -77,6 +91,15 @@ impl CpuWorker {
                 Ok(())
             }
         }
+    }
+}
+
+/// The position of the invalid operand that has made a step's result invalid, if one has.
+fn invalid_operand(step: &Step, operands: &[Value]) -> Option<usize> {
+    let is_select = matches!(step.work, Work::Operation(operation) if operation.last_name() == "if");
+    match operands[0].as_boolean().filter(|_| is_select) {
+        Some(condition) => Some(if condition { 1 } else { 2 }),
+        None => operands.iter().position(|operand| !operand.is_valid()),
     }
 }
 

@@ -159,7 +159,9 @@ impl CpuWorker {
                 run.finish(step, value);
             }
         }
-        Ok(schedule.outputs.iter().map(|&node| run.output(node)).collect())
+        let mut outputs = Vec::from_iter(schedule.outputs.iter().map(|&node| run.output(node)));
+        program.declare_outputs(&mut outputs);
+        Ok(outputs)
     }
 }
 

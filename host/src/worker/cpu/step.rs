@@ -28,7 +28,8 @@ impl CpuWorker {
     ) -> Result<Value> {
         let ty = program.node(step.node).ty();
         let team = self.team();
-        if let Some(reason) = operands.clone().find_map(Value::invalid_reason) {
+        let sees_invalid = matches!(step.work, Work::Operation(operation) if operation.sees_invalid());
+        if let Some(reason) = operands.clone().find_map(Value::invalid_reason).filter(|_| !sees_invalid) {
             return Ok(Value::invalid_like(&ty, reason));
         }
         match &step.work {

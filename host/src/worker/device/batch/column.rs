@@ -72,7 +72,7 @@ pub fn upload(
             capacity: count,
             ..Slot::default()
         };
-        let is_valid = numbers.iter().all(|number| number.is_finite());
+        let is_valid = kind.has_holes() || numbers.iter().all(|number| number.is_finite());
         (
             if is_valid { slot } else { Value::invalid_like(&Type::new(kind), Reason::NotFinite).slot() },
             bytemuck::cast_slice(numbers),
@@ -92,7 +92,12 @@ pub fn upload(
         let shares = (0..).step_by(share).zip(image.chunks_mut(share * stride.max(1)));
         crate::threads::for_each(shares, |(start, places)| {
             for (k, place) in (start..).zip(places.chunks_mut(stride)) {
-                place.iter_mut().zip(sample(k).1).for_each(|(to, &byte)| *to = byte);
+                let payload = sample(k).1;
+                place[..payload.len()].copy_from_slice(payload);
+                if kind.has_holes() {
+                    let cells = bytemuck::cast_slice_mut::<u8, f64>(&mut place[..payload.len()]);
+                    cells.iter_mut().for_each(|cell| *cell = canonical(*cell));
+                }
             }
         });
     })

@@ -15,6 +15,8 @@ use crate::worker::device::thread_code::{
 
 /// The name of generated code that is a kernel of its own.
 pub const KERNEL: &str = "mathblocks_chain";
+/// The name of generated code that is repeated for each sample.
+pub const TASK: &str = "mathblocks_task_chain";
 /// Beyond this much text, compiling would take several seconds, so further functions are called.
 const MAX_INLINED_BYTES: usize = 200_000;
 
@@ -62,6 +64,8 @@ struct Printer<'a> {
     functions: &'a Module<'a>,
     /// The labels that a later branch goes back to.
     loops: HashSet<usize>,
+    /// The instruction that loads from a slot. Those of a repetition are written within the launch.
+    slot_load: &'static str,
 }
 
 macro_rules! line {
@@ -72,20 +76,22 @@ macro_rules! line {
 
 /// `functions` holds those that the code calls.
 pub fn print(code: &ThreadCode, functions: &Module) -> Printed {
-    let mut printer = Printer { printed: Printed::default(), functions, loops: loop_starts(code) };
-    if code.caller == Caller::Launch {
-        line!(
-            printer,
-            ".visible .entry {KERNEL}(.param .align 8 .b8 launch[{}])\n{{",
-            size_of::<LaunchWith>()
-        );
+    let slot_load = if code.caller == Caller::Repetition { "ld.global" } else { "ld.global.nc" };
+    let mut printer = Printer { printed: Printed::default(), functions, loops: loop_starts(code), slot_load };
+    let head = match code.caller {
+        Caller::Launch => Some(format!(".visible .entry {KERNEL}")),
+        Caller::Repetition => Some(format!(".func {TASK}")),
+        Caller::Reduction | Caller::Interpreter => None,
+    };
+    if let Some(head) = &head {
+        line!(printer, "{head}(.param .align 8 .b8 launch[{}])\n{{", size_of::<LaunchWith>());
     }
     printer.prologue(code);
     code.statements.iter().for_each(|statement| printer.statement(statement));
     for (k, result) in code.results.iter().enumerate() {
         line!(printer, "mov.b64 #{k}#, {result};");
     }
-    if code.caller == Caller::Launch {
+    if head.is_some() {
         line!(printer, "ret;\n}}");
     }
     printer.printed
@@ -120,7 +126,7 @@ impl Printer<'_> {
         // A hint lists its results first.
         let given = code.results.len();
         match code.caller {
-            Caller::Launch => {
+            Caller::Launch | Caller::Repetition => {
                 line!(self, "ld.param.u64 %word0, [launch+{}];", offset_of!(Launch, inputs));
                 line!(self, "ld.param.u64 %word1, [launch+{}];", offset_of!(Launch, output));
             }
@@ -166,10 +172,16 @@ impl Printer<'_> {
             Statement::Select { target, condition, if_true, if_false } => {
                 line!(self, "selp.f64 {target}, {if_true}, {if_false}, {condition};");
             }
-            Statement::LoadAddress { target, from } => line!(self, "ld.global.nc.u64 {target}, {from};"),
-            Statement::LoadCount { target, from } => line!(self, "ld.global.nc.u32 {target}, {from};"),
-            Statement::LoadShared { target, from, encoding } => self.load(&[*target], *from, *encoding),
-            Statement::Load { targets, from, encoding } => self.load(targets, *from, *encoding),
+            Statement::LoadAddress { target, from } => {
+                line!(self, "{}.u64 {target}, {from};", self.slot_load)
+            }
+            Statement::LoadCount { target, from } => line!(self, "{}.u32 {target}, {from};", self.slot_load),
+            Statement::LoadShared { target, from, encoding } => {
+                self.load(self.slot_load, &[*target], *from, *encoding)
+            }
+            Statement::Load { targets, from, encoding } => {
+                self.load("ld.global.nc", targets, *from, *encoding)
+            }
             Statement::Store { sources, to, encoding } => self.store(sources, *to, *encoding),
             Statement::Prefetch { condition, at } => line!(self, "@{condition} prefetch.global.L2 {at};"),
             Statement::Call { target, operation, entry, operands } => {
@@ -179,7 +191,7 @@ impl Printer<'_> {
                     Entry::Step => "step",
                 };
                 let operands = operands.map(|operand| operand.to_string());
-                self.element_call(
+                self.call_or_inline(
                     &target.to_string(),
                     symbol(name, *operation),
                     &operands,
@@ -188,7 +200,15 @@ impl Printer<'_> {
             }
             Statement::Begin { count } => {
                 let arguments = self.launch_arguments();
-                self.call(Some(&count.to_string()), "mathblocks_chain_begin".into(), &arguments[..4]);
+                self.call_or_inline(
+                    &count.to_string(),
+                    "mathblocks_chain_begin".into(),
+                    &arguments[..4],
+                    true,
+                );
+            }
+            Statement::Vote { target, operand } => {
+                line!(self, "barrier.red.and.pred {target}, 0, {operand};")
             }
             Statement::End { all_finite } => {
                 let arguments = self.launch_arguments();
@@ -206,13 +226,13 @@ impl Printer<'_> {
         }
     }
 
-    fn load(&mut self, targets: &[Real], from: Location, encoding: Encoding) {
+    fn load(&mut self, instruction: &str, targets: &[Real], from: Location, encoding: Encoding) {
         if encoding == Encoding::Double {
             let (registers, width) = vector(targets.iter());
-            return line!(self, "ld.global.nc{width}.f64 {registers}, {from};");
+            return line!(self, "{instruction}{width}.f64 {registers}, {from};");
         }
         let (registers, width) = flags(targets.len());
-        line!(self, "ld.global.nc{width}.s32 {registers}, {from};");
+        line!(self, "{instruction}{width}.s32 {registers}, {from};");
         for (k, target) in targets.iter().enumerate() {
             line!(self, "setp.ne.s32 %test, %flag{k}, 0; selp.f64 {target}, {ONE}, {ZERO}, %test;");
         }
@@ -246,7 +266,7 @@ impl Printer<'_> {
     }
 
     /// `ptxas` inlines no call, so a function that is to overlap its neighbours has its own text put in place.
-    fn element_call(&mut self, result: &str, callee: String, arguments: &[String], inlines: bool) {
+    fn call_or_inline(&mut self, result: &str, callee: String, arguments: &[String], inlines: bool) {
         let inlines = inlines && self.printed.ptx.len() < MAX_INLINED_BYTES;
         let Some(body) = inlines.then(|| self.functions.inlined(&callee, result, arguments)).flatten() else {
             return self.call(Some(result), callee, arguments);

@@ -64,6 +64,7 @@ fn bindings(code: &Code) -> Vec<Binding> {
                 task("line", panel.operation),
             ]
         }
+        Code::Repeat(Work::Chain(_)) => vec![Binding { link: "task", function: print::TASK.into() }],
         _ => Vec::new(),
     }
 }
@@ -92,10 +93,17 @@ fn linked(code: &Code, name: &str) -> Result<KernelPtx, mathblocks_builder::Erro
         generated.as_ref().map(|code| print::print(code, &OPERATIONS)).unwrap_or_default();
     let caller = generated.map(|code| code.caller);
     let bindings = bindings(code);
-    let private =
-        Vec::from_iter(bindings.iter().map(|binding| &binding.function).chain(&callees).map(String::as_str));
+    let private = Vec::from_iter(
+        bindings
+            .iter()
+            .map(|binding| &binding.function)
+            .filter(|name| *name != print::TASK)
+            .chain(&callees)
+            .map(String::as_str),
+    );
     let module = match caller {
         Some(Caller::Launch) => OPERATIONS.extract_with(&[], &private, &ptx),
+        Some(Caller::Repetition) => OPERATIONS.extract_with(&[name], &private, &ptx),
         _ => OPERATIONS.extract_with(&[name], &private, ""),
     };
     let mut kernel = KernelPtx::new(name, module?);
@@ -103,7 +111,7 @@ fn linked(code: &Code, name: &str) -> Result<KernelPtx, mathblocks_builder::Erro
     match caller {
         Some(Caller::Reduction) => kernel.expand("//link_terms", &ptx)?,
         Some(Caller::Interpreter) => kernel.expand("//link_elements", &ptx)?,
-        Some(Caller::Launch) | None => {}
+        Some(Caller::Launch | Caller::Repetition) | None => {}
     }
     Ok(kernel)
 }
@@ -150,7 +158,7 @@ mod tests {
             .apply("ratio", "scalar.divide@1", &["power", "c"]);
         let program = |output| builder.clone().output(output, output).build().unwrap();
         let last = |output| program(output).schedule().steps.last().unwrap().work.clone();
-        ["grew", "sine", "dot", "mean", "sums"]
+        ["grew", "sine", "dot", "mean", "sums", "tail"]
             .into_iter()
             .for_each(|name| assemble(name, Code::Step(last(name))));
 
@@ -163,6 +171,10 @@ mod tests {
         }
         let looping = crate::worker::device::kernel_tests::collatz_steps();
         assemble("loop", Code::Step(Work::Chain(looping.into())));
+        let cells = crate::Program::from_text("input x: series; output y = if(x > 0, log(x), x)").unwrap();
+        let cells = &cells.schedule().steps[0].work;
+        assemble("cells", Code::Step(cells.clone()));
+        assemble("repeated-cells", Code::Repeat(cells.clone()));
         assemble("panels", Code::Repeat(last("sums")));
         assemble("means", Code::Repeat(Work::Operation(Operation::find("vector.mean@1").unwrap())));
         let mut functions =

@@ -194,6 +194,9 @@ impl Machine<'_> {
                     let LaunchWith(launch, arrays) = launch.expect("the code is a kernel");
                     self.words[count.0] = chain::begin(launch, arrays) as u64;
                 }
+                Statement::Vote { target, operand } => {
+                    self.truths[target.0] = chain::vote(Thread::new(self.thread), self.truths[operand.0]);
+                }
                 Statement::End { all_finite } => {
                     let LaunchWith(launch, arrays) = launch.expect("the code is a kernel");
                     chain::end(Thread::new(self.thread), launch, arrays, self.truths[all_finite.0]);

@@ -114,6 +114,10 @@ impl Emitter {
         self.new_truth(|target| Statement::And { target, left, right: right.into() })
     }
 
+    pub fn vote(&mut self, operand: Truth) -> Truth {
+        self.new_truth(|target| Statement::Vote { target, operand })
+    }
+
     /// Makes `all` false unless the number is finite.
     pub fn require_finite(&mut self, all: Truth, number: Real) {
         let right = self.is_finite(number).into();

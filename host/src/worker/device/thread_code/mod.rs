@@ -155,7 +155,7 @@ pub enum Statement {
         from: Location,
         encoding: Encoding,
     },
-    /// Loads what earlier launches wrote, so it may use the read-only cache.
+    /// Loads elements that earlier launches wrote, so it may use the read-only cache.
     Load {
         targets: Elements,
         from: Location,
@@ -180,7 +180,12 @@ pub enum Statement {
     Begin {
         count: Word,
     },
-    /// Writes the launch's output slot. All threads reach it.
+    /// Waits for the block, and tells whether the operand is true in all its threads.
+    Vote {
+        target: Truth,
+        operand: Truth,
+    },
+    /// Says that the block is done. One of its threads reaches this, after a vote.
     End {
         all_finite: Truth,
     },
@@ -189,6 +194,7 @@ pub enum Statement {
     Branch {
         to: Label,
         condition: Option<Condition>,
+        #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
         is_uniform: bool,
     },
 }
@@ -198,6 +204,8 @@ pub enum Statement {
 pub enum Caller {
     /// They are a kernel of their own. Words 0 and 1 address its launch's table of inputs and its output slots.
     Launch,
+    /// One block calls them for each sample of a batch, with a launch as above that it has just written.
+    Repetition,
     /// A reduction asks for one element of each operand. Words 0 and 1 are the table of inputs and the index.
     Reduction,
     /// The interpreter asks for one function. Word 0 is its number, and the first reals are the operands' elements.
@@ -206,6 +214,7 @@ pub enum Caller {
 
 #[derive(Debug)]
 pub struct ThreadCode {
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     pub caller: Caller,
     pub statements: Vec<Statement>,
     pub counts: Counts,
@@ -228,8 +237,9 @@ impl ThreadCode {
         match code {
             Code::Step(Work::Chain(kernel)) => Some(match kernel.end {
                 End::Reduction(_) => terms::terms(kernel),
-                End::Array(_) | End::Samples => stream::stream(kernel),
+                End::Array(_) | End::Samples => stream::stream(kernel, Caller::Launch),
             }),
+            Code::Repeat(Work::Chain(kernel)) => Some(stream::stream(kernel, Caller::Repetition)),
             Code::Interpreter(functions) => Some(dispatch::dispatch(functions)),
             _ => None,
         }

@@ -12,7 +12,7 @@ use mathblocks_ops::runtime::BLOCK_THREADS;
 
 use super::elements::{CARRIED, Calls, Registers};
 use super::emitter::Emitter;
-use super::{Caller, IntegerOperator, Position, Statement, ThreadCode, Truth, Word};
+use super::{Caller, Integer, IntegerOperator, Position, Statement, ThreadCode, Truth, Word};
 use crate::plan::kernel::{End, Kernel, Validity};
 
 /// The elements from one of a thread's pairs to its next in a tile.
@@ -34,7 +34,7 @@ struct Stream<'a> {
     all_finite: Truth,
 }
 
-pub fn stream(kernel: &Kernel) -> ThreadCode {
+pub fn stream(kernel: &Kernel, caller: Caller) -> ThreadCode {
     let mut emitter = Emitter::default();
     let code = &mut emitter;
     let [inputs, output_slots] = [code.word(), code.word()];
@@ -49,15 +49,25 @@ pub fn stream(kernel: &Kernel) -> ThreadCode {
         count
     };
     let stream = Stream { registers, outputs, count, all_finite: code.truth() };
-    if kernel.has_blocks() {
-        stream.singly(code)
+    if caller == Caller::Repetition {
+        // A sample's payload need not be aligned for pairs.
+        let first = code.position(Position::ThreadInBlock);
+        stream.singly(code, first, BLOCK_THREADS.into())
+    } else if kernel.has_blocks() {
+        let [first, stride] = grid_stride(code, 1, BLOCK_THREADS);
+        stream.singly(code, first, stride.into())
     } else {
         stream.in_tiles(code)
     }
     if kernel.end != End::Samples {
-        code.emit(Statement::End { all_finite: stream.all_finite });
+        // The vote must come before the call. `ptxas` has let threads that left the loop early run on into a
+        // callee, which then overwrote the registers that a warp shares under those still in the loop.
+        let all_finite = code.vote(stream.all_finite);
+        let thread = code.position(Position::ThreadInBlock);
+        let follows = code.is_less(0, thread);
+        code.unless(follows, |code| code.emit(Statement::End { all_finite }));
     }
-    emitter.finish(Caller::Launch, Vec::new())
+    emitter.finish(caller, Vec::new())
 }
 
 /// A thread's first element and the step to its next, if a thread takes `width` and a block takes `tile` at a time.
@@ -83,9 +93,8 @@ impl Stream<'_> {
         }
     }
 
-    /// One element at a time, for a kernel whose elements take their own ways.
-    fn singly(&self, code: &mut Emitter) {
-        let [index, stride] = grid_stride(code, 1, BLOCK_THREADS);
+    /// One element at a time, from `index` on.
+    fn singly(&self, code: &mut Emitter, index: Word, stride: Integer) {
         code.repeat_while(
             |code| code.is_less(index, self.count),
             |code| {

@@ -46,6 +46,11 @@ impl Isa {
         Self::NAMES[self.0 as usize]
     }
 
+    #[cfg(target_arch = "x86_64")]
+    pub(super) fn has_avx512(self) -> bool {
+        self.0 == Level::Avx512
+    }
+
     /// Runs `work`, compiled for this instruction set as far as it is inlined: mark it and what it
     /// calls `#[inline(always)]`. Passing a `&mut` slice as `target` tells the compiler that nothing
     /// else overlaps it, which loops need in order to vectorise.

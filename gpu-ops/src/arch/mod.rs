@@ -3,6 +3,8 @@
 #![allow(unsafe_code)]
 
 #[cfg(not(target_arch = "nvptx64"))]
+mod compress;
+#[cfg(not(target_arch = "nvptx64"))]
 pub mod isa;
 #[cfg(mathblocks_entries)]
 pub mod linked;

@@ -5,6 +5,7 @@
 #![allow(clippy::undocumented_unsafe_blocks)]
 
 use super::interpreter::Formulas;
+use super::panel::holes;
 use super::reduction::Reduction;
 use super::repeat::Repetitions;
 use super::screening::{Choice, ColumnSummary, Descriptor, Gathering};
@@ -68,6 +69,28 @@ unsafe extern "C" fn mathblocks_task_panel(launch: LaunchWith) {
 #[unsafe(no_mangle)]
 unsafe extern "ptx-kernel" fn mathblocks_panel(launch: LaunchWith) {
     unsafe { mathblocks_task_panel(launch) }
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+unsafe extern "C" fn mathblocks_task_panel_holes(launch: LaunchWith) {
+    unsafe { holes::on_device::<false>(Thread, launch, |line| mathblocks_link_line(LaunchWith(line, 0))) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "ptx-kernel" fn mathblocks_panel_holes(launch: LaunchWith) {
+    unsafe { mathblocks_task_panel_holes(launch) }
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+unsafe extern "C" fn mathblocks_task_panel_groups(launch: LaunchWith) {
+    unsafe { holes::on_device::<true>(Thread, launch, |line| mathblocks_link_line(LaunchWith(line, 0))) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "ptx-kernel" fn mathblocks_panel_groups(launch: LaunchWith) {
+    unsafe { mathblocks_task_panel_groups(launch) }
 }
 
 #[unsafe(no_mangle)]

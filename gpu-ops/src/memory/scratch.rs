@@ -33,6 +33,12 @@ impl<'a> Scratch<'a> {
         }
     }
 
+    /// All that is left.
+    #[inline(always)]
+    pub fn rest(self) -> Out<'a, u64> {
+        self.0
+    }
+
     /// What is left, for a while: arrays carved from the loan are free again when it ends.
     #[inline(always)]
     pub fn lend(&mut self) -> Scratch<'_> {

@@ -20,6 +20,7 @@ mod lane;
 pub mod line_sums;
 pub mod lu;
 mod order;
+pub mod packing;
 mod scan;
 pub mod search;
 mod tally;

@@ -73,18 +73,18 @@ pub struct Panel {
 
 /// Neighbouring lines, which lie one after another in a buffer.
 #[derive(Clone, Copy)]
-struct LineGroup {
-    part: Part,
-    buffer: usize,
+pub struct LineGroup {
+    pub part: Part,
+    pub buffer: usize,
     /// The elements that each line has room for in the buffer.
-    room: usize,
-    matrix: usize,
-    length: usize,
+    pub room: usize,
+    pub matrix: usize,
+    pub length: usize,
 }
 
 impl LineGroup {
     #[inline(always)]
-    fn line(self, member: usize) -> usize {
+    pub fn line(self, member: usize) -> usize {
         self.buffer + 8 * member * (self.room * self.part.words() + LineBuffers::GAP_WORDS)
     }
 }
@@ -95,7 +95,7 @@ impl Panel {
     /// # Safety
     /// Both places hold them, and nobody else writes them or reads the copy.
     #[inline(never)]
-    unsafe fn copy(
+    pub unsafe fn copy(
         &self,
         team: &impl Team,
         neighbours: LineGroup,
@@ -157,7 +157,7 @@ impl Panel {
     /// # Safety
     /// There is such an operand.
     #[inline(always)]
-    unsafe fn operand(&self, k: usize, buffer: usize) -> (Slot, LineGroup) {
+    pub unsafe fn operand(&self, k: usize, buffer: usize) -> (Slot, LineGroup) {
         // SAFETY: the caller's duty.
         let slot = unsafe { **(self.inputs as *const *const Slot).add(k) };
         let part = self.pattern.operand(k);

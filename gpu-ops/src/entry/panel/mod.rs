@@ -4,9 +4,11 @@
 //! result out. So a line gets the bits that it would get alone.
 
 mod buffer;
+#[cfg(all(any(feature = "operations", mathblocks_entries), not(test)))]
+pub mod holes;
 mod pattern;
 
-pub use pattern::{LineBuffers, Part, Pattern};
+pub use pattern::{Direction, LineBuffers, Mode, Part, Pattern};
 
 use super::repeat::Call;
 use super::{Launch, LaunchWith, blank, check_operands, conclude};

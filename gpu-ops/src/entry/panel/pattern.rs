@@ -2,6 +2,7 @@
 
 use crate::entry::MAX_OPERANDS;
 use crate::entry::repeat::Call;
+use crate::outcome::Reason;
 use crate::team::tuning::MAX_BLOCKS;
 
 /// What the operation takes or gives for one line.
@@ -21,13 +22,43 @@ pub enum Part {
     Flags,
     /// A complex vector, from a complex matrix.
     Complexes,
+    /// A series that the operation declares as one, from a frame.
+    Cells,
+    /// The same series for all lines.
+    SharedCells,
+    /// The same, as a boolean vector.
+    SharedFlags,
 }
 
 impl Part {
     /// Whether it is a line of a matrix.
     #[inline(always)]
     pub fn is_line(self) -> bool {
-        matches!(self, Self::Vector | Self::Flags | Self::Complexes)
+        matches!(self, Self::Vector | Self::Flags | Self::Complexes | Self::Cells)
+    }
+
+    /// Whether each line has its own.
+    #[inline(always)]
+    pub fn varies(self) -> bool {
+        !matches!(self, Self::Shared | Self::SharedCells | Self::SharedFlags)
+    }
+
+    /// In a panel with holes, whether it has cells.
+    #[inline(always)]
+    pub fn is_series(self) -> bool {
+        self.is_line() || matches!(self, Self::SharedCells | Self::SharedFlags)
+    }
+
+    /// Whether the operation sees a boolean vector in place of cells.
+    #[inline(always)]
+    pub fn is_flags(self) -> bool {
+        matches!(self, Self::Flags | Self::SharedFlags)
+    }
+
+    /// For an operation on series, whether it is another kind of operand, of which each line has its own.
+    #[inline(always)]
+    fn is_parameter(self) -> bool {
+        self.varies() && self != Self::Cells
     }
 
     /// The words of one element in a buffer or a matrix.
@@ -37,21 +68,113 @@ impl Part {
     }
 }
 
-/// A panel's direction and parts, in one word: a byte for the direction, the result, and each operand.
+/// Which lines a panel has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// The rows of matrices or frames.
+    Rows,
+    /// Their columns.
+    Columns,
+    /// One, since the operands are series.
+    Single,
+}
+
+/// What a panel does about holes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// There are none.
+    Plain,
+    /// The operation takes or gives series itself.
+    Series,
+    /// It sees the places where all series are present.
+    Present,
+    /// It sees those of each group. The groups' numbers are one more operand.
+    Groups,
+}
+
+/// A panel in one word: a byte for the direction and the mode, one for the result, and one for each operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Pattern(pub u64);
 
 impl Pattern {
     /// For at most [`MAX_OPERANDS`] operands.
-    pub fn new(by_columns: bool, result: Part, operands: &[Part]) -> Self {
+    pub fn new(direction: Direction, mode: Mode, result: Part, operands: &[Part]) -> Self {
         let parts = operands.iter().rev().chain([&result]);
-        Self(parts.fold(0, |word, &part| word << 8 | part as u64) << 8 | u64::from(by_columns))
+        Self(
+            parts.fold(0, |word, &part| word << 8 | part as u64) << 8 | (mode as u64) << 2 | direction as u64,
+        )
     }
 
     /// Whether the lines are columns.
     #[inline(always)]
     pub fn by_columns(self) -> bool {
-        self.0 & 1 == 1
+        self.0 & 3 == Direction::Columns as u64
+    }
+
+    /// Whether the operands are series, and not frames.
+    #[inline(always)]
+    pub fn is_single(self) -> bool {
+        self.0 & 3 == Direction::Single as u64
+    }
+
+    /// What it does about holes.
+    #[inline(always)]
+    pub fn mode(self) -> Mode {
+        match self.0 >> 2 & 3 {
+            0 => Mode::Plain,
+            1 => Mode::Series,
+            2 => Mode::Present,
+            _ => Mode::Groups,
+        }
+    }
+
+    /// Whether the operation sees only present cells.
+    #[inline(always)]
+    pub fn packs(self) -> bool {
+        matches!(self.mode(), Mode::Present | Mode::Groups)
+    }
+
+    /// Whether the last operand holds the numbers of groups.
+    #[inline(always)]
+    pub fn has_groups(self) -> bool {
+        self.mode() == Mode::Groups
+    }
+
+    /// Whether each line gives a line, and not a single value.
+    #[inline(always)]
+    pub fn gives_lines(self) -> bool {
+        self.result().is_line() || self.has_groups()
+    }
+
+    /// The sizes of a result with holes, for so many lines of this length. `none` stands for a size that it lacks.
+    #[inline(always)]
+    pub fn result_sizes<T: Copy>(self, lines: T, length: T, none: T) -> [T; 2] {
+        match (self.is_single(), self.gives_lines()) {
+            (true, false) => [none, none],
+            (true, true) => [length, none],
+            (false, false) => [lines, none],
+            (false, true) => self.turned([lines, length]),
+        }
+    }
+
+    /// Whether a line of a frame that is invalid for this reason is only missing. No cell makes an operation
+    /// from series to series invalid, so there the cause is a width or the like, and spoils all lines that share it.
+    #[inline(always)]
+    pub fn spares_other_lines(self, reason: Reason) -> bool {
+        let has_own_parameter = (0..self.arity()).any(|k| self.operand(k).is_parameter());
+        self.packs() || reason != Reason::SizeMismatch && (has_own_parameter || self.result() != Part::Cells)
+    }
+
+    /// The positions of the operands that are series for each line.
+    #[inline(always)]
+    pub fn series(self) -> impl Iterator<Item = usize> {
+        (0..self.arity()).filter(move |&k| self.operand(k).is_series())
+    }
+
+    /// How many of those stand before position `k`.
+    #[inline(always)]
+    pub(super) fn series_before(self, k: usize) -> usize {
+        (0..k).filter(|&earlier| self.operand(earlier).is_series()).count()
     }
 
     /// The result's part.
@@ -80,6 +203,9 @@ impl Pattern {
             5 => Part::Vector,
             6 => Part::Flags,
             7 => Part::Complexes,
+            8 => Part::Cells,
+            9 => Part::SharedCells,
+            10 => Part::SharedFlags,
             _ => Part::Shared,
         }
     }

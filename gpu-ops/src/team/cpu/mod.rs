@@ -1,5 +1,6 @@
 //! The CPU's team: serial below a grain of work, forked above, with vectorised inner loops.
 
+mod packing;
 mod product;
 mod sort;
 

@@ -11,6 +11,7 @@ mod groups;
 mod line_sums;
 mod loops;
 mod lu;
+mod packing;
 mod pivoting;
 mod product;
 mod scan;

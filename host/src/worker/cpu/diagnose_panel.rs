@@ -1,11 +1,11 @@
 //! Finding the line at which a panel became invalid.
 
-use mathblocks_ops::runtime::panel::{LineBuffers, Part};
+use mathblocks_ops::runtime::panel::{LineBuffers, Mode, Part};
 
 use super::CpuWorker;
 use super::diagnose::{element_of, named, narrow_operation, word_at};
 use crate::plan::Panel;
-use crate::{Diagnosis, Result, Type, Value};
+use crate::{Diagnosis, Reason, Result, Type, Value};
 
 impl CpuWorker {
     pub(super) fn narrow_panel(
@@ -18,6 +18,9 @@ impl CpuWorker {
         let Panel { operation, pattern, .. } = *panel;
         let sketches: Vec<_> = operands.iter().map(Value::sketch).collect();
         found.operands = named(operation, operands.clone());
+        if pattern.mode() != Mode::Plain {
+            return narrow_with_holes(found, panel, operands);
+        }
         let Ok(plan) = panel.plan(&sketches, LineBuffers::DEVICE) else {
             found.rule = Some("the operands differ in their number of lines".into());
             return Ok(());
@@ -39,6 +42,29 @@ impl CpuWorker {
         found.rule = Some("the lines' results are empty or differ in length".into());
         Ok(())
     }
+}
+
+/// Such a panel is invalid only for its sizes, for an operand that all lines share, or as a single value.
+fn narrow_with_holes(found: &mut Diagnosis, panel: &Panel, mut operands: Vec<Value>) -> Result<()> {
+    let Panel { operation, pattern } = *panel;
+    if found.reason == Reason::SizeMismatch {
+        found.rule = Some("the operands differ in their number of lines or of cells".into());
+        return Ok(());
+    }
+    if pattern.packs() {
+        let series = Vec::from_iter(pattern.series().map(|k| operands[k].clone()));
+        let is_present = |&place: &usize| series.iter().all(|cells| !word_at(cells, place).is_nan());
+        let places = Vec::from_iter((0..series[0].count()).filter(is_present));
+        if places.is_empty() {
+            found.rule = Some("there is no place where every series is present".into());
+            return Ok(());
+        }
+        for (k, cells) in pattern.series().zip(&series) {
+            let present = places.iter().map(|&place| word_at(cells, place));
+            operands[k] = Value::vector(present.collect())?.with_unit(cells.unit())?;
+        }
+    }
+    narrow_operation(found, operation, operands)
 }
 
 /// What a panel's operation sees of an operand for one line.

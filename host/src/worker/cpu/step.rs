@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use mathblocks_ops::Slot;
-use mathblocks_ops::runtime::panel::{self, LineBuffers};
+use mathblocks_ops::runtime::panel::{self, LineBuffers, Mode, holes};
 use mathblocks_ops::runtime::{Launch, LaunchWith, MAX_OPERANDS, Plan, Sketch, Stop};
 
 use super::CpuWorker;
@@ -36,14 +36,10 @@ impl CpuWorker {
             &Work::Operation(operation) => self.apply(operation, &ty, operands, budget),
             Work::Panel(lines) => {
                 let line_buffers = LineBuffers { count: 4 * self.threads() - 3, group: PANEL_GROUP };
+                let on_cpu = if lines.pattern.mode() == Mode::Plain { panel::on_cpu } else { holes::on_cpu };
                 // SAFETY: `call` keeps the launch's promises, and the pattern was made from the operands' types.
                 let body = |launch| unsafe {
-                    panel::on_cpu(
-                        &team,
-                        LaunchWith(launch, lines.pattern.0),
-                        line_buffers,
-                        lines.operation.0.cpu,
-                    );
+                    on_cpu(&team, LaunchWith(launch, lines.pattern.0), line_buffers, lines.operation.0.cpu);
                 };
                 self.call(|sketches| lines.plan(sketches, line_buffers), body, &ty, operands, budget)
             }

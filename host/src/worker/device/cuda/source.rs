@@ -3,10 +3,11 @@
 use std::sync::LazyLock;
 
 use mathblocks_builder::{KernelPtx, Module};
+use mathblocks_ops::runtime::panel::Mode;
 
 use super::print::{self, Printed};
-use crate::plan::Work;
 use crate::plan::kernel::End;
+use crate::plan::{Panel, Work};
 use crate::worker::device::launch::Code;
 use crate::worker::device::thread_code::{Caller, ThreadCode, reads_ahead};
 use crate::{ErrorKind, Operation, Result};
@@ -36,10 +37,19 @@ struct Binding {
     function: String,
 }
 
+/// The end of the names of a panel's kernel and of its task.
+fn panel_entry(panel: &Panel) -> &'static str {
+    match panel.pattern.mode() {
+        Mode::Plain => "panel",
+        Mode::Series | Mode::Present => "panel_holes",
+        Mode::Groups => "panel_groups",
+    }
+}
+
 fn kernel_name(code: &Code) -> String {
     match code {
         Code::Step(Work::Operation(operation)) => symbol("kernel", *operation),
-        Code::Step(Work::Panel(_)) => "mathblocks_panel".into(),
+        Code::Step(Work::Panel(panel)) => format!("mathblocks_{}", panel_entry(panel)),
         Code::Step(Work::Chain(kernel)) => match kernel.end {
             End::Reduction(operation) => symbol("reduce", operation),
             End::Array(_) | End::Samples => print::KERNEL.into(),
@@ -60,7 +70,7 @@ fn bindings(code: &Code) -> Vec<Binding> {
         Code::Repeat(Work::Operation(operation)) => vec![task("task", *operation)],
         Code::Repeat(Work::Panel(panel)) => {
             vec![
-                Binding { link: "task", function: "mathblocks_task_panel".into() },
+                Binding { link: "task", function: format!("mathblocks_task_{}", panel_entry(panel)) },
                 task("line", panel.operation),
             ]
         }

@@ -1,5 +1,6 @@
 //! The kernels of the simulated device: the real ones' own code, linked by closures.
 
+use mathblocks_ops::runtime::panel::{Mode, holes};
 use mathblocks_ops::runtime::screening::{Choice, ColumnSummary, Descriptor, Gathering};
 use mathblocks_ops::runtime::{LaunchWith, Thread, interpreter, panel, repeat};
 
@@ -82,9 +83,14 @@ impl Loaded {
         unsafe {
             match work {
                 Work::Operation(operation) => (operation.0.device)(own.thread(), launch.0),
-                Work::Panel(lines) => panel::on_device(own.thread(), launch, move |line| {
-                    (lines.operation.0.device)(own.thread(), line)
-                }),
+                Work::Panel(lines) => {
+                    let task = move |line| (lines.operation.0.device)(own.thread(), line);
+                    match lines.pattern.mode() {
+                        Mode::Plain => panel::on_device(own.thread(), launch, task),
+                        Mode::Series | Mode::Present => holes::on_device::<false>(own.thread(), launch, task),
+                        Mode::Groups => holes::on_device::<true>(own.thread(), launch, task),
+                    }
+                }
                 Work::Chain(kernel) => match (kernel.end, self.generated()) {
                     (End::Reduction(operation), code) => {
                         let terms =

@@ -1,10 +1,13 @@
-//! Panels and their type rule. A panel is one operation on each row or each column of matrices.
+//! Panels and their type rule. A panel is one operation on each row or each column of matrices,
+//! or on the present cells of series and frames.
 
-use mathblocks_ops::runtime::panel::{Part, Pattern};
+mod holes;
+
+use mathblocks_ops::runtime::panel::{Direction, Mode, Part, Pattern};
 use mathblocks_ops::runtime::{MAX_OPERANDS, Parameter};
 use smallvec::SmallVec;
 
-use super::{Argument, Each, Prefix};
+use super::{Argument, Each, Holes, Prefix};
 use crate::{Error, Kind, Operation, Result, Type};
 
 /// A kind that an operation takes or gives, and the kind that holds one of those for each line.
@@ -33,6 +36,24 @@ fn part_of(parameter: &Parameter, kind: Kind) -> Part {
     found.map_or(Part::Shared, |stacking| stacking.part)
 }
 
+fn direction(prefix: Prefix) -> Direction {
+    match prefix.each {
+        Some(Each::Row) => Direction::Rows,
+        Some(Each::Column) => Direction::Columns,
+        None => Direction::Single,
+    }
+}
+
+fn mode(prefix: Prefix, operation: Operation) -> Mode {
+    let mut parameters = operation.0.operands.iter().chain([&operation.0.result]);
+    match prefix.holes {
+        Some(Holes::Present) => Mode::Present,
+        Some(Holes::ByGroup) => Mode::Groups,
+        _ if parameters.any(|parameter| parameter.kind.has_holes()) => Mode::Series,
+        _ => Mode::Plain,
+    }
+}
+
 /// An operation, and how each operand and the result are split into lines.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Panel {
@@ -43,22 +64,34 @@ pub struct Panel {
 impl Panel {
     /// The panel on operands of these kinds, which [`resolve`](Self::resolve) has accepted.
     pub fn new(prefix: Prefix, operation: Operation, kinds: impl Iterator<Item = Kind>) -> Self {
+        if mode(prefix, operation) != Mode::Plain {
+            let pattern = holes::pattern(prefix, operation, kinds).expect("the type rule checked the result");
+            return Self { operation, pattern };
+        }
         let parts = operation.0.operands.iter().zip(kinds).map(|(parameter, kind)| part_of(parameter, kind));
         let parts: SmallVec<[_; MAX_OPERANDS]> = parts.collect();
         let result = stacking(operation.0.result.kind).expect("the type rule checked the result");
-        Self { operation, pattern: Pattern::new(prefix.each == Some(Each::Column), result.part, &parts) }
+        Self { operation, pattern: Pattern::new(direction(prefix), Mode::Plain, result.part, &parts) }
     }
 
     /// How messages and stored programs name it.
     pub fn id(&self) -> &'static str {
-        let each = Some(if self.pattern.by_columns() { Each::Column } else { Each::Row });
-        Prefix { each, holes: None }.id_of(self.operation)
+        let each = if self.pattern.by_columns() { Each::Column } else { Each::Row };
+        let holes = match self.pattern.mode() {
+            Mode::Plain | Mode::Series => None,
+            Mode::Present => Some(Holes::Present),
+            Mode::Groups => Some(Holes::ByGroup),
+        };
+        Prefix { each: (!self.pattern.is_single()).then_some(each), holes }.id_of(self.operation)
     }
 
     /// The type of the result, or why the arguments are unfit.
     pub(super) fn resolve(prefix: Prefix, operation: Operation, arguments: &[Argument]) -> Result<Type> {
-        let Prefix { each: Some(each), holes: None } = prefix else {
-            return Err(crate::ErrorKind::Unsupported(format!("`{prefix}` is not built yet")).into());
+        if prefix.holes == Some(Holes::EachCell) {
+            return Err(Error::malformed(format!("`{prefix}` does not make a panel")));
+        }
+        let (Some(each), Mode::Plain) = (prefix.each, mode(prefix, operation)) else {
+            return holes::resolve(prefix, operation, arguments);
         };
         let axis = each.axis();
         let mut of_one_line = SmallVec::<[_; MAX_OPERANDS]>::from_slice(arguments);

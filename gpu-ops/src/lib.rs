@@ -72,6 +72,7 @@ pub mod runtime {
     pub use crate::ops::declarations;
     pub use crate::outcome::Stop;
     pub use crate::team::cpu::{CpuTeam, Pool};
+    pub use crate::team::sample_place;
     pub use crate::team::tuning::*;
 
     /// What a body is written with, for the tests of misuse that must not compile.

@@ -106,16 +106,16 @@ impl Thread {
         });
     }
 
-    /// Adds one to the tile's 4-byte element `index`, and returns its old value.
+    /// Adds `amount` to the tile's 4-byte element `index`, and returns its old value.
     ///
     /// # Safety
     /// The element lies within the tile, and only such calls touch it between the barriers around this.
     #[inline(always)]
-    pub unsafe fn tile_increment(self, index: u32) -> u32 {
+    pub unsafe fn tile_add(self, index: u32, amount: u32) -> u32 {
         let mut old = 0;
         // SAFETY: the caller's duty.
         tile_words::<u32>(index, |address, _, _| unsafe {
-            asm!("atom.shared.add.u32 {}, [{}], 1;", out(reg32) old, in(reg32) address, options(nostack));
+            asm!("atom.shared.add.u32 {}, [{}], {};", out(reg32) old, in(reg32) address, in(reg32) amount, options(nostack));
         });
         old
     }

@@ -85,9 +85,9 @@ impl Thread {
 
     /// # Safety
     /// None here; the real one has duties.
-    pub(crate) unsafe fn tile_increment(self, index: u32) -> u32 {
+    pub(crate) unsafe fn tile_add(self, index: u32, amount: u32) -> u32 {
         // SAFETY: within the simulator's memory, and its threads take turns.
-        unsafe { self.tile_address::<u32>(index).replace(self.tile_read::<u32>(index).wrapping_add(1)) }
+        unsafe { self.tile_address::<u32>(index).replace(self.tile_read::<u32>(index).wrapping_add(amount)) }
     }
 
     pub(crate) fn block_barrier(self) {

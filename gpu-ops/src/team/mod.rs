@@ -231,6 +231,14 @@ pub unsafe trait Team: Sized {
         self.sort(keys, |_, a, b| a < b, scratch)
     }
 
+    /// Writes the rank of each finite number, counted from 1, where equal ones share the mean of their ranks.
+    /// It says false and writes nothing unless the team has a faster way than a sort, as it may for numbers
+    /// that fit its nearest memory. Takes two words of scratch for each.
+    #[inline(always)]
+    fn rank_in_cache(&self, _out: &mut Out, _x: In, _scratch: Scratch) -> Outcome<bool> {
+        Ok(false)
+    }
+
     /// Applies an element function to arrays of numbers, with the answer of [`store`](Self::store).
     #[inline(always)]
     fn map_elements<E: Elementwise, const N: usize>(&self, out: &mut Out, operands: [In; N]) -> bool {

@@ -74,7 +74,9 @@ impl fmt::Display for Explanation {
             peak => writeln!(f, "memory       {} at the peak, beside inputs and constants", amount(peak))?,
         }
         for ((name, _), look_back) in self.program.outputs().zip(&self.look_backs) {
-            look_back.iter().try_for_each(|found| writeln!(f, "rows         {} has {found}", name.escape_debug()))?;
+            look_back
+                .iter()
+                .try_for_each(|found| writeln!(f, "rows         {} has {found}", name.escape_debug()))?;
         }
         write!(f, "fingerprint  {}", self.program.fingerprint())
     }

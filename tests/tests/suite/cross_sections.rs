@@ -1,6 +1,7 @@
 //! `present:` and `by-group:` give the bits of the plain operation on the cells that they choose.
 
 mod oracle;
+mod ranks;
 
 use fastrand::Rng;
 use mathblocks::{DeviceWorker, Kind, Population, Program, Reason, Type, Unit, Value};

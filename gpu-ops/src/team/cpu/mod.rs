@@ -2,6 +2,7 @@
 
 mod packing;
 mod product;
+mod rank;
 mod sort;
 
 use core::cell::Cell;
@@ -475,6 +476,27 @@ unsafe impl Team for CpuTeam<'_> {
             }
         }
         Ok(())
+    }
+
+    fn rank_in_cache(&self, out: &mut Out, x: In, mut scratch: Scratch) -> Outcome<bool> {
+        if x.len() > rank::LONGEST {
+            return Ok(false);
+        }
+        let memory = scratch.take::<u32>(rank::memory_len(x.len()) / 2)?;
+        // SAFETY: on the CPU only one copy of each view exists, and nobody writes an `In` while it lives.
+        let (ranks, memory, x) = unsafe {
+            (
+                slice::from_raw_parts_mut(out.address(), out.len()),
+                slice::from_raw_parts_mut(memory.address().cast(), 2 * memory.len()),
+                slice::from_raw_parts(x.address(), x.len()),
+            )
+        };
+        self.isa.run(
+            (ranks, memory),
+            #[inline(always)]
+            move |(ranks, memory)| rank::rank(ranks, x, memory),
+        );
+        Ok(true)
     }
 
     fn product(&self, out: &mut MatOut, a: Mat, b: Mat, mode: Product) {

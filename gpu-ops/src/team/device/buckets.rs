@@ -287,7 +287,7 @@ impl<T: Element> Round<'_, T> {
             // in a place that is not yet in use, which spares a branch.
             unroll_on_device::<ITEMS>(|k| {
                 let counter = if place(k) < count { COUNTERS + marks[k] } else { OFFSETS };
-                marks[k] |= thread.tile_increment(counter) << WAYS.ilog2();
+                marks[k] |= thread.tile_add(counter, 1) << WAYS.ilog2();
             });
             thread.block_barrier();
             let counts: [u32; 2] = thread.tile_read(COUNTERS / 2 + me);

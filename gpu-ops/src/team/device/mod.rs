@@ -14,6 +14,7 @@ mod lu;
 mod packing;
 mod pivoting;
 mod product;
+mod rank;
 mod scan;
 mod search;
 mod shallow;
@@ -261,6 +262,12 @@ unsafe impl Team for DeviceTeam {
         scratch: Scratch,
     ) -> Outcome<()> {
         compiled::sort_long(self, data, less, scratch)
+    }
+
+    #[inline(always)]
+    fn rank_in_cache(&self, out: &mut Out, x: In, _: Scratch) -> Outcome<bool> {
+        let fits = (1..=rank::LONGEST).contains(&x.len());
+        Ok(fits && self.narrowed(|block| rank::rank(block, out.reborrow(), x)))
     }
 
     fn product(&self, out: &mut MatOut, a: Mat, b: Mat, mode: Product) {

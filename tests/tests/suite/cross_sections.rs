@@ -217,7 +217,7 @@ fn other_operations_and_operands_are_refused() {
         ("present:vector.mean@1", vec![f()], "a series"),
         ("present:vector.dot@1", vec![s(), series([1.0])], "3 cells"),
         ("present:vector.product@1", vec![lengths()], "a known size"),
-        ("by-group:vector.mean@1", vec![s()], "2 operands"),
+        ("by-group:vector.mean@1", vec![s()], "2 operand(s)"),
         ("by-group:vector.mean@1", vec![s(), lengths()], "no unit"),
         ("each-row:vector.mean@1", vec![f()], "a vector"),
         ("each-row:present:vector.mean@1", vec![s()], "a frame"),

@@ -119,7 +119,8 @@ impl Lines {
             let large = compact(team, large, is_large, |_, group| group as u32, scratch.lend())?;
             let mut memory = scratch.rest();
             on_buffers(team, memory.reborrow(), teams, 32 * SMALL_GROUP, move |team, number, mut memory| {
-                (count * number / teams..count * (number + 1) / teams).try_for_each(|group| {
+                let first = |number: usize| count * number / teams.max(1);
+                (first(number)..first(number + 1)).try_for_each(|group| {
                     all.run_group(team, groups, group, SMALL_GROUP, memory.reborrow(), task)
                 })
             })?;

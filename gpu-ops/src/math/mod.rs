@@ -46,8 +46,8 @@ pub(crate) mod pow;
 mod single;
 #[cfg(not(target_arch = "nvptx64"))]
 pub mod slice;
-mod table;
-mod tables;
+pub(crate) mod table;
+pub(crate) mod tables;
 #[cfg(test)]
 mod tests;
 mod wide;

@@ -1,8 +1,8 @@
 //! Philox4x32-10, the counter-based generator of Salmon, Moraes, Dror and Shaw (2011).
 
-use crate::arch::unroll;
+use crate::arch::{multiply_words, unroll};
 
-const MULTIPLIERS: [u64; 2] = [0xd251_1f53, 0xcd9e_8d57];
+const MULTIPLIERS: [u32; 2] = [0xd251_1f53, 0xcd9e_8d57];
 const KEY_STEPS: [u64; 2] = [0x9e37_79b9, 0xbb67_ae85];
 const WORD: u64 = 0xffff_ffff;
 
@@ -16,8 +16,9 @@ pub fn philox(mut counter: [u64; 4], mut key: [u64; 2]) -> [u64; 4] {
         #[inline(always)]
         |_| {
             let [a, b, c, d] = counter;
-            let (first, second) = ((a & WORD) * MULTIPLIERS[0], (c & WORD) * MULTIPLIERS[1]);
-            counter = [second >> 32 ^ b ^ key[0], second, first >> 32 ^ d ^ key[1], first];
+            let [first_high, first_low] = multiply_words(a, MULTIPLIERS[0]);
+            let [second_high, second_low] = multiply_words(c, MULTIPLIERS[1]);
+            counter = [second_high ^ b ^ key[0], second_low, first_high ^ d ^ key[1], first_low];
             key = [key[0].wrapping_add(KEY_STEPS[0]), key[1].wrapping_add(KEY_STEPS[1])];
         },
     );

@@ -4,6 +4,7 @@
 //! but one p in 8,000, with no branch and no table: Giles's choice of variable for the inverse error
 //! function. In the tails, each binade of w has a polynomial for the quantile over sqrt(w).
 
+use super::logarithm::ln_scaled;
 use super::tables::{CENTRAL, CENTRAL_PIVOT, TAILS};
 use crate::arch::{fma, sqrt, unroll};
 use crate::declare::prelude::*;
@@ -48,7 +49,8 @@ fn parabola(p: f64) -> f64 {
 /// The central polynomial, and whether p lies within its reach.
 #[inline(always)]
 pub fn fast(p: f64) -> (f64, bool) {
-    let u = -f64::from_bits(CENTRAL_PIVOT) - ln(parabola(p));
+    let variance = fma(-p, p, p);
+    let u = -f64::from_bits(CENTRAL_PIVOT) - ln_scaled(variance, 2);
     let coefficient = |power: usize| f64::from_bits(CENTRAL[power]);
     // The even and the odd powers make two chains that run side by side.
     const DEGREE: usize = CENTRAL.len() - 1;
@@ -62,7 +64,7 @@ pub fn fast(p: f64) -> (f64, bool) {
             odd = fma(odd, square, coefficient(DEGREE - 3 - 2 * k));
         },
     );
-    ((p - 0.5) * fma(fma(even, u, odd), u, coefficient(0)), parabola(p) >= LEAST_CENTRAL)
+    ((p - 0.5) * fma(fma(even, u, odd), u, coefficient(0)), variance >= LEAST_CENTRAL / 4.0)
 }
 
 /// The quantile of any p, or NaN.

@@ -1,10 +1,9 @@
 //! Random numbers that depend on nothing but a seed, a stream and an index.
 
+use super::counter::Counter;
 use super::quantile;
-use crate::arch::{floor, fma};
+use super::vectors::{consecutive, draw_or_mend, or_invalid};
 use crate::declare::prelude::*;
-use crate::math::bits::power_of_two;
-use crate::math::philox::philox;
 
 operations! {
     /// A uniform random number in (0, 1), by Philox4x32-10. The key is the seed, and the counter is the
@@ -22,7 +21,9 @@ operations! {
         "0, 0, 9007199254740994 => invalid",
     )]
     #[samples(seed = Whole(0, i32::MAX), stream = Whole(0, 9), index = Whole(0, i32::MAX))]
-    fn random_uniform(seed: Scalar, stream: Scalar, index: Scalar) -> Scalar { each uniform(seed, stream, index) }
+    fn random_uniform(seed: Scalar, stream: Scalar, index: Scalar) -> Scalar {
+        each or_invalid(uniform(seed, stream, index))
+    }
 
     /// A standard normal random number: `probability.normal-quantile` of `random.uniform` of the same
     /// operands. Its magnitude is below 8.21. For numbers that are independent of those uniform ones,
@@ -37,7 +38,7 @@ operations! {
     )]
     #[samples(seed = Whole(0, i32::MAX), stream = Whole(0, 9), index = Whole(0, i32::MAX))]
     fn random_normal(seed: Scalar, stream: Scalar, index: Scalar) -> Scalar {
-        each quantile::fast(uniform(seed, stream, index)) => quantile::slow(uniform(seed, stream, index))
+        each fast_normal(seed, stream, index) => quantile::slow(or_invalid(uniform(seed, stream, index)))
     }
 
     /// Element i is `random.uniform` at the index first + i.
@@ -53,7 +54,8 @@ operations! {
     #[samples(seed = Whole(0, i32::MAX), stream = Whole(0, 9), first = Whole(0, i32::MAX), n = Length)]
     fn uniform_vector(seed: Scalar, stream: Scalar, first: Scalar, n: Count) -> Vector[n] {
         |team, mut out, _| {
-            team.map(&mut out, uniforms(seed, stream, first, n)?, #[inline(always)] |u| u);
+            let indices = consecutive(seed, stream, first, n)?;
+            team.map(&mut out, indices, #[inline(always)] |index| uniform(seed, stream, index).0);
             out.finite()
         }
     }
@@ -68,58 +70,26 @@ operations! {
     )]
     #[samples(seed = Whole(0, i32::MAX), stream = Whole(0, 9), first = Whole(0, i32::MAX), n = Length)]
     fn normal_vector(seed: Scalar, stream: Scalar, first: Scalar, n: Count) -> Vector[n] {
-        |team, out, _| normals(team, out, uniforms(seed, stream, first, n)?)
+        |team, out, _| draw_or_mend(
+            team,
+            out,
+            consecutive(seed, stream, first, n)?,
+            #[inline(always)] |index| or_invalid(quantile::fast(uniform(seed, stream, index).0)),
+            |index| quantile::slow(uniform(seed, stream, index).0),
+        )
     }
 }
 
-const GREATEST_OPERAND: f64 = power_of_two(53);
-
-/// The low and the high word of an operand, and whether it is in the domain. No conversion to an
-/// integer is used, as those do not vectorise.
+/// The uniform number, and whether the operands are in the domain.
 #[inline(always)]
-fn split(x: f64) -> ([u64; 2], bool) {
-    const SHIFT: f64 = power_of_two(52);
-    let high = floor(x * power_of_two(-32));
-    let low = fma(high, -power_of_two(32), x);
-    let fits = (0.0..=GREATEST_OPERAND).contains(&x) & ((low + SHIFT) - SHIFT == low);
-    ([(low + SHIFT).to_bits(), (high + SHIFT).to_bits()], fits)
-}
-
-/// NaN outside the domain.
-#[inline(always)]
-fn uniform(seed: f64, stream: f64, index: f64) -> f64 {
-    let (key, seed_fits) = split(seed);
-    let ([c, d], stream_fits) = split(stream);
-    let ([a, b], index_fits) = split(index);
-    let [low, high, ..] = philox([a, b, c, d], key);
-    let above_one = f64::from_bits(1.0_f64.to_bits() | high << 20 | low >> 12);
-    if seed_fits & stream_fits & index_fits { above_one - (1.0 - power_of_two(-53)) } else { f64::NAN }
+fn uniform(seed: f64, stream: f64, index: f64) -> (f64, bool) {
+    let counter = Counter::new(seed, stream, index);
+    (counter.uniforms()[0], counter.is_valid)
 }
 
 #[inline(always)]
-fn uniforms(seed: f64, stream: f64, first: f64, n: usize) -> Outcome<impl Source<Item = f64>> {
-    require(
-        split(seed).1 && split(stream).1 && split(first).1 && n as f64 - 1.0 <= GREATEST_OPERAND - first,
-    )?;
-    let numbers = from_fn(
-        n,
-        #[inline(always)]
-        move |_, i| uniform(seed, stream, first + f64::from(i as i32)),
-    );
-    Ok(numbers.costing(16))
-}
-
-#[inline(always)]
-fn normals(team: &impl Team, mut out: Out, uniforms: impl Source<Item = f64>) -> Outcome<Done> {
-    finite(team.store::<_, _, true>(
-        &mut out,
-        uniforms,
-        #[inline(always)]
-        |u| match quantile::fast(u) {
-            (x, true) => x,
-            (_, false) => f64::NAN,
-        },
-        quantile::slow,
-    ))?;
-    out.finite()
+fn fast_normal(seed: f64, stream: f64, index: f64) -> (f64, bool) {
+    let (u, is_valid) = uniform(seed, stream, index);
+    let (x, is_central) = quantile::fast(u);
+    (x, is_valid & is_central)
 }

@@ -164,6 +164,16 @@ def erf_tables() -> list[str]:
     ]
 
 
+def erfc_tables() -> list[str]:
+    points = [a for j in range(512) if (a := mpf(from_bits(bits(2.0) + (j << 45))) - 2) < 27.4]
+    doc = "e^(a^2) erfc a, where a + 2 runs through the numbers of 8 bits from 2 up."
+    return [
+        USE_TABLE,
+        words("SLOPE_AT_ZERO", "-2 / sqrt(pi).", split(-2 / mp.sqrt(mp.pi))),
+        table("SCALED_VALUES", doc, (split(mp.exp(a * a) * mp.erfc(a)) for a in points)),
+    ]
+
+
 def fitted_tables() -> list[str]:
     def log2_series(square: mpf) -> mpf:
         return 2 / mp.ln2 * mp.hyp2f1(0.5, 1, 1.5, square)
@@ -189,6 +199,7 @@ def wide_tables() -> list[str]:
 MODULES: dict[str, Callable[[], list[str]]] = {
     "circular": circular_tables,
     "erf": erf_tables,
+    "erfc": erfc_tables,
     "exp": exp_tables,
     "fitted": fitted_tables,
     "inverse_circular": inverse_circular_tables,

@@ -156,9 +156,10 @@ pub fn slow(x: f64) -> f64 {
     if x.abs() < RANGE_LIMIT { second(x).round_or(|| third(x)) } else { out_of_range(x) }
 }
 
-/// e^x - 1, within one unit in the last place but not correctly rounded.
+/// e^x - 1, within one unit in the last place but not correctly rounded. The incomplete beta's released
+/// bits rest on it.
 #[inline]
-pub(crate) fn expm1(x: f64) -> f64 {
+pub(crate) fn rough_expm1(x: f64) -> f64 {
     if x.abs() < power_of_two(-40) {
         return fma(0.5 * x, x, x).copysign(x);
     }

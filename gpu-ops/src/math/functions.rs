@@ -26,6 +26,11 @@ functions! {
     /// The table and series of [`exp`]. The stages err by less than 2^-66, 2^-92 and 2^-230.
     exp2(x): f64;
 
+    /// e^x - 1, without rounding the power.
+    ///
+    /// The table and series of [`exp`]. The stages err by less than 2^-67, 2^-91 and 2^-200.
+    expm1(x): f64;
+
     /// x^y, with the special cases of IEEE 754's `pow`: x^0 and 1^y are 1 for every NaN too.
     ///
     /// e^t with t = y ln |x|. The stages err by less than 2^-66 + 2^-73 |t|, 2^-98 + 2^-84 |t| and
@@ -56,6 +61,11 @@ functions! {
     ///
     /// Newton's method, within 2^-88. Where that does not decide, cubing the midpoint does, exactly.
     cbrt(x): f64;
+
+    /// sqrt(x^2 + y^2), with no overflow or underflow on the way. It is infinite if either is, even beside a NaN.
+    ///
+    /// A root in double-double, within 2^-100. Where that does not decide, squaring a candidate does, exactly.
+    hypot(x, y): f64;
 
     /// The sine of x radians, however large.
     ///
@@ -128,6 +138,11 @@ functions! {
     /// A Taylor series about the nearest multiple of 1/64. The stages err by less than 2^-62, 2^-95
     /// and 2^-225.
     erf(x): f64;
+
+    /// 1 - erf x, without rounding the error function.
+    ///
+    /// e^(-x^2) times a Taylor series from a table. The stages err by less than 2^-63, 2^-94 and 2^-180.
+    erfc(x): f64;
 
     /// e^x for a float.
     ///

@@ -6,13 +6,12 @@
 
 use super::addition::Tangent;
 use super::bits::power_of_two;
-use super::double::{Double, ordered_two_sum, two_product, two_sum};
+use super::double::{Double, ordered_two_sum, two_sum};
 use super::estimate::Estimate;
 use super::exp::{self, Reduced, Scaled};
-use super::table::polynomial;
+use super::expm1;
 use super::tables::exp::POWERS;
 use super::wide::Wide;
-use crate::arch::fma;
 
 /// Below this, the odd functions round to x and cosh to 1.
 const TINY: f64 = power_of_two(-27);
@@ -124,21 +123,15 @@ pub mod tanh {
 
     #[inline(always)]
     pub(in crate::math) fn first(x: f64) -> Estimate {
-        // The cubic term is below 2^-19.6 of r, and T r hardly exceeds m. A dozen roundings at that
-        // size cost 2^-69 of m, the terms left out 2^-73, and the quotient inherits no more.
+        // The quotient inherits no more than the error of m.
         const ERROR: f64 = power_of_two(-68);
-        let Reduced { steps, rest: Double { high: r, low: r_low } } = Reduced::of(2.0 * x);
-        let (half_square, square_error) = two_product(r, 0.5 * r);
-        let series = polynomial(r, [1.0 / 3.0, 1.0 / 12.0, 1.0 / 60.0, 1.0 / 360.0, 1.0 / 2520.0]);
-        let (growth, rounding) = ordered_two_sum(r, half_square);
-        let tail = fma(r * half_square, series, rounding + square_error + fma(r_low, growth, r_low));
-
-        let power = POWERS.at(steps).times_exactly(exp::scaled(1.0, steps));
-        let (product, product_error) = two_product(power.high, growth);
-        // T - 1 rounds only beyond 2^53, where that moves the quotient by 2^-104.
-        let (high, rounding) = ordered_two_sum(power.high - 1.0, product);
-        let low = fma(power.high, tail, rounding + product_error + fma(power.low, growth, power.low));
-        let m = Double { high, low }.normalized();
+        // T - 1 rounds only beyond 2^53, where that moves the quotient by 2^-104. Adding -0 costs nothing.
+        let m = expm1::expand(
+            2.0 * x,
+            #[inline(always)]
+            |power| Double { high: power - 1.0, low: -0.0 },
+        )
+        .normalized();
         let (high, rounding) = two_sum(m.high, 2.0);
         Estimate::within(m.over(Double { high, low: rounding + m.low }), ERROR)
     }

@@ -31,11 +31,14 @@ pub(crate) mod cbrt;
 mod circular;
 pub(crate) mod double;
 pub(crate) mod erf;
+pub(crate) mod erfc;
 mod estimate;
 pub(crate) mod exp;
 pub(crate) mod exp2;
+pub(crate) mod expm1;
 mod functions;
 mod hyperbolic;
+pub(crate) mod hypot;
 mod inverse_circular;
 mod inverse_hyperbolic;
 pub(crate) mod log;
@@ -55,8 +58,6 @@ mod wide;
 // Inside the crate, each name is both a function and the module with its `fast` and `slow` stages.
 pub use basic::{ceil, floor, maximum, minimum, remainder, round_ties_even, sqrt, sqrtf, trunc};
 pub(crate) use circular::{cos, sin, tan};
-#[allow(unused_imports)]
-pub(crate) use exp::expm1;
 pub use functions::*;
 pub(crate) use hyperbolic::{cosh, sinh, tanh};
 pub(crate) use inverse_circular::{acos, asin, atan, atan2};

@@ -77,6 +77,7 @@ macro_rules! slice_forms {
 }
 
 slice_forms!(f64: exp(x), exp2(x), pow(x, y), log(x), log2(x), log10(x), log1p(x), cbrt(x), erf(x));
+slice_forms!(f64: expm1(x), erfc(x), hypot(x, y));
 slice_forms!(f64: sin(x), cos(x), tan(x), asin(x), acos(x), atan(x), atan2(y, x));
 slice_forms!(f64: sinh(x), cosh(x), tanh(x), asinh(x), acosh(x), atanh(x));
 slice_forms!(f32: expf(x), exp2f(x), logf(x), log2f(x), powf(x, y));

@@ -76,6 +76,7 @@ const TINY: f64 = power_of_two(-27);
 stages! {
     exp(x): |random| within(random, 700.0, -700.0, 700.0);
     exp2(x): |random| within(random, 1000.0, -1000.0, 1000.0);
+    expm1(x): |random| within(random, 2.0, -700.0, 700.0);
     pow(x, y): power;
     log(x): |random| within(random, 2.0, 0.0, f64::MAX);
     log2(x): |random| within(random, 2.0, 0.0, f64::MAX);
@@ -94,6 +95,7 @@ stages! {
     acosh(x): |random| within(random, 3.0, 1.0, 1e150);
     atanh(x): |random| within(random, 1.0, TINY, 1.0);
     erf(x): |random| within(random, 6.0, 0.0, 6.0);
+    erfc(x): |random| within(random, 26.0, 0.0, 26.0);
 }
 
 #[test]
@@ -106,6 +108,30 @@ fn cbrt() {
         let excess = |root: Wide| root * root * root - x.into();
         let (below, above) = (Wide::from(value) - error.into(), Wide::from(value) + error.into());
         assert!(excess(below).is_negative() && !excess(above).is_negative(), "{x:e}");
+    }
+}
+
+#[test]
+fn hypot() {
+    let mut random = Random(9);
+    for _ in 0..count() {
+        let [x, y] = random.point();
+        assert_eq!(math::hypot::slow(x, y), core_math::hypot(x, y), "{x:e}, {y:e}");
+        let long = random.between(1.0, 2.0);
+        let short = random.spread(-40, -1).abs() * long;
+        let square = |side: f64| Wide::from(side) * side.into();
+        let exact = (square(long) + square(short)).square_root();
+        assert!(share_of_bound(math::hypot::first(long, short), exact) < 1.0, "{long:e}, {short:e}");
+    }
+}
+
+#[test]
+fn later_stages_of_erfc_reflect_and_underflow() {
+    let mut random = Random(10);
+    for _ in 0..count() {
+        for x in [random.argument(-6.5, 0.0), random.between(26.0, 27.5)] {
+            assert_eq!(math::erfc::slow(x), core_math::erfc(x), "{x:e}");
+        }
     }
 }
 
@@ -125,7 +151,7 @@ fn later_stages_of_floats() {
 /// An oracle for doubles cannot see the third stage's last 200 bits. Identities can.
 #[test]
 fn third_stages_satisfy_identities() {
-    use math::{acos, asin, atan2, atanh, cos, erf, exp, exp2, log, log1p, sin};
+    use math::{acos, asin, atan2, atanh, cos, erf, erfc, exp, exp2, expm1, log, log1p, sin};
     let assert_close = |a: Wide, b: Wide, bits: i32| {
         let relative = (a * b.reciprocal() - Wide::ONE).round().abs();
         assert!(relative < power_of_two(-bits), "{relative:e} at {:e}", b.round());
@@ -142,6 +168,9 @@ fn third_stages_satisfy_identities() {
         assert_close(sin::third(2.0 * large), (sin::third(large) * cos::third(large)).scaled(1), 194);
         assert_close(asin::third(x) + acos::third(x), right_angle, 240);
         assert_close(atan2::third(x, 0.75) + atan2::third(0.75, x), right_angle, 240);
+        let tiny = x * power_of_two(-30);
+        assert_close(math::log::wide_series(expm1::third(tiny)), tiny.into(), 230);
+        assert_close(erfc::third(5.0 + x / 2.0), Wide::ONE - erf::third(5.0 + x / 2.0), 180);
 
         // Taylor's alternating series cancels 52 bits at most.
         let x = 6.0 * x;
@@ -168,6 +197,7 @@ fn first_stages_rarely_fail_to_decide() {
     }
     check! {
         exp(-700.0..700.0) exp2(-9.0..9.0) pow(0.0..9.0, -50.0..50.0) cbrt(-9.0..9.0) erf(-3.0..3.0)
+        expm1(-1.0..1.0) erfc(-3.0..3.0) erfc(3.0..26.0) hypot(-9.0..9.0, -9.0..9.0)
         log(0.5..2.0) log2(0.5..2.0) log10(0.5..2.0) log1p(-0.5..0.5)
         sin(-1e6..1e6) cos(-4.0..4.0) tan(-4.0..4.0)
         asin(-1.0..1.0) acos(-1.0..1.0) atan(-4.0..4.0) atan2(-1.0..1.0, -1.0..1.0)
@@ -176,10 +206,10 @@ fn first_stages_rarely_fail_to_decide() {
 }
 
 #[test]
-fn expm1_is_within_one_unit() {
+fn the_rough_expm1_is_within_one_unit() {
     let mut random = Random(8);
     for _ in 0..10 * count() {
         let x = random.argument(-40.0, 709.0);
-        assert!(math::expm1(x).to_bits().abs_diff(core_math::expm1(x).to_bits()) <= 1, "{x:e}");
+        assert!(math::exp::rough_expm1(x).to_bits().abs_diff(core_math::expm1(x).to_bits()) <= 1, "{x:e}");
     }
 }

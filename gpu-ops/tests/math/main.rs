@@ -17,10 +17,12 @@ fn special_values() -> Vec<f64> {
     let others = [0.0, 0.5, 1.0, 2.0, 3.0, 6.0, 20.0, 27.0, 40.0, 700.0, 708.0, 746.0, 1e22, FRAC_PI_2, PI];
     // The double nearest a multiple of pi / 2, and where sinh overflows.
     let extremes = [6381956970095103.0 * 2_f64.powi(797), 1025.0 * LN_2, f64::INFINITY];
+    let limits_of_erfc = [5.0, 26.5, 27.226017111108362, 27.3];
     (powers.map(|exponent| f64::from(exponent).exp2()).into_iter())
         .chain(exponents.into_iter().flat_map(|exponent| [exponent, exponent * LN_2]))
         .chain(others)
         .chain(extremes)
+        .chain(limits_of_erfc)
         .flat_map(|x| [x.next_down(), x, x.next_up()])
         .chain([f64::NAN, f64::from_bits(0x7ff8_0000_0000_0001)])
         .flat_map(|x| [x, -x])
@@ -86,6 +88,30 @@ fn powers_at_a_midpoint_go_to_even() {
 }
 
 #[test]
+fn lengths_at_and_beside_a_midpoint_round_correctly() {
+    let mut random = Random(3);
+    let mut midpoints = 0;
+    for _ in 0..4000 {
+        // Euclid's triples, with sides below 2^53 and a hypotenuse that is often odd and above.
+        let m = random.whole(84_000_000, 94_000_000) as u64;
+        let n = random.whole(35_000_000, 47_000_000) as u64;
+        let [x, y, length] = [m * m - n * n, 2 * m * n, m * m + n * n];
+        midpoints += u32::from(length > 1 << 53 && length % 2 == 1);
+        // Converting an integer rounds to even.
+        assert_eq!(math::hypot(x as f64, y as f64), length as f64);
+        let unit = 2_f64.powi(random.whole(-1020, 970));
+        let [x, y] = [x as f64 * unit, y as f64 * unit];
+        // Beside a long side, this short one adds half an ulp, but for 2^-53 of that.
+        let short = (x * (x.next_up() - x)).sqrt();
+        // In units of the least subnormal, this length is just below k^2 + 1/2.
+        let k = random.whole(1, 1 << 26) as u64;
+        let hard = [[x, y], [x, short], [x, short.next_up()], [k * k, k].map(f64::from_bits)];
+        assert_right(named(DOUBLES, "hypot"), hard.into_iter());
+    }
+    assert!(midpoints > 500, "{midpoints}");
+}
+
+#[test]
 fn an_angle_at_a_subnormal_midpoint_goes_towards_zero() {
     assert_eq!(math::atan2(f64::from_bits(3), 2.0), f64::from_bits(1));
     assert_eq!(math::atan2(-f64::from_bits(7), 2.0), -f64::from_bits(3));
@@ -102,6 +128,15 @@ fn arguments_close_to_a_midpoint_round_correctly() {
             (-40..40).flat_map(near).flat_map(|x| [[x, 1.0], [1.0 + x, 0.5], [1.0 + x, -1.0]]),
         );
     }
+}
+
+#[test]
+fn inverses_of_midpoints_round_correctly() {
+    // Where a function is nearly flat, the argument nearest a midpoint's inverse lands within 2^-100 of it.
+    let halves = (0..2000).map(|k| f64::from(2 * k + 1) * 2_f64.powi(-54));
+    let near_one = halves.clone().flat_map(|half| [half, -2.0 * half]).map(|gap| gap * PI.sqrt() / 2.0);
+    assert_right(named(DOUBLES, "erfc"), near_one.map(|x| [x; 2]));
+    assert_right(named(DOUBLES, "expm1"), halves.map(|half| [half.ln(); 2]));
 }
 
 /// The expected values are mpmath's, at 3,000 bits.

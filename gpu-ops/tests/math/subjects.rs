@@ -87,6 +87,7 @@ macro_rules! subject {
 pub const DOUBLES: &[Subject<f64>] = &[
     subject!(exp, -746.0, 710.0),
     subject!(exp2, -1076.0, 1025.0),
+    subject!(expm1, -41.0, 710.0),
     subject!(pow, |random| random.power(1080)),
     subject!(log, 0.0, 4.0),
     subject!(log2, 0.0, 4.0),
@@ -94,6 +95,7 @@ pub const DOUBLES: &[Subject<f64>] = &[
     subject!(log1p, -1.0, 2.0),
     subject!(sqrt, 0.0, 4.0, f64::sqrt),
     subject!(cbrt, -8.0, 8.0),
+    subject!(hypot, Random::point),
     subject!(sin, -7.0, 7.0),
     subject!(cos, -7.0, 7.0),
     subject!(tan, -7.0, 7.0),
@@ -108,6 +110,7 @@ pub const DOUBLES: &[Subject<f64>] = &[
     subject!(acosh, 1.0, 4.0),
     subject!(atanh, -1.0, 1.0),
     subject!(erf, -6.0, 6.0),
+    subject!(erfc, -6.0, 27.3),
 ];
 
 pub const FLOATS: &[Subject<f32>] = &[

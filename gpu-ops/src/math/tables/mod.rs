@@ -5,6 +5,8 @@ pub mod circular;
 #[rustfmt::skip]
 pub mod erf;
 #[rustfmt::skip]
+pub mod erfc;
+#[rustfmt::skip]
 pub mod exp;
 #[rustfmt::skip]
 pub mod fitted;

@@ -1,7 +1,7 @@
 //! Powers, exponentials, logarithms and the error function.
 
 use crate::declare::prelude::*;
-use crate::math::{cbrt, erf, exp, exp2, log, log1p, log2, log10, pow};
+use crate::math::{cbrt, erf, erfc, exp, exp2, expm1, hypot, log, log1p, log2, log10, pow};
 
 operations! {
     /// The real number whose cube is x.
@@ -66,4 +66,27 @@ operations! {
     #[cases("0.7 => 0.6778011938374184", "1e-310 => 1.1283791670955e-310", "-6 => -1", "-0.0 => -0.0")]
     #[samples(x = Between(-6.5, 6.5))]
     fn error_function(x: Scalar) -> Scalar { each erf::fast(x) => erf::slow(x) }
+
+    /// 1 - erf x, without rounding the error function. From 27.23 up it is +0.
+    #[operation("special.complementary-error-function@1", family = 20, opcode = 31, Rounded, "O(1)")]
+    #[cases("0.7 => 0.32219880616258156", "-1.5 => 1.9661051464753108", "27 => 5.23705e-319", "28 => 0", "-6 => 2")]
+    #[samples(x = Between(-6.5, 27.5))]
+    fn complementary_error_function(x: Scalar) -> Scalar { each erfc::fast(x) => erfc::slow(x) }
+
+    /// e^x - 1, without rounding the power.
+    #[operation("scalar.exponential-minus-one@1", family = 20, opcode = 30, Rounded, "O(1)")]
+    #[cases("0.3 => 0.3498588075760031", "1e-12 => 1.0000000000005e-12", "-0.0 => -0.0", "-40 => -1", "710 => invalid")]
+    #[samples(x = Between(-5.0, 5.0))]
+    fn exponential_minus_one(x: Scalar) -> Scalar { each expm1::fast(x) => expm1::slow(x) }
+
+    /// sqrt(x^2 + y^2), with no overflow or underflow on the way.
+    #[operation("scalar.hypotenuse@1", family = 20, opcode = 32, Rounded, "O(1)")]
+    #[cases(
+        "1.5, -0.7 => 1.6552945357246849",
+        "1e308, 1e308 => 1.4142135623730951e308",
+        "1.5e-323, 2e-323 => 2.5e-323",
+        "-0.0, 0 => 0",
+        "1.5e308, 1.5e308 => invalid",
+    )]
+    fn hypotenuse(x: Scalar(U), y: Scalar(U)) -> Scalar(U) { each hypot::fast(x, y) => hypot::slow(x, y) }
 }

@@ -49,6 +49,23 @@ operations! {
     #[samples(x = Between(-6.5, 6.5))]
     fn error_function(x: Vector[n]) -> Vector[n] { each as exponential::error_function }
 
+    /// 1 - erf x_i, without rounding the error function.
+    #[operation("vector.complementary-error-function@1", family = 20, opcode = 131, Rounded, "O(n)")]
+    #[cases("[0.3, -2, 10] => [0.6713732405408726, 1.9953222650189528, 2.088487583762545e-45]", "[] => []")]
+    #[samples(x = Between(-6.5, 27.5))]
+    fn complementary_error_function(x: Vector[n]) -> Vector[n] { each as exponential::complementary_error_function }
+
+    /// e^x_i - 1, without rounding the power.
+    #[operation("vector.exponential-minus-one@1", family = 20, opcode = 130, Rounded, "O(n)")]
+    #[cases("[0.7, -1e-12] => [1.0137527074704764, -9.999999999995e-13]", "[710] => invalid")]
+    #[samples(x = Between(-5.0, 5.0))]
+    fn exponential_minus_one(x: Vector[n]) -> Vector[n] { each as exponential::exponential_minus_one }
+
+    /// sqrt(x_i^2 + y_i^2), with no overflow or underflow on the way.
+    #[operation("vector.hypotenuse@1", family = 20, opcode = 132, Rounded, "O(n)")]
+    #[cases("[3, 1, 1e-300], [-4, 1, 1e-300] => [5, 1.4142135623730951, 1.414213562373095e-300]", "[], [] => []")]
+    fn hypotenuse(x: Vector[n](U), y: Vector[n](U)) -> Vector[n](U) { each as exponential::hypotenuse }
+
     /// cos x_i, in radians. A huge element is reduced exactly.
     #[operation("vector.cosine@1", family = 12, opcode = 22, Rounded, "O(n)")]
     #[cases("[3, 0, 1e300] => [-0.9899924966004454, 1, -0.5753861119575491]", "[] => []")]

@@ -39,3 +39,9 @@ pub fn ln_scaled(x: f64, doublings: u64) -> f64 {
     let ln_2 = Double::from_bits(LN_2);
     fma(e, ln_2.high, f + fma(s, fma(polynomial(square, ATANH_REST), square, -f), e * ln_2.low))
 }
+
+/// ln x for a positive normal x.
+#[inline(always)]
+pub fn ln(x: f64) -> f64 {
+    ln_scaled(x, 0)
+}

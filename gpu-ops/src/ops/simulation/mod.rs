@@ -1,12 +1,23 @@
-//! Random numbers, and the normal quantile that shapes them.
+//! Random numbers of each law, and Sobol's points.
 
+mod categorical;
+mod continuous;
 mod counter;
+mod counts;
+mod directions;
+mod discrete;
+mod gamma;
+#[rustfmt::skip]
+mod joe_kuo;
+#[rustfmt::skip]
+mod law_tables;
 mod logarithm;
 mod quantile;
 mod random;
+mod sobol;
 mod stream;
 #[rustfmt::skip]
 mod tables;
 mod vectors;
 
-crate::declare::subjects!(stream, quantile, random);
+crate::declare::subjects!(categorical, continuous, discrete, quantile, random, sobol, stream);

@@ -67,6 +67,15 @@ pub fn fast(p: f64) -> (f64, bool) {
     ((p - 0.5) * fma(fma(even, u, odd), u, coefficient(0)), variance >= LEAST_CENTRAL / 4.0)
 }
 
+/// The quantile of any p, or NaN, with the central polynomial in line.
+#[inline(always)]
+pub fn quantile(p: f64) -> f64 {
+    match fast(p) {
+        (x, true) => x,
+        (_, false) => slow(p),
+    }
+}
+
 /// The quantile of any p, or NaN.
 #[inline(never)]
 pub fn slow(p: f64) -> f64 {

@@ -1,6 +1,6 @@
 //! Random numbers that depend on nothing but a seed, a stream and an index.
 
-use super::counter::Counter;
+use super::counter::{Counter, GREATEST_LAW, Whole};
 use super::quantile;
 use super::vectors::{consecutive, draw_or_mend, or_invalid};
 use crate::declare::prelude::*;
@@ -39,6 +39,17 @@ operations! {
     #[samples(seed = Whole(0, i32::MAX), stream = Whole(0, 9), index = Whole(0, i32::MAX))]
     fn random_normal(seed: Scalar, stream: Scalar, index: Scalar) -> Scalar {
         each fast_normal(seed, stream, index) => quantile::slow(or_invalid(uniform(seed, stream, index)))
+    }
+
+    /// The uniform whole number below 2^53 from which a law with this number makes its draw: the leading
+    /// 53 bits of `random.uniform`'s words, with the law's number in the top ten bits of the key. With it,
+    /// `random.beta`, `random.binomial` and `random.categorical` can be written out in element functions.
+    #[operation("random.key@1", family = 20, opcode = 19, Exact, "O(1)")]
+    #[invalid("the seed, the stream or the index is not a whole number from 0 to 2^53, or the law is not one from 1 to 1023")]
+    #[cases("42, 1, 7, 5 => 3358509921518182", "42, 1, 7, 1023 => 5762919786857437", "42, 1, 7, 0 => invalid", "42, 1, 7, 1024 => invalid", "42, 1, 0.5, 1 => invalid")]
+    #[samples(seed = Whole(0, i32::MAX), stream = Whole(0, 9), index = Whole(0, i32::MAX), law = Whole(1, 1023))]
+    fn random_key(seed: Scalar, stream: Scalar, index: Scalar, law: Scalar) -> Scalar {
+        each key(Counter::new(seed, stream, index), law)
     }
 
     /// Element i is `random.uniform` at the index first + i.
@@ -92,4 +103,11 @@ fn fast_normal(seed: f64, stream: f64, index: f64) -> (f64, bool) {
     let (u, is_valid) = uniform(seed, stream, index);
     let (x, is_central) = quantile::fast(u);
     (x, is_valid & is_central)
+}
+
+#[inline(always)]
+fn key(counter: Counter, law: f64) -> f64 {
+    let number = Whole::of(law);
+    let is_law = number.is_valid & (1.0..=GREATEST_LAW as f64).contains(&law);
+    or_invalid((counter.law(number.value()).key(), is_law))
 }

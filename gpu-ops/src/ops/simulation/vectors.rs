@@ -16,6 +16,17 @@ pub fn consecutive(seed: f64, stream: f64, first: f64, n: usize) -> Outcome<impl
     Ok(indices.costing(16))
 }
 
+/// Writes the draw at each index, for a costly method.
+#[inline(always)]
+pub fn draw_each(
+    team: &impl Team,
+    out: Out,
+    indices: impl Source<Item = f64>,
+    draw: impl Fn(f64) -> f64 + Task,
+) -> Outcome<Done> {
+    team.emit(out, indices.costing(128), draw)
+}
+
 /// Writes `fast` of each index, or `slow` where that is not finite.
 #[inline(always)]
 pub fn draw_or_mend(

@@ -13,7 +13,8 @@ use super::tables::HALF_LN_TAU;
 use crate::arch::{fma, sqrt};
 use crate::math::bits::power_of_two;
 use crate::math::double::{two_product, two_sum};
-use crate::math::{expm1, minimum};
+use crate::math::exp::rough_expm1;
+use crate::math::minimum;
 
 /// Above this in both shapes, the density is near enough to a normal one for its Taylor series.
 const NEARLY_NORMAL: f64 = 100.0;
@@ -180,6 +181,6 @@ impl Tail {
                 break;
             }
         }
-        -expm1(log_leading(self.near, b) + log1p(a * sum))
+        -rough_expm1(log_leading(self.near, b) + log1p(a * sum))
     }
 }

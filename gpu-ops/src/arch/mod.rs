@@ -4,6 +4,7 @@
 
 #[cfg(not(target_arch = "nvptx64"))]
 mod compress;
+pub mod draws;
 #[cfg(not(target_arch = "nvptx64"))]
 pub mod isa;
 #[cfg(mathblocks_entries)]
@@ -19,13 +20,13 @@ use core::f64::math as float;
 use core::primitive::f64 as float;
 #[cfg(target_arch = "nvptx64")]
 pub use nvptx::{
-    Thread, Watch, afresh, atomic, multiply_words, prefetch, read_group, read_pairs, unroll_on_device,
-    write_group, write_pairs,
+    Thread, Watch, afresh, atomic, prefetch, read_group, read_pairs, unroll_on_device, write_group,
+    write_pairs,
 };
 #[cfg(not(target_arch = "nvptx64"))]
 pub use simulated::{
-    Thread, Watch, afresh, atomic, multiply_words, prefetch, read_group, read_pairs, unroll_on_device,
-    unrolled_on_device, write_group, write_pairs,
+    Thread, Watch, afresh, atomic, prefetch, read_group, read_pairs, unroll_on_device, unrolled_on_device,
+    write_group, write_pairs,
 };
 #[cfg(target_arch = "nvptx64")]
 pub use unrolled as unrolled_on_device;

@@ -378,19 +378,6 @@ pub fn afresh(mut word: usize) -> usize {
     word
 }
 
-/// The high and the low word of a product of words. Only the low half of `word` counts.
-#[inline(always)]
-pub fn multiply_words(word: u64, factor: u32) -> [u64; 2] {
-    let high: u32;
-    let low: u32;
-    // SAFETY: only touches registers. LLVM would multiply in 64 bits, which costs an addition each time.
-    unsafe {
-        asm!("{{ .reg .b64 product; mul.wide.u32 product, {2}, {3}; mov.b64 {{{1}, {0}}}, product; }}",
-            out(reg32) high, out(reg32) low, in(reg32) word as u32, in(reg32) factor, options(pure, nomem, nostack));
-    }
-    [high.into(), low.into()]
-}
-
 /// Asks for the memory at `address` in the second-level cache.
 ///
 /// # Safety

@@ -267,13 +267,6 @@ pub fn afresh(word: usize) -> usize {
     word
 }
 
-/// The high and the low word of a product of words. Only the low half of `word`, and of the low word, counts.
-#[inline(always)]
-pub fn multiply_words(word: u64, factor: u32) -> [u64; 2] {
-    let product = (word & 0xffff_ffff) * u64::from(factor);
-    [product >> 32, product]
-}
-
 /// # Safety
 /// None here: a CPU prefetches by itself.
 #[inline(always)]

@@ -10,11 +10,10 @@
 //! | index | attempt, where a method rejects |
 //! | stream | part, where a method needs several independent numbers |
 
+use crate::arch::draws::to_whole;
 use crate::math::bits::power_of_two;
 use crate::math::philox::philox;
 
-/// Beyond this, doubles skip whole numbers.
-pub const GREATEST_WHOLE: f64 = power_of_two(53);
 /// Where the spare bits of a high word start.
 const SPARE: u32 = 22;
 /// The greatest number that the spare bits hold.
@@ -59,20 +58,10 @@ pub struct Whole {
 }
 
 impl Whole {
-    /// This uses no conversion instruction, as those are slow on a GPU and do not vectorise on a CPU.
     #[inline(always)]
     pub fn of(x: f64) -> Self {
-        // From 2^52 to 2^53, the bits of doubles count up in ones.
-        const UNIT_STEPS: f64 = power_of_two(52);
-        let is_low = x < UNIT_STEPS;
-        let shift = if is_low { UNIT_STEPS } else { 0.0 };
-        let zero = if is_low { UNIT_STEPS.to_bits() } else { UNIT_STEPS.to_bits() - (1 << 52) };
-        let shifted = x + shift;
-        Self {
-            low: shifted.to_bits(),
-            high: (shifted.to_bits() >> 32).wrapping_sub(zero >> 32),
-            is_valid: (shifted - shift == x.abs()) & (x <= GREATEST_WHOLE),
-        }
+        let (value, is_valid) = to_whole(x);
+        Self { low: value, high: value >> 32, is_valid }
     }
 
     #[inline(always)]

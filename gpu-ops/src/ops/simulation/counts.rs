@@ -8,7 +8,7 @@ use core::f64::consts::TAU;
 
 use super::counter::{ATTEMPTS, Counter};
 use super::law_tables::{POISSON_HAT_RAISE, POISSON_SQUEEZE_CUT, STIRLING_ERRORS};
-use super::logarithm::{ATANH_REST, ln};
+use super::logarithm::{atanh_rest, ln};
 use crate::arch::{floor, fma, sqrt};
 use crate::math::log1p;
 use crate::math::table::polynomial;
@@ -172,7 +172,7 @@ fn log_poisson(count: f64, mean: f64, excess: f64) -> f64 {
     // The halves keep the sum finite, and ln(count / mean) is 2 atanh(s).
     let s = 0.5 * excess / (0.5 * count + 0.5 * mean);
     let deviance = if s.abs() < 0.17 {
-        fma(count * s, s * s * polynomial(s * s, ATANH_REST), excess * s)
+        fma(count * s, s * s * atanh_rest(s * s), excess * s)
     } else {
         fma(count, ln(count / mean), -excess)
     };

@@ -6,6 +6,12 @@ pub const POISSON_HAT_RAISE: f64 = 1.01;
 /// Multiplies its squeeze.
 pub const POISSON_SQUEEZE_CUT: f64 = 0.98;
 
+/// The bits of 2/3, 2/5 and so on.
+pub const ATANH_REST: [u64; 10] = [
+    0x3fe5555555555555, 0x3fd999999999999a, 0x3fd2492492492492, 0x3fcc71c71c71c71c, 0x3fc745d1745d1746,
+    0x3fc3b13b13b13b14, 0x3fc1111111111111, 0x3fbe1e1e1e1e1e1e, 0x3fbaf286bca1af28, 0x3fb8618618618618,
+];
+
 /// The bits of ln k! less Stirling's formula, for k from 1.
 pub const STIRLING_ERRORS: [u64; 16] = [
     0x3fb4c071bcda0a5b, 0x3fa52a9b923ea649, 0x3f9c579a268d80b3, 0x3f954a2662fd78a9, 0x3f910b4e513fcbed,

@@ -1,29 +1,25 @@
 //! The logarithm inside draws. **Its arithmetic decides released bits.**
 //!
-//! It is within an ulp and has no branch. Draws never take it of a subnormal number, which spares a tenth
-//! of its instructions.
+//! It is within an ulp and has no branch. Draws never take it of a subnormal number, which spares some
+//! of the instructions of the general one.
 
 use core::f64::consts::FRAC_1_SQRT_2;
 
-use crate::arch::fma;
+use super::law_tables::ATANH_REST;
+use crate::arch::draws::coefficients;
+use crate::arch::{fma, unrolled};
 use crate::math::bits::{FRACTION_BITS, signed_top_field};
 use crate::math::double::Double;
 use crate::math::table::polynomial;
 use crate::math::tables::exp::LN_2;
 
-/// (2 atanh(s) - 2 s) / s^3 in powers of s^2. For |s| < 0.172, the rest is below 2^-54 of it.
-pub const ATANH_REST: [f64; 10] = [
-    2.0 / 3.0,
-    2.0 / 5.0,
-    2.0 / 7.0,
-    2.0 / 9.0,
-    2.0 / 11.0,
-    2.0 / 13.0,
-    2.0 / 15.0,
-    2.0 / 17.0,
-    2.0 / 19.0,
-    2.0 / 21.0,
-];
+coefficients!(fn atanh_coefficient = ATANH_REST);
+
+/// (2 atanh(s) - 2 s) / s^3, from the square of s. For |s| < 0.172, the terms left out are below 2^-53 of it.
+#[inline(always)]
+pub fn atanh_rest(square: f64) -> f64 {
+    polynomial::<{ ATANH_REST.len() }>(square, unrolled(atanh_coefficient))
+}
 
 /// ln(2^`doublings` x), where x and that product are positive normal numbers.
 #[inline(always)]
@@ -37,7 +33,7 @@ pub fn ln_scaled(x: f64, doublings: u64) -> f64 {
     let s = f / (2.0 + f);
     let square = s * s;
     let ln_2 = Double::from_bits(LN_2);
-    fma(e, ln_2.high, f + fma(s, fma(polynomial(square, ATANH_REST), square, -f), e * ln_2.low))
+    fma(e, ln_2.high, f + fma(s, fma(atanh_rest(square), square, -f), e * ln_2.low))
 }
 
 /// ln x for a positive normal x.

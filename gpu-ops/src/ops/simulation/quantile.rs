@@ -6,6 +6,7 @@
 
 use super::logarithm::ln_scaled;
 use super::tables::{CENTRAL, CENTRAL_PIVOT, TAILS};
+use crate::arch::draws::coefficients;
 use crate::arch::{fma, sqrt, unroll};
 use crate::declare::prelude::*;
 use crate::math::bits::{exponent, power_of_two};
@@ -37,6 +38,8 @@ operations! {
     fn normal_quantile_vector(p: Vector[n]) -> Vector[n] { each as normal_quantile }
 }
 
+coefficients!(fn central_coefficient = CENTRAL);
+
 /// The least 4 p (1 - p) of the central polynomial.
 const LEAST_CENTRAL: f64 = power_of_two(-12);
 
@@ -51,20 +54,19 @@ fn parabola(p: f64) -> f64 {
 pub fn fast(p: f64) -> (f64, bool) {
     let variance = fma(-p, p, p);
     let u = -f64::from_bits(CENTRAL_PIVOT) - ln_scaled(variance, 2);
-    let coefficient = |power: usize| f64::from_bits(CENTRAL[power]);
     // The even and the odd powers make two chains that run side by side.
     const DEGREE: usize = CENTRAL.len() - 1;
     let square = u * u;
-    let mut even = coefficient(DEGREE);
-    let mut odd = coefficient(DEGREE - 1);
+    let mut even = central_coefficient(DEGREE);
+    let mut odd = central_coefficient(DEGREE - 1);
     unroll::<{ DEGREE / 2 - 1 }>(
         #[inline(always)]
         |k| {
-            even = fma(even, square, coefficient(DEGREE - 2 - 2 * k));
-            odd = fma(odd, square, coefficient(DEGREE - 3 - 2 * k));
+            even = fma(even, square, central_coefficient(DEGREE - 2 - 2 * k));
+            odd = fma(odd, square, central_coefficient(DEGREE - 3 - 2 * k));
         },
     );
-    ((p - 0.5) * fma(fma(even, u, odd), u, coefficient(0)), variance >= LEAST_CENTRAL / 4.0)
+    ((p - 0.5) * fma(fma(even, u, odd), u, central_coefficient(0)), variance >= LEAST_CENTRAL / 4.0)
 }
 
 /// The quantile of any p, or NaN, with the central polynomial in line.

@@ -1,6 +1,7 @@
 //! What the vector forms of all draws share.
 
-use super::counter::{Counter, GREATEST_WHOLE};
+use super::counter::Counter;
+use crate::arch::draws::GREATEST_WHOLE;
 use crate::declare::prelude::*;
 use crate::team::Task;
 

@@ -1,16 +1,17 @@
 //! Each law against its distribution function. At extreme parameters, a limit law stands in for it, whose
 //! error is below 10^-6. Set `MATHBLOCKS_ROUNDS` for more draws.
 
-use mathblocks_tests::scalar;
+use mathblocks_tests::{TestWorker, Worker, scalar};
 
-use super::{GREATEST_WHOLE, Law, assert_chi_squared, reals};
+use super::{GREATEST_WHOLE, Law, assert_chi_squared};
 
 fn count() -> usize {
     100_000 * std::env::var("MATHBLOCKS_ROUNDS").map_or(1, |rounds| rounds.parse().expect("a whole number"))
 }
 
 fn call(id: &str, operands: &[f64]) -> f64 {
-    reals(id, &Vec::from_iter(operands.iter().copied().map(scalar)))[0]
+    let operands = Vec::from_iter(operands.iter().copied().map(scalar));
+    Worker::reference().apply(id, &operands).unwrap().as_scalar().unwrap()
 }
 
 /// Pearson's test, over cells that end at `edges`, where `chance` is that of a draw up to an edge.

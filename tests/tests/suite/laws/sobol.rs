@@ -51,7 +51,7 @@ fn over_seeds_each_point_is_uniform_and_its_coordinates_are_independent() {
         let samples =
             Vec::from_iter((0..8000).map(|seed| [seed.into(), dimension, index].map(scalar).to_vec()));
         let points = Worker::reference().apply_to_each("random.sobol@1", &samples);
-        Vec::from_iter(points.iter().map(|x| x.as_reals().unwrap()[0]))
+        Vec::from_iter(points.iter().map(|x| x.as_scalar().unwrap()))
     };
     for index in [0.0, 4_000_000_000.0] {
         let points = over_seeds(3.0, index);

@@ -2,6 +2,7 @@
 
 pub mod axes;
 pub mod cholesky;
+pub mod columns;
 pub mod compact;
 mod complex;
 pub mod cycle;

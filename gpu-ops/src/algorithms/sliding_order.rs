@@ -11,7 +11,7 @@ use super::order::{Quantile, key, keyed_less};
 use crate::declare::plan::Size;
 use crate::memory::{BitWord, In, Out, RankedBits, Scratch, Source, from_fn, words};
 use crate::outcome::Outcome;
-use crate::team::{Lane, Team, sort_scratch};
+use crate::team::{Lane, Task, Team, sort_scratch};
 
 /// The greatest width for sets of ranks. A step may have to cross a sixteenth as many empty words.
 const MODERATE: usize = 4096;
@@ -157,20 +157,21 @@ fn ranked<'a>(
     Ok((sorted, ranks))
 }
 
-/// Writes the `quantile` of each window of `width` values to `out`.
+/// Writes a quantile of each window of `width` values to `out`. Its rank may change from one window to the
+/// next, and each step that it moves costs as much as a window.
 pub fn sliding_quantile(
     team: &impl Team,
     out: &mut Out,
     (x, width): (In, usize),
-    quantile: Quantile,
+    quantile_of: impl Fn(&Lane, usize) -> Quantile + Task,
     mut scratch: Scratch,
 ) -> Outcome<()> {
     let segments = Segments::new(x, width);
     let (sorted, ranks) = ranked(team, segments, &mut scratch)?;
     if width <= MODERATE {
-        slide(team, out, (segments, sorted), ranks.view(), quantile, scratch)
+        slide(team, out, (segments, sorted), ranks.view(), quantile_of, scratch)
     } else {
-        descend(team, out, (segments, sorted), ranks, quantile, scratch)
+        descend(team, out, (segments, sorted), ranks, quantile_of, scratch)
     }
 }
 
@@ -226,7 +227,7 @@ fn slide(
     out: &mut Out,
     (segments, sorted): (Segments, In<u64>),
     ranks: In<u32>,
-    quantile: Quantile,
+    quantile_of: impl Fn(&Lane, usize) -> Quantile + Task,
     mut scratch: Scratch,
 ) -> Outcome<()> {
     let run = run_length(segments.len());
@@ -247,7 +248,8 @@ fn slide(
             for offset in 0..width {
                 set.toggle(lane, rank_at(offset));
             }
-            let mut chosen = set.nth(lane, quantile.rank);
+            let mut chosen_rank = quantile_of(lane, piece * run).rank;
+            let mut chosen = set.nth(lane, chosen_rank);
             for window in 0..out.len() {
                 if window > 0 {
                     let (leaving, entering) = (rank_at(window - 1), rank_at(window - 1 + width));
@@ -259,6 +261,14 @@ fn slide(
                         set.at_or_after(lane, chosen + usize::from((leaving < chosen) & (entering > chosen)))
                     };
                 }
+                let quantile = quantile_of(lane, piece * run + window);
+                for _ in chosen_rank..quantile.rank {
+                    chosen = set.at_or_after(lane, chosen + 1);
+                }
+                for _ in quantile.rank..chosen_rank {
+                    chosen = set.before(lane, chosen);
+                }
+                chosen_rank = quantile.rank;
                 let mut value = segments.value(lane, sorted, start + chosen);
                 if quantile.fraction > 0.0 {
                     value = quantile.between(
@@ -309,7 +319,7 @@ fn descend<'a>(
     out: &mut Out,
     (segments, sorted): (Segments, In<u64>),
     ranks: Out<'a, u32>,
-    quantile: Quantile,
+    quantile_of: impl Fn(&Lane, usize) -> Quantile + Task,
     scratch: Scratch<'a>,
 ) -> Outcome<()> {
     let levels = segments.levels as usize;
@@ -330,6 +340,7 @@ fn descend<'a>(
         segments.value(lane, sorted, node)
     };
     team.fill(out, 8 * levels, move |lane, window| {
+        let quantile = quantile_of(lane, window);
         let low = statistic(lane, window, quantile.rank);
         if quantile.fraction == 0.0 {
             low

@@ -117,6 +117,8 @@ pub struct Declaration {
     pub operands: &'static [Parameter],
     /// Its result.
     pub result: Parameter,
+    /// Whether the body also takes frames for all its series, and then works down each column.
+    pub takes_columns: bool,
     /// Its regression cases. The first is also its performance case.
     pub cases: &'static [&'static str],
     /// How to draw the operands that are not [`Sample::Any`], by name.

@@ -8,6 +8,7 @@
 //! | `Vector`, `BooleanVector`, `ComplexVector`, `PointSet`, `RunSet` | `In<T>` | `Out<T>` | [`Done`] |
 //! | `Matrix`, `ComplexMatrix` | `In<T>`, row by row | `Out<T>` | [`Done`] |
 //! | `Series`, `Frame` | `In<f64>`, with NaN for a missing cell | `Out<f64>`, which takes no NaN but `f64::NAN` | [`Done`] |
+//! | `Columns[n, c]` (a series, for which c is 0, or all c columns of a frame under `each-column:`) | the same, row by row | the same | [`Done`] |
 //! | `Graph` | `In<Edge>` | `Out<Edge>` | [`Done`] |
 
 #![allow(unsafe_code)]
@@ -49,6 +50,8 @@ pub trait OperandKind {
     const KIND: Kind;
     /// Whether this is a scalar that must be a whole number.
     const WHOLE: bool = false;
+    /// Whether this is a series in whose place the body also takes all columns of a frame.
+    const COLUMNS: bool = false;
     /// Whether the body runs even if this operand is invalid.
     const IS_OPTIONAL: bool = false;
     /// What the body sees.
@@ -231,6 +234,49 @@ arrays!(
     ComplexMatrix: crate::Complex, PointSet: crate::Point, Graph: crate::Edge, RunSet: crate::Run,
     Series: f64, Frame: f64
 );
+
+/// A series, or all columns of a frame at once. Its second size is their number, and 0 for a series.
+pub struct Columns;
+
+impl OperandKind for Columns {
+    const KIND: Kind = Kind::Series;
+    const COLUMNS: bool = true;
+    type View<'a> = In<'a>;
+    type Planned = ();
+
+    #[inline(always)]
+    fn planned(_: &Sketch) -> Result<(), Reason> {
+        Ok(())
+    }
+
+    #[inline(always)]
+    unsafe fn view<'a>(slot: &Slot, count: usize) -> In<'a> {
+        // SAFETY: the caller's duty.
+        unsafe { Series::view(slot, count) }
+    }
+}
+
+impl ResultKind for Columns {
+    type Out<'a> = Out<'a>;
+    type Value = Done;
+
+    #[inline(always)]
+    unsafe fn out<'a>(slot: &Slot, count: usize) -> Out<'a> {
+        // SAFETY: the caller's duty.
+        unsafe { Series::out(slot, count) }
+    }
+
+    #[inline(always)]
+    unsafe fn deliver(team: &impl Team, done: Done, slot: &mut Slot) -> Outcome<()> {
+        // SAFETY: the caller's duty.
+        unsafe { Series::deliver(team, done, slot) }
+    }
+}
+
+/// The sizes that a signature shows. It leaves out the number of [`Columns`].
+pub const fn shown_sizes<K: OperandKind>(sizes: &'static [&'static str]) -> &'static [&'static str] {
+    if K::COLUMNS { sizes.split_at(1).0 } else { sizes }
+}
 
 /// `value` as a 32-bit integer, if it is exactly one.
 #[inline(always)]

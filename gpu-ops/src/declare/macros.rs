@@ -86,16 +86,17 @@ macro_rules! operations {
                     name: stringify!($operand),
                     kind: kinds::$kind::KIND,
                     whole: kinds::$kind::WHOLE,
-                    sizes: &[$($(stringify!($letter)),+)?],
+                    sizes: kinds::shown_sizes::<kinds::$kind>(&[$($(stringify!($letter)),+)?]),
                     unit: stringify!($($($unit)+)?),
                 }),+],
                 result: Parameter {
                     name: "",
                     kind: kinds::$result::KIND,
                     whole: false,
-                    sizes: &[$($(stringify!($size)),+)?],
+                    sizes: kinds::shown_sizes::<kinds::$result>(&[$($(stringify!($size)),+)?]),
                     unit: stringify!($($($result_unit)+)?),
                 },
+                takes_columns: kinds::$result::COLUMNS,
                 cases: &[$($case),+],
                 samples: &[$($((stringify!($sampled), $sample)),+)?],
                 largest: $crate::declare::first!($($largest,)? usize::MAX),
@@ -294,7 +295,7 @@ macro_rules! general {
         $name:ident $form:ident $(($function:expr))?; ($($operand:ident: $kind:ident [$($letter:tt)*])+)
         -> $result:ident [$($size:expr),*] {
             $(requires $requires:expr;)?
-            $(scratch $scratch_words:expr;)?
+            $(scratch $scratch_words:expr $(, if $spared:expr => $fewer_words:expr)?;)?
             $(work $work:expr;)?
             |$team:pat_param, $out:pat_param, $scratch:pat_param| $body:expr
         }
@@ -324,15 +325,19 @@ macro_rules! general {
                 $($(letter!(let mut $letter = Size::Unknown);)*)+
                 $(let mut axis = 0; $(letter!(meet $letter, $operand.sizes[axis]); axis += 1;)*)+
                 // Before the operands' values come into scope: a consumer plans scratch without them.
-                let scratch = first!($($scratch_words,)? Size::Known(0));
+                let mut scratch = first!($($scratch_words,)? Size::Known(0));
                 $(let $operand = kinds::$kind::planned($operand)?;)+
-                let holds = || {
+                let mut holds = || {
                     $($(letter!(let mut $letter = Settled::settled($letter)?);)*)+
                     $(let $operand = Settled::settled($operand)?;)+
+                    $($(if $spared {
+                        scratch = Size::Known($fewer_words);
+                    })?)?
                     Some(first!($($requires,)? true))
                 };
+                let holds = holds();
                 let plan = Plan::new(Self::Kind::KIND, &[$(($size).into()),*], scratch, first!($($work,)? Size::Known(0)))?;
-                if holds() == Some(false) { Err($crate::Reason::Domain) } else { Ok(plan) }
+                if holds == Some(false) { Err($crate::Reason::Domain) } else { Ok(plan) }
             }
 
             #[inline(always)]

@@ -179,6 +179,8 @@ impl Sketch {
         let sizes = match kind.shape() {
             Shape::Matrix => [slot.rows, slot.columns],
             Shape::Graph => [slot.rows, slot.count],
+            // An operation that is declared on columns finds a frame in the place of a series.
+            Shape::List if kind.has_holes() && holds_matrix(slot) => [slot.rows, slot.columns],
             Shape::InSlot | Shape::Single | Shape::List => [slot.count, 0],
         };
         let size = |k: usize| Size::Known(sizes[k].max(0).into());
@@ -191,11 +193,19 @@ impl Sketch {
         match kind.shape() {
             Shape::InSlot => Size::Known(0),
             Shape::Single => Size::Known(1),
+            Shape::List if kind.has_holes() && matches!(self.sizes[1], Size::Known(1..)) => {
+                self.sizes[0] * self.sizes[1]
+            }
             Shape::List => self.sizes[0],
             Shape::Matrix => self.sizes[0] * self.sizes[1],
             Shape::Graph => self.sizes[1],
         }
     }
+}
+
+#[inline(always)]
+fn holds_matrix(slot: &Slot) -> bool {
+    slot.columns > 0 && i64::from(slot.rows) * i64::from(slot.columns) == i64::from(slot.count)
 }
 
 /// What an operation needs for given operands.
@@ -207,7 +217,7 @@ pub struct Plan {
     pub capacity: Size,
     /// Whether the data decides the count. A body may then ask for more than `capacity`.
     pub bounded: bool,
-    /// The scratch, in 8-byte words. It depends on the operands' sizes alone.
+    /// The scratch, in 8-byte words. What their sizes alone ask for is enough for any values of the operands.
     pub scratch: Size,
     /// The work in one parallel phase, in elements, where it exceeds the operands and the result.
     pub work: Size,

@@ -129,6 +129,7 @@ unsafe fn run<O: Operation>(team: &impl Team, launch: Launch) -> Outcome<Slot> {
         let size = |k: usize| plan.result.sizes[k].get().unwrap_or(0) as i32;
         (slot.rows, slot.columns) = match O::Kind::KIND.shape() {
             Shape::Matrix => (size(0), size(1)),
+            Shape::List if O::Kind::COLUMNS => (size(0), size(1)),
             Shape::Graph => (size(0), 0),
             Shape::InSlot | Shape::Single | Shape::List => (slot.count, 0),
         };

@@ -6,11 +6,12 @@ mod graph;
 mod matrix;
 mod path;
 mod scalar;
+mod series;
 mod simulation;
 mod statistics;
 mod transport;
 mod vector;
 
 crate::declare::subjects!(
-    elementary, geometry, graph, matrix, path, scalar, simulation, statistics, transport, vector
+    elementary, geometry, graph, matrix, path, scalar, series, simulation, statistics, transport, vector
 );

@@ -51,13 +51,23 @@ pub struct Tuning {
     pub packed_sort: Option<usize>,
     /// Whether a Fourier transform joins two passes, to halve its trips through memory.
     pub joins_fourier_passes: bool,
+    /// Whether one thread takes many neighbouring columns of a frame, as the lanes of its vectors.
+    pub vectorises_columns: bool,
 }
 
 impl Tuning {
     /// For the CPU, and for one thread anywhere.
-    pub const PORTABLE: Self =
-        Self { cholesky_update_rows: 256, packed_sort: Some(1 << 14), joins_fourier_passes: false };
+    pub const PORTABLE: Self = Self {
+        cholesky_update_rows: 256,
+        packed_sort: Some(1 << 14),
+        joins_fourier_passes: false,
+        vectorises_columns: true,
+    };
     /// For a block or a grid.
-    pub const DEVICE: Self =
-        Self { cholesky_update_rows: 2048, packed_sort: None, joins_fourier_passes: true };
+    pub const DEVICE: Self = Self {
+        cholesky_update_rows: 2048,
+        packed_sort: None,
+        joins_fourier_passes: true,
+        vectorises_columns: false,
+    };
 }

@@ -1,6 +1,6 @@
 //! The type and the memory of a result, before it is computed.
 
-use mathblocks_ops::runtime::{Size, Sketch};
+use mathblocks_ops::runtime::{Plan, Size, Sketch};
 
 use crate::catalog::Argument;
 use crate::plan::Room;
@@ -101,7 +101,7 @@ impl Operation {
                 return Err(Error::from(ErrorKind::Unsupported(message.into())).at(self.id()));
             }
         };
-        let plan = (self.0.plan)(&sketches).unwrap_or(general);
+        let plan = Plan { scratch: general.scratch, ..(self.0.plan)(&sketches).unwrap_or(general) };
         let exact = !any(Knowledge::Bounds) && !plan.bounded && plan.capacity != Size::Unknown;
         let knowledge = if exact { Knowledge::Exact } else { Knowledge::Bounds };
         Ok(SlotPlan {

@@ -1,6 +1,7 @@
 //! What a worker runs: the steps that a program's outputs need, with element-wise chains fused.
 
 mod chain;
+mod columns;
 mod fusion;
 pub mod kernel;
 mod panel;
@@ -110,6 +111,11 @@ impl Work {
             Callee::BuiltIn { prefix: Prefix::NONE, operation } => Self::Operation(operation),
             Callee::BuiltIn { prefix: Prefix::EACH_CELL, operation } => {
                 Self::Chain(Kernel::of_call(operation, node.operand_kinds(), node.kind()).into())
+            }
+            Callee::BuiltIn { prefix, operation }
+                if columns::runs_directly(prefix, operation, node.operand_kinds()) =>
+            {
+                Self::Operation(operation)
             }
             Callee::BuiltIn { prefix, operation } => {
                 Self::Panel(Panel::new(prefix, operation, node.operand_kinds()).into())

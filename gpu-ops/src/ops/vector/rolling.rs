@@ -260,7 +260,8 @@ fn quantile(team: &impl Team, mut out: Out, x: In, w: usize, p: f64, scratch: Sc
     if p == 0.0 || p == 1.0 {
         return extreme(team, out, x, w, p == 1.0, scratch);
     }
-    sliding_quantile(team, &mut out, (x, w), Quantile::new(w, p), scratch)?;
+    let quantile = Quantile::new(w, p);
+    sliding_quantile(team, &mut out, (x, w), move |_, _| quantile, scratch)?;
     out.finite()
 }
 

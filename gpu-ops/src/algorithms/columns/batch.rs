@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use super::DOWN;
-use super::lanes::{Lanes, each_lane};
+use super::lanes::{Lanes, MAX_WORDS, each_lane};
 use crate::arch::{unroll, unroll_on_device, unrolled, unrolled_on_device};
 use crate::memory::{MatOut, Shared, Source};
 use crate::team::Lane;
@@ -244,20 +244,19 @@ impl<const N: usize> Batch<N> {
     /// Writes each lane's state, with a row of `out` for each word.
     #[inline(always)]
     pub fn store<A: Shared>(self, lane: &Lane, out: &mut MatOut, states: &Lanes<A, N>) {
-        let mut word = 0;
-        A::ZERO.map_words(
-            &mut #[inline(always)]
-            |_| {
-                self.write_word(
-                    lane,
-                    out,
-                    word,
-                    A::WORDS,
-                    #[inline(always)]
-                    |l| states.word(word, l),
-                );
-                word += 1;
-                0
+        unroll_on_device::<MAX_WORDS>(
+            #[inline(always)]
+            |word| {
+                if word < A::WORDS {
+                    self.write_word(
+                        lane,
+                        out,
+                        word,
+                        A::WORDS,
+                        #[inline(always)]
+                        |l| states.word(word, l),
+                    );
+                }
             },
         );
     }

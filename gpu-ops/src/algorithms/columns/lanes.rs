@@ -11,7 +11,7 @@ use crate::memory::{In, Shared, Source};
 use crate::team::Lane;
 
 /// The most words of one value.
-const MAX_WORDS: usize = 11;
+pub(super) const MAX_WORDS: usize = 11;
 
 /// Calls `f` for each of the first `len` of N lanes. A few lanes live in registers, and all of those are called.
 #[inline(always)]
@@ -58,14 +58,11 @@ impl<A: Shared, const N: usize> Lanes<A, N> {
     #[inline(always)]
     pub fn get(&self, l: usize) -> A {
         let mut row = 0;
-        A::ZERO.map_words(
-            &mut #[inline(always)]
-            |_| {
-                row += 1;
-                // SAFETY: `filled` has set every lane of the rows that a value visits.
-                unsafe { self.words[(row - 1) % MAX_WORDS][l % N].assume_init() }
-            },
-        )
+        A::ZERO.map_words(&mut |_| {
+            row += 1;
+            // SAFETY: `filled` has set every lane of the rows that a value visits.
+            unsafe { self.words[(row - 1) % MAX_WORDS][l % N].assume_init() }
+        })
     }
 
     /// One word of a lane's value, as the number with those bits.
@@ -78,14 +75,11 @@ impl<A: Shared, const N: usize> Lanes<A, N> {
     #[inline(always)]
     pub fn set(&mut self, l: usize, value: A) {
         let mut row = 0;
-        value.map_words(
-            &mut #[inline(always)]
-            |word| {
-                self.words[row % MAX_WORDS][l % N].write(word);
-                row += 1;
-                word
-            },
-        );
+        value.map_words(&mut |word| {
+            self.words[row % MAX_WORDS][l % N].write(word);
+            row += 1;
+            word
+        });
     }
 }
 
@@ -114,14 +108,11 @@ impl<A: Shared> Source for Planes<'_, A> {
 
     #[inline(always)]
     unsafe fn get(&self, lane: &Lane, mut index: usize) -> A {
-        A::ZERO.map_words(
-            &mut #[inline(always)]
-            |_| {
-                // SAFETY: the length leaves room for the last word.
-                let word = unsafe { self.words.get(lane, index) };
-                index += self.pitch;
-                word.to_bits()
-            },
-        )
+        A::ZERO.map_words(&mut |_| {
+            // SAFETY: the length leaves room for the last word.
+            let word = unsafe { self.words.get(lane, index) };
+            index += self.pitch;
+            word.to_bits()
+        })
     }
 }

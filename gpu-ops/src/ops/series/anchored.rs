@@ -139,10 +139,10 @@ fn by_strips<T: Team, A: Summary, const CELLS: usize, const MERGED: usize>(
     let mut spare = scratch.take(rows * columns)?;
     for strip in frame.parts(columns) {
         let pass = |level| Pass { strip, cells: strip.of(x, A::Cell::HOLE), windows, level, finish };
-        let target = if levels == 0 { &mut *out } else { &mut blocks };
+        let target = if levels == 0 { &mut out.reborrow() } else { &mut blocks.reborrow() };
         pass(levels).over_cells::<T, A, CELLS>(team, target, width_at(levels), extreme);
         for level in (0..levels).rev() {
-            let target = if level == 0 { &mut *out } else { &mut spare };
+            let target = if level == 0 { &mut out.reborrow() } else { &mut spare.reborrow() };
             pass(level).over_blocks::<T, A, MERGED>(team, target, width_at(level), blocks.view());
             core::mem::swap(&mut blocks, &mut spare);
         }

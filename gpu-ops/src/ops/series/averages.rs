@@ -4,7 +4,6 @@ use super::scaled::{LOWEST_CLASS, class_of, has_extreme_cell, is_moderate, times
 use super::{MISSING, Windows, cells, is_present, presence, zero_unless};
 use crate::algorithms::columns::{Ages, Batch, DOWN, Lanes, Rows, Signal, with_batch_size};
 use crate::arch::fma;
-use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 use crate::math::double::two_sum;
 use crate::memory::{MatOut, element};

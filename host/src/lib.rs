@@ -25,6 +25,8 @@ mod error;
 mod explain;
 mod formula;
 mod plan;
+#[cfg(feature = "plot")]
+pub mod plot;
 mod program;
 mod stored;
 pub mod study;

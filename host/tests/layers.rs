@@ -15,7 +15,7 @@ const LAYERS: &[&[&str]] = &[
     &["worker"],
     &["explain"],
     &["table"],
-    &["study"],
+    &["plot", "study"],
     &["consumer"],
     &["verify"],
 ];

@@ -39,7 +39,9 @@ impl Array {
             Kind::Scalar => (Element::Real, sizes, vec![value.as_scalar()?]),
             Kind::Boolean => (Element::Boolean, sizes, vec![value.as_boolean()?.into()]),
             Kind::Complex => (Element::Complex, sizes, value.as_complex().map(|z| vec![z.re, z.im])?),
-            Kind::Vector | Kind::Matrix => (Element::Real, sizes, value.as_reals()?.to_vec()),
+            Kind::Vector | Kind::Matrix | Kind::Series | Kind::Frame => {
+                (Element::Real, sizes, value.as_cells()?.to_vec())
+            }
             Kind::BooleanVector => {
                 (Element::Boolean, sizes, value.as_flags()?.iter().map(|flag| flag.get().into()).collect())
             }
@@ -148,6 +150,8 @@ impl Array {
                 Value::boolean_vector(numbers.into_iter().map(truth).collect::<Result<Vec<_>, _>>()?)?
             }
             (Kind::Matrix, _) => Value::matrix(rows, columns, numbers)?,
+            (Kind::Series, _) if is_line => Value::series(numbers)?,
+            (Kind::Frame, _) => Value::frame(rows, columns, numbers)?,
             (Kind::PointSet, _) if width == 2 => {
                 Value::point_set(bytemuck::cast_slice::<f64, Point>(&numbers).to_vec())?
             }

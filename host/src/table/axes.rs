@@ -3,7 +3,7 @@
 //! An operation's signature says it: operands that share a size letter meet, and the result's sizes
 //! name the letters that it runs along. Axes that meet form a class, whose labels must agree.
 
-use crate::catalog::{Callee, Panel, Prefix};
+use crate::catalog::{Callee, Each, Prefix};
 use crate::program::Role;
 use crate::{Node, Operation, Program};
 
@@ -29,6 +29,18 @@ enum Extent {
     Newest,
     /// They come from them, in other places.
     Moved,
+    /// They belong to none, and meet no other axis.
+    Unrelated,
+}
+
+/// What an axis of an output runs along.
+#[derive(Clone, Copy)]
+pub enum Course {
+    /// The newest elements of this axis of an input.
+    Along(usize),
+    /// Its elements are sorted or moved.
+    Elsewhere,
+    Unknown,
 }
 
 #[derive(Clone, Copy)]
@@ -72,6 +84,9 @@ impl Classes {
     fn meet(&mut self, one: Option<Axis>, other: Option<Axis>) -> Option<Axis> {
         let (Some(one), Some(other)) = (one, other) else { return one.or(other) };
         let extent = one.extent.max(other.extent);
+        if extent == Extent::Unrelated {
+            return Some(if one.extent == extent { other } else { one });
+        }
         let root = self.root(one.class);
         self.is_cut[root] |= extent != Extent::Whole && root != self.root(other.class);
         self.join(one.class, other.class);
@@ -99,7 +114,7 @@ impl Classes {
             let axis =
                 letters.iter().find(|(letter, _)| words().find(|word| !word.is_empty()) == Some(letter))?.1;
             match name {
-                _ if UNRELATED.contains(&name) => None,
+                _ if UNRELATED.contains(&name) => with(axis, Extent::Unrelated),
                 "vector.reverse" | "vector.compress" | "vector.append" => with(axis, Extent::Moved),
                 "vector.prepend" => with(axis, Extent::Newest),
                 _ if words().count() == 1 => axis,
@@ -127,35 +142,47 @@ impl Classes {
                 [0, 1].map(|k| operands.iter().fold(None, |axis, axes| self.meet(axis, axes[k])))
             }
             Role::Apply(Callee::BuiltIn { prefix, operation }) => {
-                let panel = Panel::new(prefix, operation, node.operand_kinds());
-                let pattern = panel.pattern;
+                let across = prefix.each.map_or(0, Each::axis);
+                let parameters = operation.0.operands;
                 let mut lines = None;
-                for (k, axes) in operands.iter_mut().enumerate() {
-                    let part = pattern.operand(k);
-                    if part != mathblocks_ops::runtime::panel::Part::Shared {
-                        let [across, along] = if part.is_line() { pattern.turned(*axes) } else { *axes };
-                        lines = self.meet(lines, across);
-                        *axes = [along, None];
+                for (k, (axes, kind)) in operands.iter_mut().zip(node.operand_kinds()).enumerate() {
+                    // The series of groups comes after the operation's own operands.
+                    let rank = parameters.get(k).map_or(1, |parameter| parameter.kind.rank());
+                    if prefix.each.is_some() && kind.rank() > rank {
+                        lines = self.meet(lines, axes[if rank == 0 { 0 } else { across }]);
+                        *axes = [axes[1 - across].filter(|_| rank > 0), None];
                     }
                 }
-                let [along, _] = self.apply(panel.operation, &operands);
-                if pattern.result().is_line() { pattern.turned([lines, along]) } else { [lines, None] }
+                let [mut along, _] = self.apply(operation, &operands);
+                if let Some(groups) = operands.get(parameters.len()) {
+                    let cells = self.meet(operands[0][0], groups[0]);
+                    along = along.or(cells);
+                }
+                match node.ty().kind().rank() {
+                    0 => [None; 2],
+                    _ if prefix.each.is_none() => [along, None],
+                    1 => [lines, None],
+                    _ if across == 0 => [lines, along],
+                    _ => [along, lines],
+                }
             }
             _ => [None; 2],
         }
     }
 
-    /// The classes of a program's inputs, and for each output the axis whose newest rows are its own.
-    pub fn of(program: &Program) -> (Self, Vec<Option<usize>>) {
+    /// The classes of a program's inputs, and what the rows and the columns of each output run along.
+    pub fn of(program: &Program) -> (Self, Vec<[Course; 2]>) {
         let mut classes = Self::new(program.inputs().len(), false);
         let mut known = Vec::with_capacity(program.nodes().len());
         for node in program.nodes() {
             known.push(classes.of_node(node, &known));
         }
-        let rows = |(_, node): (_, crate::NodeId)| {
-            known[node.index()][0].filter(|axis| axis.extent != Extent::Moved)
+        let course = |axis: Option<Axis>| match axis {
+            Some(Axis { class, extent: Extent::Whole | Extent::Newest }) => Course::Along(class),
+            Some(_) => Course::Elsewhere,
+            None => Course::Unknown,
         };
-        let outputs = program.outputs().map(|output| rows(output).map(|axis| axis.class)).collect();
+        let outputs = program.outputs().map(|(_, node)| known[node.index()].map(course)).collect();
         (classes, outputs)
     }
 }

@@ -35,13 +35,15 @@ const PLAIN: [&str; 23] = [
 const DAY_FIRST: [&str; 4] = ["%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y", "%d-%m-%y"];
 const MONTH_FIRST: [&str; 4] = ["%m/%d/%Y", "%m/%d/%y", "%m-%d-%Y", "%m-%d-%y"];
 const TIMES: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"];
-const NANOSECONDS: i128 = 1_000_000_000;
+pub const NANOSECONDS: i128 = 1_000_000_000;
+pub const DAY: i128 = 86_400 * NANOSECONDS;
+const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
 /// A date and a time on the clock, and that clock's offset from UTC.
 #[derive(Clone, Copy)]
 pub struct Moment {
     clock: DateTime,
-    offset_seconds: i32,
+    offset_seconds: Option<i32>,
 }
 
 impl Moment {
@@ -49,24 +51,31 @@ impl Moment {
         self.clock.time() == Time::midnight()
     }
 
+    pub fn has_offset(self) -> bool {
+        self.offset_seconds.is_some()
+    }
+
     /// Nanoseconds since 1970: on its own clock, or in UTC.
     pub fn key(self, in_utc: bool) -> i128 {
-        let offset = SignedDuration::from_secs(if in_utc { self.offset_seconds.into() } else { 0 });
-        (self.clock.duration_since(DateTime::constant(1970, 1, 1, 0, 0, 0, 0)) - offset).as_nanos()
+        let offset = SignedDuration::from_secs(self.offset_seconds.filter(|_| in_utc).unwrap_or(0).into());
+        (self.clock.duration_since(EPOCH) - offset).as_nanos()
     }
 }
 
 /// A time of day, with its offset in seconds.
-fn time(text: &str) -> Option<(Time, i32)> {
+fn time(text: &str) -> Option<(Time, Option<i32>)> {
     TIMES.iter().find_map(|format| {
         let (fields, length) = BrokenDownTime::parse_prefix(format, text).ok()?;
         let offset = match text.get(length..)?.trim_start() {
-            "" | "Z" | "UTC" | "GMT" => 0,
-            zone => ["%:z", "%z", "%:::z"]
-                .iter()
-                .find_map(|format| BrokenDownTime::parse(format, zone).ok())?
-                .offset()?
-                .seconds(),
+            "" => None,
+            "Z" | "UTC" | "GMT" => Some(0),
+            zone => Some(
+                ["%:z", "%z", "%:::z"]
+                    .iter()
+                    .find_map(|format| BrokenDownTime::parse(format, zone).ok())?
+                    .offset()?
+                    .seconds(),
+            ),
         };
         Some((fields.to_time().ok()?, offset))
     })
@@ -77,7 +86,7 @@ fn in_format(format: &str, text: &str) -> Option<Moment> {
     let year = fields.year().filter(|&year| year >= 1000)?;
     let date = Date::new(year, fields.month()?, fields.day().unwrap_or(1)).ok()?;
     let (time, offset_seconds) = match text.get(length..)? {
-        "" => (Time::midnight(), 0),
+        "" => (Time::midnight(), None),
         rest => time(rest.strip_prefix(['T', ' ', ','])?.trim_start())?,
     };
     Some(Moment { clock: date.to_datetime(time), offset_seconds })
@@ -114,6 +123,12 @@ impl DateReader {
         self.used_order |= ordered.contains(&format);
         Some(moment)
     }
+}
+
+/// What a clock shows this many nanoseconds after the start of 1970.
+pub fn clock_at(key: i128) -> Option<DateTime> {
+    let seconds = key.div_euclid(NANOSECONDS).try_into().ok()?;
+    EPOCH.checked_add(SignedDuration::new(seconds, key.rem_euclid(NANOSECONDS) as i32)).ok()
 }
 
 /// The key of a date that is a count, such as a year, a Unix time or a spreadsheet's day.

@@ -1,22 +1,23 @@
 //! Values for a program's inputs, from files and from text.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
-use super::array::{Array, Element};
-use super::axes::Classes;
-use super::csv::{Wanted, read_arrays};
-use super::join::{Join, Part, Table};
+use super::axes::{Classes, Course};
+use super::join::Join;
 use super::labels::Labels;
-use super::source::Source;
-use super::{Missing, ReadOptions, Within, gaps, json, listed, npy, read_text, refuse};
-use crate::{Kind, Program, Result, Type, Unit, Value};
+use super::loading::{Loaded, is_tabular};
+use super::results::Trace;
+use super::{
+    DateOrder, Index, LabelColumn, Missing, ReadOptions, Table, Within, file_of, gaps, listed, refuse,
+};
+use crate::{Program, Result, Type, Unit, Value};
 
 /// The values of a run's inputs, with what their files say about the rows.
 ///
 /// A source is written as after the command's `--input NAME=`: a number, `FILE.csv:COLUMN`, `FILE.csv`,
-/// `FILE.npy`, `FILE.json` or JSON. Dated rows are read oldest first, and files that the program
-/// combines meet by label.
+/// the same for Parquet or a folder, `FILE.npy`, `FILE.json` or JSON. Dated rows are read oldest first. Series and
+/// frames are [joined](Table::join), and vectors and matrices that the program combines must have the same labels.
 #[derive(Debug, Default)]
 pub struct Inputs {
     values: Vec<(String, Value)>,
@@ -26,9 +27,15 @@ pub struct Inputs {
     /// The outputs that run along one of those.
     dated_outputs: HashMap<String, usize>,
     is_aligned: bool,
+    pub(super) date_order: Option<DateOrder>,
+    /// The labels of the rows and the columns of each series and frame, once they are joined.
+    pub(super) indexes: Vec<[Option<Arc<Index>>; 2]>,
+    /// How the rows and the columns of each output stand to those.
+    pub(super) traces: HashMap<String, [Trace; 2]>,
 }
 
 /// What the inputs are read for.
+#[derive(Clone, Copy)]
 enum Purpose<'a> {
     Program(&'a Program),
     /// Formulas that are not known yet, and whether they are aligned.
@@ -41,11 +48,12 @@ impl Inputs {
     /// # Errors
     /// If a source cannot be read, has two readings, or has labels that differ from those it meets.
     pub fn for_program(program: &Program, sources: &[(&str, &str)], options: &ReadOptions) -> Result<Self> {
-        Self::read(Some(program), Purpose::Program(program), sources, options)
+        let loaded = load(Some(program), sources, false, options)?;
+        Self::combine(loaded, Some(program), Purpose::Program(program), sources, options)
     }
 
     /// Reads inputs that any formula may combine. Each has the kind that `declared` gives it, or without
-    /// that the kind that its data suggests. With `align`, series may start on different dates.
+    /// that the kind that its data suggests: series and frames if a file has holes or is long. With `align`, series may start on different dates.
     ///
     /// # Errors
     /// As [`for_program`](Self::for_program).
@@ -55,7 +63,27 @@ impl Inputs {
         sources: &[(&str, &str)],
         options: &ReadOptions,
     ) -> Result<Self> {
-        Self::read(declared, Purpose::Population(align), sources, options)
+        let arrays = || load(declared, sources, false, options);
+        let tables = || load(declared, sources, true, options);
+        let loaded = if declared.is_some() || options.missing.is_some() {
+            arrays()?
+        } else if sources.iter().any(|(_, source)| file_of(source).is_some_and(is_tabular)) {
+            Some(tables()?).filter(|loaded| loaded.needs_tables).map_or_else(arrays, Ok)?
+        } else {
+            arrays().or_else(|error| tables().ok().filter(|loaded| loaded.needs_tables).ok_or(error))?
+        };
+        Self::combine(loaded, declared, Purpose::Population(align), sources, options)
+    }
+
+    /// The inputs of `program` from tables in memory, which are [joined](Table::join) as those from files are.
+    ///
+    /// # Errors
+    /// If the program lacks one of these inputs, or the tables cannot be joined.
+    pub fn from_tables(program: &Program, tables: Vec<(&str, Table)>, options: &ReadOptions) -> Result<Self> {
+        let sources: Vec<_> = tables.iter().map(|&(name, _)| (name, "")).collect();
+        check_names(Some(program), &sources)?;
+        let loaded = Loaded { tables, ..Loaded::default() };
+        Self::combine(loaded, Some(program), Purpose::Program(program), &sources, options)
     }
 
     /// The values, as a worker takes them.
@@ -78,26 +106,43 @@ impl Inputs {
         self.dated_outputs.get(output).map(|&index| &self.dates[index])
     }
 
-    fn read(
+    fn combine(
+        loaded: Loaded,
         declared: Option<&Program>,
         purpose: Purpose,
         sources: &[(&str, &str)],
         options: &ReadOptions,
     ) -> Result<Self> {
-        let types: HashMap<_, _> = declared.into_iter().flat_map(Program::inputs).collect();
-        let given = given_names(declared, &types, sources)?;
-        let mut inputs = Self::default();
-        let mut tables = inputs.read_sources(sources, &types, options)?;
-
+        let Loaded { values, arrays: mut files, mut tables, notes, .. } = loaded;
+        let types = types_of(declared);
+        let given: HashMap<_, _> = sources.iter().enumerate().map(|(k, &(name, _))| (name, k)).collect();
         let positions = match declared {
             Some(program) => program.inputs().enumerate().map(|(k, (name, _))| (name, k)).collect(),
             None => given.clone(),
         };
+        let mut inputs = Self { notes, date_order: options.dates, ..Self::default() };
+        // The first input sets the order of the assets.
+        tables.sort_by_key(|(name, _)| positions[name]);
+        let mut labelled = Vec::new();
+        if options.labels == Some(LabelColumn::None) {
+            tables.iter_mut().for_each(|(_, table)| table.indexes = [None, None]);
+        }
+        for (name, Table { value, indexes }) in Table::join(tables, options.memory_limit)? {
+            labelled.extend((0..2).filter_map(|k| {
+                Some(LabelledAxis { axis: 2 * positions[name] + k, index: indexes[k].clone()? })
+            }));
+            inputs.indexes.push(indexes);
+            inputs.push(name, types.get(name).copied(), Ok(value))?;
+        }
+        for (name, value) in values {
+            inputs.push(name, types.get(name).copied(), Ok(value))?;
+        }
+
         let (mut classes, outputs) = match purpose {
             Purpose::Program(program) => Classes::of(program),
             Purpose::Population(align) => (Classes::new(positions.len(), align), Vec::new()),
         };
-        let mut join = Join { tables: &mut tables, classes: &mut classes, positions: &positions };
+        let mut join = Join { tables: &mut files, classes: &mut classes, positions: &positions };
         if matches!(purpose, Purpose::Population(_)) {
             join.join_alike();
         }
@@ -105,20 +150,35 @@ impl Inputs {
         if options.missing == Some(Missing::Drop) {
             join.drop_gaps(&mut inputs.notes);
         }
+        join.follow(|classes, axis, own| {
+            let meets = |other: &&LabelledAxis| match purpose {
+                Purpose::Program(_) => classes.root(other.axis) == classes.root(axis),
+                Purpose::Population(_) => other.index.is_dated() == own.is_dated(),
+            };
+            labelled.iter().find(meets).map(|other| other.index.to_labels())
+        })?;
         let mut dates_of_class = HashMap::new();
         for (class, table) in join.dated_tables() {
             dates_of_class.insert(class, inputs.dates.len());
-            inputs.dates.extend(tables[table].rows.take());
+            inputs.dates.extend(files[table].rows.take());
         }
         if let Purpose::Program(program) = purpose {
-            let dated = |((name, _), axis): ((&str, _), Option<usize>)| {
-                Some((name.into(), *dates_of_class.get(&classes.root(axis?))?))
-            };
-            inputs.dated_outputs = program.outputs().zip(outputs).filter_map(dated).collect();
+            for ((name, _), courses) in program.outputs().zip(outputs) {
+                if let Course::Along(axis) = courses[0]
+                    && let Some(&dates) = dates_of_class.get(&classes.root(axis))
+                {
+                    inputs.dated_outputs.insert(name.into(), dates);
+                }
+                if !labelled.is_empty() {
+                    inputs
+                        .traces
+                        .insert(name.into(), [0, 1].map(|k| trace(courses[k], k, &labelled, &mut classes)));
+                }
+            }
             inputs.is_aligned = program.is_aligned();
         }
 
-        let parts = tables.into_iter().flat_map(|table| table.parts);
+        let parts = files.into_iter().flat_map(|file| file.parts);
         let mut arrays: Vec<_> = parts.map(|part| (part.input, part.array)).collect();
         if options.missing == Some(Missing::Mask) {
             let open = declared
@@ -135,86 +195,10 @@ impl Inputs {
         Ok(inputs)
     }
 
-    /// Takes the sources that are values already, and returns those that have rows. Each file is read once.
-    fn read_sources(
-        &mut self,
-        sources: &[(&str, &str)],
-        types: &HashMap<&str, Type>,
-        options: &ReadOptions,
-    ) -> Result<Vec<Table>> {
-        let mut tables = Vec::new();
-        let mut files = Vec::<(&Path, Vec<Wanted>)>::new();
-        let mut file_positions = HashMap::<PathBuf, usize>::new();
-        for &(name, text) in sources {
-            let ty = types.get(name).copied();
-            let kind = ty.map(|ty| ty.kind());
-            let place = format_args!("input `{name}`");
-            let lone =
-                |element, number| Array { element, shape: Vec::new(), numbers: vec![number] }.into_value(ty);
-            match Source::parse(text, kind).within(place)? {
-                Source::Number(number) => self.push(name, ty, lone(Element::Real, number))?,
-                Source::Truth(_) if kind.is_some_and(|kind| kind != Kind::Boolean) => {
-                    refuse!("{place}: expected a number, found {text:?}")
-                }
-                Source::Truth(truth) => self.push(name, ty, lone(Element::Boolean, truth.into()))?,
-                Source::Text(text) => {
-                    self.push(name, ty, json::read(text, None, name, kind, options.memory_limit))?
-                }
-                Source::Json(path, key) => {
-                    let text = read_text(path, options.memory_limit, "--memory-limit");
-                    let value =
-                        text.and_then(|text| json::read(&text, key, name, kind, options.memory_limit));
-                    self.push(name, ty, value.within(path.display()))?;
-                }
-                Source::Npy(path) => {
-                    let array = npy::read(path, options).within(path.display()).within(place)?;
-                    if array.shape.is_empty() {
-                        self.push(name, ty, array.into_value(ty))?;
-                    } else {
-                        let part = Part { input: name.into(), array, columns: None };
-                        tables.push(Table {
-                            file: path.display().to_string(),
-                            parts: vec![part],
-                            rows: None,
-                        });
-                    }
-                }
-                Source::Csv(path, columns) => {
-                    let identity = path.canonicalize().unwrap_or_else(|_| path.into());
-                    let position = *file_positions.entry(identity).or_insert_with(|| {
-                        files.push((path, Vec::new()));
-                        files.len() - 1
-                    });
-                    files[position].1.push(Wanted { input: name, kind, columns });
-                }
-            }
-        }
-        if !files.is_empty() {
-            let read = |(path, wanted): (&Path, Vec<_>)| {
-                read_arrays(path, &wanted, options, &mut self.notes).within(path.display())
-            };
-            tables.extend(
-                options.start_threads()?.enter(|| files.into_iter().map(read).collect::<Result<Vec<_>>>())?,
-            );
-        }
-        // A lone row that will do for a vector has that vector's elements as its rows.
-        for Table { parts, rows, .. } in &mut tables {
-            if let [Part { input, array, .. }] = &mut parts[..]
-                && types
-                    .get(&**input)
-                    .is_some_and(|ty| matches!(ty.kind(), Kind::Vector | Kind::BooleanVector))
-                && let [1, length] = array.shape[..]
-            {
-                (array.shape, *rows) = (vec![length], None);
-            }
-        }
-        Ok(tables)
-    }
-
     /// Data without a unit is taken to be in the input's.
     fn push(&mut self, name: &str, ty: Option<Type>, value: Result<Value>) -> Result<()> {
         let with_unit = |value: Value| match ty {
-            Some(ty) if value.unit() == Unit::DIMENSIONLESS && value.kind() == ty.kind() => {
+            Some(ty) if value.unit() == Unit::DIMENSIONLESS && ty.kind().admits(value.kind()) => {
                 value.with_unit(ty.unit())
             }
             _ => Ok(value),
@@ -224,23 +208,52 @@ impl Inputs {
     }
 }
 
-/// Each source's position, by its input's name.
-fn given_names<'a>(
+/// An axis of a series or a frame, by its number in [`Classes`].
+struct LabelledAxis {
+    axis: usize,
+    index: Arc<Index>,
+}
+
+/// The labels for the rows (0) or the columns (1) of an output.
+fn trace(course: Course, side: usize, labelled: &[LabelledAxis], classes: &mut Classes) -> Trace {
+    match course {
+        Course::Along(axis) => {
+            let met = labelled.iter().filter(|other| classes.root(other.axis) == classes.root(axis));
+            let nearest = met.min_by_key(|other| (other.axis != axis, other.axis % 2 != side));
+            nearest.map_or(Trace::Unknown, |other| Trace::Along(other.index.clone()))
+        }
+        Course::Elsewhere => Trace::Elsewhere,
+        Course::Unknown => Trace::Unknown,
+    }
+}
+
+fn types_of(declared: Option<&Program>) -> HashMap<&str, Type> {
+    declared.into_iter().flat_map(Program::inputs).collect()
+}
+
+fn load<'a>(
     declared: Option<&Program>,
-    types: &HashMap<&str, Type>,
-    sources: &[(&'a str, &str)],
-) -> Result<HashMap<&'a str, usize>> {
-    let mut given = HashMap::new();
-    for (position, &(name, _)) in sources.iter().enumerate() {
+    sources: &[(&'a str, &'a str)],
+    prefers_tables: bool,
+    options: &ReadOptions,
+) -> Result<Loaded<'a>> {
+    check_names(declared, sources)?;
+    Loaded::read(sources, &types_of(declared), prefers_tables, options)
+}
+
+fn check_names(declared: Option<&Program>, sources: &[(&str, &str)]) -> Result<()> {
+    let types = types_of(declared);
+    let mut given = HashSet::new();
+    for &(name, _) in sources {
         if let Some(program) = declared.filter(|_| !types.contains_key(name)) {
             refuse!(
                 "the program has no input `{name}`; its inputs are {}",
                 listed(program.inputs().map(|(name, _)| name))
             );
         }
-        if given.insert(name, position).is_some() {
+        if !given.insert(name) {
             refuse!("input `{name}` is given twice");
         }
     }
-    Ok(given)
+    Ok(())
 }

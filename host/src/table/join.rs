@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::array::Array;
 use super::axes::Classes;
-use super::csv::folded;
+use super::heading::folded;
 use super::labels::{Agreement, Labels};
 use super::{DateOrder, refuse};
 use crate::Result;
@@ -18,13 +18,13 @@ pub struct Part {
 }
 
 /// What was read from one file. All its parts have the same rows.
-pub struct Table {
+pub struct FileArrays {
     pub file: String,
     pub parts: Vec<Part>,
     pub rows: Option<Labels>,
 }
 
-impl Table {
+impl FileArrays {
     pub fn len(&self) -> usize {
         self.parts[0].array.rows()
     }
@@ -72,7 +72,7 @@ struct Side {
 }
 
 pub struct Join<'a> {
-    pub tables: &'a mut [Table],
+    pub tables: &'a mut [FileArrays],
     pub classes: &'a mut Classes,
     /// Each input's position, by which `classes` knows it.
     pub positions: &'a HashMap<&'a str, usize>,
@@ -103,7 +103,7 @@ impl Join<'_> {
 
     /// In the order of the inputs, since the first sets the order of the others.
     fn labelled(&self) -> Vec<Side> {
-        let columns = |(table, own): (usize, &Table)| {
+        let columns = |(table, own): (usize, &FileArrays)| {
             (0..own.parts.len()).map(move |part| Side { table, part: Some(part) })
         };
         let mut sides = self.rows();
@@ -203,18 +203,45 @@ impl Join<'_> {
                 let advice = if is_older { "cut the longer with `--align`" } else { "make them agree" };
                 refuse!(
                     "inputs that are combined have different labels: {cause}; {advice}, \
+                     declare them as a `series` or a `frame`, \
                      or combine them by position with `--labels none`"
                 );
             }
         };
         notes.push(format!("{} are put in the order of {}", names[1], names[0]));
+        self.reorder(side, &order);
+        Ok(())
+    }
+
+    fn reorder(&mut self, side: Side, order: &[usize]) {
         let table = &mut self.tables[side.table];
         match side.part.map(|part| &mut table.parts[part]) {
             Some(part) => {
-                part.array.select_columns(&order);
-                part.columns = part.columns.as_ref().map(|labels| labels.select(&order));
+                part.array.select_columns(order);
+                part.columns = part.columns.as_ref().map(|labels| labels.select(order));
             }
-            None => table.select_rows(&order),
+            None => table.select_rows(order),
+        }
+    }
+
+    /// Makes vectors and matrices follow the series and frames that they meet. They cannot take holes, so
+    /// they must have the same labels. `met` gives those for an axis and its own labels.
+    pub fn follow(&mut self, met: impl Fn(&mut Classes, usize, &Labels) -> Option<Labels>) -> Result<()> {
+        for side in self.labelled() {
+            let axis = self.axis(side);
+            let Some(found) = self.labels(side).filter(|labels| !labels.are_positions()).cloned() else {
+                continue;
+            };
+            let Some(wanted) = met(self.classes, axis, &found) else { continue };
+            let name = self.describe(side);
+            match wanted.agreement(&found, self.classes.is_cut(axis), ["the series and frames", &name]) {
+                Ok(Agreement::Same) => {}
+                Ok(Agreement::Reordered(order)) if order.len() == found.len() => self.reorder(side, &order),
+                other => refuse!(
+                    "inputs that are combined have different labels: {}; declare each as a `series` or a `frame`",
+                    other.err().unwrap_or_else(|| format!("{name} have more"))
+                ),
+            }
         }
         Ok(())
     }

@@ -26,6 +26,8 @@ fn natural_kind(text: &str) -> Kind {
     match (text[..text.len() - data.len()].matches('[').count(), data.starts_with(['t', 'f'])) {
         (0, false) => Kind::Scalar,
         (0, true) => Kind::Boolean,
+        (1, false) if text.contains("null") => Kind::Series,
+        (2.., _) if text.contains("null") => Kind::Frame,
         (1, false) => Kind::Vector,
         (1, true) => Kind::BooleanVector,
         _ => Kind::Matrix,
@@ -60,6 +62,12 @@ pub fn read(
     if is_object(text) {
         value_from_json(text)
     } else {
-        value_from_data(kind.unwrap_or(natural_kind(text)), text)
+        let value = value_from_data(kind.unwrap_or_else(|| natural_kind(text)), text);
+        value.map_err(|error| match kind {
+            Some(Kind::Vector | Kind::Matrix) if text.contains("null") => Error::malformed(format_args!(
+                "{error}; to keep the holes, declare the input as a `series` or a `frame`"
+            )),
+            _ => error,
+        })
     }
 }

@@ -4,8 +4,10 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 
-use super::csv::{counts_from_zero, folded};
+use super::csv::counts_from_zero;
 use super::dates::{DateReader, Moment, count_key, is_compact_date};
+use super::heading::folded;
+use super::index::Scale;
 use super::{DateOrder, listed, quoted, refuse};
 use crate::Result;
 
@@ -39,6 +41,60 @@ impl Texts {
 
     pub fn bytes(&self) -> usize {
         self.joined.len()
+    }
+}
+
+impl<S: AsRef<str>> FromIterator<S> for Texts {
+    fn from_iter<I: IntoIterator<Item = S>>(all: I) -> Self {
+        let mut texts = Self::default();
+        all.into_iter().for_each(|text| texts.push(text.as_ref()));
+        texts
+    }
+}
+
+/// Texts as dates, under one order of day and month.
+pub struct Reading {
+    pub keys: Vec<i128>,
+    /// Whether the other order might read them otherwise.
+    pub used_order: bool,
+    pub scale: Scale,
+}
+
+impl Reading {
+    /// An error is the first row without a date.
+    pub fn of(texts: &Texts, order: DateOrder) -> Result<Self, usize> {
+        let first = texts.iter().next().unwrap_or_default();
+        if count_key(first).is_some() && !is_compact_date(first) {
+            let keys = texts.iter().enumerate().map(|(row, text)| count_key(text).ok_or(row));
+            return Ok(Self {
+                keys: keys.collect::<Result<_, _>>()?,
+                used_order: false,
+                scale: Scale::Count,
+            });
+        }
+        let read = |start: usize| {
+            let mut reader = DateReader::new(order);
+            let rows = start..texts.len().min(start + TASK_DATES);
+            let moments = rows.map(|row| reader.read(texts.get(row)).ok_or(row));
+            Ok((moments.collect::<Result<Vec<Moment>, usize>>()?, reader.used_order))
+        };
+        let parts: Vec<Result<_, usize>> = match texts.len() > TASK_DATES {
+            true => (0..texts.len()).into_par_iter().step_by(TASK_DATES).map(read).collect(),
+            false => vec![read(0)],
+        };
+        let parts = parts.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let moments = || parts.iter().flat_map(|(moments, _)| moments);
+        // Days are the same days in every time zone.
+        let in_utc = !moments().all(|moment| moment.is_midnight());
+        Ok(Self {
+            keys: moments().map(|moment| moment.key(in_utc)).collect(),
+            used_order: parts.iter().any(|&(_, used)| used),
+            scale: if in_utc && moments().any(|moment| moment.has_offset()) {
+                Scale::Utc
+            } else {
+                Scale::Clock
+            },
+        })
     }
 }
 
@@ -92,39 +148,17 @@ impl Labels {
         Self { name: self.name.clone(), texts, readings: self.readings.iter().map(pick).collect() }
     }
 
-    /// Each label's key under one order, and whether the order mattered. An error is the first row without a date.
-    fn keys(&self, order: DateOrder) -> Result<(Vec<i128>, bool), usize> {
-        let first = self.texts.iter().next().unwrap_or_default();
-        if count_key(first).is_some() && !is_compact_date(first) {
-            let keys = self.texts.iter().enumerate().map(|(row, text)| count_key(text).ok_or(row));
-            return Ok((keys.collect::<Result<_, _>>()?, false));
-        }
-        let read = |start: usize| {
-            let mut reader = DateReader::new(order);
-            let rows = start..self.len().min(start + TASK_DATES);
-            let moments = rows.map(|row| reader.read(self.texts.get(row)).ok_or(row));
-            Ok((moments.collect::<Result<Vec<Moment>, usize>>()?, reader.used_order))
-        };
-        let parts: Vec<Result<_, usize>> = match self.len() > TASK_DATES {
-            true => (0..self.len()).into_par_iter().step_by(TASK_DATES).map(read).collect(),
-            false => vec![read(0)],
-        };
-        let parts = parts.into_iter().collect::<Result<Vec<_>, _>>()?;
-        let moments = || parts.iter().flat_map(|(moments, _)| moments);
-        // Days are the same days in every time zone.
-        let in_utc = !moments().all(|moment| moment.is_midnight());
-        Ok((moments().map(|moment| moment.key(in_utc)).collect(), parts.iter().any(|&(_, used)| used)))
-    }
-
     /// Reads them as dates, and returns their positions from the oldest on. `lines` are for messages.
     pub fn read_dates(&mut self, lines: &[u64], chosen: Option<DateOrder>) -> Result<Vec<usize>> {
         const AS_THEY_STAND: &str = "or take the rows as they stand with `--labels none`";
-        let readings = match self.keys(chosen.unwrap_or(DateOrder::DayFirst)) {
-            first if chosen.is_some() || matches!(first, Ok((_, false))) => vec![first],
-            first => vec![first, self.keys(DateOrder::MonthFirst)],
+        let readings = match Reading::of(&self.texts, chosen.unwrap_or(DateOrder::DayFirst)) {
+            first if chosen.is_some() || matches!(first, Ok(Reading { used_order: false, .. })) => {
+                vec![first]
+            }
+            first => vec![first, Reading::of(&self.texts, DateOrder::MonthFirst)],
         };
         let unread = readings.iter().filter_map(|reading| reading.as_ref().err().copied()).max();
-        self.readings = readings.into_iter().filter_map(|reading| Some(reading.ok()?.0)).collect();
+        self.readings = readings.into_iter().filter_map(|reading| Some(reading.ok()?.keys)).collect();
         if let Some(row) = unread.filter(|_| self.readings.is_empty()) {
             let line = lines[row];
             let text = quoted(self.texts.get(row));
@@ -141,7 +175,8 @@ impl Labels {
             let date = quoted(self.texts.get(pair[0]));
             refuse!(
                 "the date {date} is repeated, on lines {first} and {second}, so the rows are not one series; \
-                 give each ticker a column, name the rows' labels with `--labels COLUMN`, {AS_THEY_STAND}"
+                 declare a `frame` for a long file, give each ticker a column, \
+                 name the rows' labels with `--labels COLUMN`, {AS_THEY_STAND}"
             );
         }
         let is_swapped = |pair: &&[usize]| self.readings.iter().any(|keys| keys[pair[0]] > keys[pair[1]]);

@@ -1,4 +1,4 @@
-//! Users' files: CSV, `.npy` and JSON as a program's inputs, and results as CSV and `.npy`.
+//! Users' files: CSV, Parquet, `.npy` and JSON as a program's inputs, and results in the same formats.
 //!
 //! ```
 //! use mathblocks::table::{Inputs, ReadOptions};
@@ -11,38 +11,64 @@
 //! # Ok::<(), mathblocks::Error>(())
 //! ```
 //!
+//! A [`Table`] is a series or a frame with an [`Index`] of dates or names along each axis.
+//!
 //! `docs/formats.md` states the rules. Where they leave two readings, the file is refused, and the
 //! message names the command's option that decides. [`ReadOptions`] has a field for each.
 
 mod array;
 mod axes;
+mod choice;
 mod csv;
 mod dates;
+mod folder;
 mod gaps;
+mod grid;
+mod heading;
+mod index;
 mod inputs;
 mod join;
 mod json;
+mod labelled;
 mod labels;
+mod loading;
 mod npy;
 mod options;
+#[cfg(feature = "parquet")]
+mod parquet;
+mod pivot;
+mod reading;
+mod records;
+mod results;
 mod source;
 mod summary;
 mod text;
+mod union;
 mod writer;
 
 use std::fmt::Display;
 
 pub use csv::{Chunk, Samples};
+pub use index::{Index, Scale};
 pub use inputs::Inputs;
 pub use json::check_json_memory;
+pub use labelled::Table;
 pub use npy::write_npy;
-pub use options::{DateOrder, Header, LabelColumn, Mark, Missing, ReadOptions, Separator};
-pub use source::file_of;
+pub use options::{
+    DateOrder, Header, KeyColumns, LabelColumn, Layout, Mark, Missing, ReadOptions, Separator,
+};
+#[cfg(feature = "parquet")]
+pub use parquet::write_parquet;
+pub use source::{file_of, files_of};
 pub use summary::summary;
 pub use text::read_text;
 pub use writer::CsvWriter;
 
 use crate::{Error, Result};
+
+/// What else can be done about a hole in a vector or a matrix.
+const GAP_ADVICE: &str =
+    "or choose `--missing drop` or `--missing mask`, or declare the input as a `series` or a `frame`";
 
 /// Returns an error with this message.
 macro_rules! refuse {

@@ -14,7 +14,7 @@ use py_literal::Value as Literal;
 use super::array::{Array, Element};
 use super::options::check_memory;
 use super::writer::check_reads_back;
-use super::{ReadOptions, quoted, refuse};
+use super::{GAP_ADVICE, ReadOptions, quoted, refuse};
 use crate::{Error, Result, Value};
 
 /// NumPy's own limit.
@@ -93,7 +93,7 @@ impl Dtype {
 }
 
 /// The number that the bits of a float16 stand for.
-fn half(bits: u16) -> f64 {
+pub fn half(bits: u16) -> f64 {
     let exponent = bits >> 10 & 31;
     let fraction = u64::from(bits & 1023);
     let magnitude = match exponent {
@@ -162,8 +162,8 @@ impl Header {
     }
 }
 
-/// Reads an array of numbers. It holds NaN only where gaps are allowed.
-pub fn read(path: &Path, options: &ReadOptions) -> Result<Array> {
+/// Reads an array of numbers. It holds NaN only where gaps are allowed, and with `has_holes` anything.
+pub fn read(path: &Path, has_holes: bool, options: &ReadOptions) -> Result<Array> {
     let file = File::open(path)?;
     let stored_bytes =
         Some(file.metadata()?).filter(|file| file.is_file()).map_or(u64::MAX, |file| file.len());
@@ -203,6 +203,9 @@ pub fn read(path: &Path, options: &ReadOptions) -> Result<Array> {
         numbers = (0..rows * columns).flat_map(element).copied().collect();
     }
     let array = Array { element: dtype.element, shape, numbers };
+    if has_holes && !array.shape.is_empty() {
+        return Ok(array);
+    }
     check_finite(&array, options.missing.is_some() && !array.shape.is_empty()).map(|()| array)
 }
 
@@ -216,12 +219,11 @@ fn check_finite(array: &Array, allows_gaps: bool) -> Result<()> {
         [_, columns] => format!("row {row}, column {}", at % array.width() * columns / array.width()),
         _ => format!("row {row}"),
     };
-    let advice =
-        if number.is_nan() { "; replace it, or choose `--missing drop` or `--missing mask`" } else { "" };
+    let advice = if number.is_nan() { format!("; replace it, {GAP_ADVICE}") } else { String::new() };
     refuse!("{place} (counted from 0): {number} is not a finite number{advice}")
 }
 
-/// Writes a value as `float64`, `complex128` or `bool`.
+/// Writes a value as `float64`, `complex128` or `bool`. A missing cell is NaN.
 ///
 /// # Errors
 /// If it is invalid or would not read back, or if `out` fails.

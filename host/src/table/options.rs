@@ -19,11 +19,13 @@ pub struct ReadOptions {
     pub header: Option<Header>,
     /// Which column names the rows.
     pub labels: Option<LabelColumn>,
+    /// The key columns of long files.
+    pub keys: Option<KeyColumns>,
     /// How to read a date such as 01/02/2024.
     pub dates: Option<DateOrder>,
     /// The most bytes that reading one file may take.
     pub memory_limit: usize,
-    /// How many threads parse a CSV file. The default is one for each core.
+    /// How many threads parse a file. The default is one for each core.
     pub threads: Option<usize>,
 }
 
@@ -35,6 +37,7 @@ impl Default for ReadOptions {
             separator: None,
             header: None,
             labels: None,
+            keys: None,
             dates: None,
             threads: None,
             memory_limit: CpuOptions::DEFAULT_MEMORY_LIMIT,
@@ -144,4 +147,34 @@ impl From<&str> for LabelColumn {
     fn from(text: &str) -> Self {
         if text.eq_ignore_ascii_case("none") { Self::None } else { Self::Named(text.into()) }
     }
+}
+
+/// The columns that say to which date and asset a row of a long file belongs. It is parsed from `DATE,ASSET`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct KeyColumns {
+    /// The name of the column of dates.
+    pub date: String,
+    /// The name of the column of assets.
+    pub asset: String,
+}
+
+impl FromStr for KeyColumns {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.split_once(',') {
+            Some((date, asset)) if date != asset => Ok(Self { date: date.into(), asset: asset.into() }),
+            _ => Err(Error::malformed("expected the names of two columns, as in `date,ticker`")),
+        }
+    }
+}
+
+/// How frames are written.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+pub enum Layout {
+    /// A row for each date, and a column for each asset
+    Wide,
+    /// A row for each date and asset, and a column for each output
+    Long,
 }

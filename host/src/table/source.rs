@@ -1,9 +1,9 @@
 //! What the text after `--input NAME=` refers to.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::csv::truth;
-use super::refuse;
+use super::{folder, refuse};
 use crate::{Kind, Result};
 
 pub enum Source<'a> {
@@ -14,20 +14,41 @@ pub enum Source<'a> {
     /// A file, and the key of a value in it.
     Json(&'a Path, Option<&'a str>),
     Npy(&'a Path),
-    /// A file, and its column or columns.
-    Csv(&'a Path, Option<&'a str>),
+    /// A CSV or Parquet file or a folder of those, and its column or columns.
+    Columns(&'a Path, Option<&'a str>),
+}
+
+/// One input's part of a file with columns.
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    pub input: &'a str,
+    pub kind: Option<Kind>,
+    /// A column's name, or several with commas between.
+    pub columns: Option<&'a str>,
+}
+
+pub fn is_parquet(path: &Path) -> bool {
+    matches!(&*extension(path), "parquet" | "pq" | "parq")
 }
 
 /// In lower case, and empty if there is none.
-fn extension(path: &Path) -> String {
+pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 /// The file that an input's source names, if any. `-` is standard input.
 pub fn file_of(source: &str) -> Option<&Path> {
     match Source::parse(source, Some(Kind::Vector)).ok()? {
-        Source::Json(path, _) | Source::Npy(path) | Source::Csv(path, _) => Some(path),
+        Source::Json(path, _) | Source::Npy(path) | Source::Columns(path, _) => Some(path),
         _ => None,
+    }
+}
+
+/// All the files that an input's source reads: [`file_of`], or those of a folder.
+pub fn files_of(source: &str) -> Vec<PathBuf> {
+    match file_of(source) {
+        Some(path) if path.is_dir() => folder::files(path).unwrap_or_default(),
+        path => Vec::from_iter(path.map(Into::into)),
     }
 }
 
@@ -50,21 +71,23 @@ impl<'a> Source<'a> {
                 let expected = match kind {
                     Some(Kind::Scalar) => "a number",
                     Some(Kind::Boolean) => "true or false",
-                    _ => "FILE.csv:COLUMN, FILE.csv, FILE.npy or JSON",
+                    _ => "FILE.csv:COLUMN, FILE.csv, FILE.parquet, FILE.npy, a folder or JSON",
                 };
                 refuse!("expected {expected}, found {text:?}");
             }
         }
         let likely = || splits().find(|(path, _)| path.extension().is_some() || path.as_os_str() == "-");
+        let likely = || likely().or_else(|| splits().next_back());
         let (path, part) = existing.or_else(likely).unwrap_or(whole);
         match (extension(path).as_str(), part) {
+            _ if path.is_dir() => Ok(Self::Columns(path, part)),
             ("json", _) => Ok(Self::Json(path, part)),
             ("npy", None) => Ok(Self::Npy(path)),
             ("npy", Some(_)) => refuse!("{}: a .npy file has no named columns", path.display()),
-            (format @ ("xlsx" | "xls" | "ods" | "parquet" | "npz" | "gz" | "zip"), _) => {
-                refuse!("{}: .{format} is not read; save the data as CSV or .npy", path.display())
+            (format @ ("xlsx" | "xls" | "ods" | "feather" | "arrow" | "npz" | "gz" | "zip"), _) => {
+                refuse!("{}: .{format} is not read; save the data as CSV, Parquet or .npy", path.display())
             }
-            _ => Ok(Self::Csv(path, part)),
+            _ => Ok(Self::Columns(path, part)),
         }
     }
 }

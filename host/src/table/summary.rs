@@ -14,13 +14,28 @@ fn ends(len: usize, item: impl Fn(usize) -> String) -> String {
     format!("[{}]", items.join(", "))
 }
 
+/// A missing cell is `null`, as in JSON, and a count of them follows.
+fn of_cells(cells: &[f64], columns: Option<usize>) -> String {
+    let line = |cells: &[f64]| {
+        ends(cells.len(), |k| if cells[k].is_nan() { "null".into() } else { format!("{:?}", cells[k]) })
+    };
+    let shown = match columns {
+        Some(columns) => ends(cells.len() / columns, |row| line(&cells[row * columns..][..columns])),
+        None => line(cells),
+    };
+    match cells.iter().filter(|cell| cell.is_nan()).count() {
+        0 => shown,
+        missing => format!("{shown} ({missing} of {} missing)", cells.len()),
+    }
+}
+
 /// The first and the last elements of a value on one line, or why it is invalid.
 pub fn summary(value: &Value) -> String {
     if let Some(reason) = value.invalid_reason() {
         return format!("invalid: {reason}");
     }
-    if let (Kind::Vector, Some(reals)) = (value.kind(), value.as_reals()) {
-        return ends(reals.len(), |k| format!("{:?}", reals[k]));
+    if let Some(cells) = value.as_cells() {
+        return of_cells(cells, value.ty().sizes().get(1).copied().flatten());
     }
     let Some(Array { element, shape, numbers }) = Array::of(value) else { return String::new() };
     let has_indices = matches!(value.kind(), Kind::Graph | Kind::RunSet);

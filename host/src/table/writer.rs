@@ -5,8 +5,9 @@ use std::fmt::Write as _;
 use std::io::Write;
 
 use super::array::{Array, Element};
+use super::grid::{Data, Grid};
 use super::labels::Labels;
-use super::{Inputs, Separator, Within, quoted, refuse};
+use super::{Inputs, Layout, Separator, Table, Within, quoted, refuse};
 use crate::{Error, ErrorKind, Kind, Result, Value};
 
 /// What stands for an invalid result. Spreadsheets show it as text, and NumPy and pandas read it.
@@ -37,6 +38,14 @@ pub(super) fn check_reads_back(value: &Value) -> Result<()> {
     }
 }
 
+pub(super) fn check_distinct<'a>(mut names: impl Iterator<Item = &'a str>) -> Result<()> {
+    let mut seen = HashSet::new();
+    match names.find(|name| !seen.insert(name.trim())) {
+        Some(name) => refuse!("two columns would be named {}; rename an output", quoted(name)),
+        None => Ok(()),
+    }
+}
+
 impl<W: Write> CsvWriter<W> {
     /// A writer with this between its cells.
     pub fn new(out: W, separator: Separator) -> Self {
@@ -48,10 +57,7 @@ impl<W: Write> CsvWriter<W> {
 
     /// The row of names. It refuses two that are the same.
     pub fn header<'a>(&mut self, names: impl Iterator<Item = &'a str> + Clone) -> Result<()> {
-        let mut seen = HashSet::new();
-        if let Some(name) = names.clone().find(|name| !seen.insert(name.trim())) {
-            refuse!("two columns would be named {}; rename an output", quoted(name));
-        }
+        check_distinct(names.clone())?;
         names.into_iter().try_for_each(|name| self.text(name))?;
         self.end_row()
     }
@@ -106,7 +112,44 @@ impl<W: Write> CsvWriter<W> {
 
     /// Outputs side by side, under a header. If `inputs` are dated or aligned, the newest rows stand
     /// together, after their dates. Otherwise the first rows do. It refuses what would not read back.
-    pub fn outputs(mut self, outputs: &[(&str, &Value)], inputs: &Inputs) -> Result<()> {
+    /// Results with the labels of series and frames are written as [`tables`](Self::tables).
+    pub fn outputs(self, outputs: &[(&str, &Value)], inputs: &Inputs) -> Result<()> {
+        self.outputs_in(None, outputs, inputs)
+    }
+
+    /// As [`outputs`](Self::outputs), with a choice of layout for frames.
+    pub fn outputs_in(
+        self,
+        layout: Option<Layout>,
+        outputs: &[(&str, &Value)],
+        inputs: &Inputs,
+    ) -> Result<()> {
+        match layout == Some(Layout::Long) || inputs.labels_any(outputs) {
+            true => self.tables(&inputs.tables(outputs)?, layout),
+            false => self.side_by_side(outputs, inputs),
+        }
+    }
+
+    /// Tables under their names, with their labels. A missing cell is empty. Without a `layout`, a frame
+    /// is wide if it is alone. It refuses tables whose labels do not fit into one file.
+    pub fn tables(mut self, tables: &[(&str, Table)], layout: Option<Layout>) -> Result<()> {
+        let grid = Grid::new(tables, layout)?;
+        self.header(grid.columns.iter().map(|column| &*column.name))?;
+        for row in 0..grid.rows {
+            for column in &grid.columns {
+                match (&column.data, column.position(row)) {
+                    (Data::Labels(index), Some(at)) => self.copied(index.label(at)),
+                    (Data::Cells(cells), Some(at)) if !cells[at].is_nan() => self.number(cells[at]),
+                    (Data::Invalid, _) => self.invalid(),
+                    _ => self.text(""),
+                }?;
+            }
+            self.end_row()?;
+        }
+        self.finish()
+    }
+
+    fn side_by_side(mut self, outputs: &[(&str, &Value)], inputs: &Inputs) -> Result<()> {
         let invalid = || Array { element: Element::Real, shape: Vec::new(), numbers: vec![f64::NAN] };
         let arrays: Vec<_> =
             outputs.iter().map(|(_, value)| Array::of(value).unwrap_or_else(invalid)).collect();
@@ -167,7 +210,7 @@ fn shared_dates<'a>(outputs: &[(&str, &Value)], inputs: &'a Inputs) -> Result<Op
 fn suffixes(value: &Value, array: &Array) -> Vec<String> {
     let fixed: &[&str] = match value.kind() {
         _ if !value.is_valid() => &[""],
-        Kind::Matrix => return (0..array.width()).map(|k| format!("_{k}")).collect(),
+        Kind::Matrix | Kind::Frame => return (0..array.width()).map(|k| format!("_{k}")).collect(),
         Kind::ComplexMatrix => {
             return (0..array.width()).map(|k| format!("_{}_{}", k / 2, ["re", "im"][k % 2])).collect();
         }

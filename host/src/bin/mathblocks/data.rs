@@ -1,11 +1,11 @@
 //! The options that say where the inputs are and how their files are read.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use clap::Args;
 use mathblocks::Program;
 use mathblocks::table::{
-    self, DateOrder, Header, Inputs, LabelColumn, Mark, Missing, ReadOptions, Separator,
+    self, DateOrder, Header, Inputs, KeyColumns, LabelColumn, Mark, Missing, ReadOptions, Separator,
 };
 
 use crate::Failure;
@@ -14,10 +14,10 @@ use crate::terminal::note;
 #[derive(Args)]
 #[command(next_help_heading = "Data")]
 pub struct DataOptions {
-    /// An input's value: a number, FILE.csv:COLUMN, a whole FILE.csv, FILE.npy, FILE.json, or JSON
+    /// An input's value: a number, FILE.csv:COLUMN, a whole FILE.csv, the same for Parquet or a folder, FILE.npy, FILE.json, or JSON
     #[arg(long, short, value_name = "NAME=SOURCE")]
     input: Vec<String>,
-    /// What to do with empty cells and NaN [default: refuse them]
+    /// What to do with empty cells and NaN in vectors, matrices and batches [default: refuse them]
     #[arg(long, value_name = "HOW")]
     missing: Option<Missing>,
     /// The decimal mark in CSV files [default: what each column shows]
@@ -33,6 +33,9 @@ pub struct DataOptions {
     /// [default: the first of dates, or else of labels]
     #[arg(long, value_name = "COLUMN|none")]
     labels: Option<LabelColumn>,
+    /// The key columns of long files [default: those that are plain]
+    #[arg(long, value_name = "DATE,ASSET")]
+    keys: Option<KeyColumns>,
     /// How to read a date such as 01/02/2024 [default: what each column shows]
     #[arg(long, value_name = "ORDER")]
     dates: Option<DateOrder>,
@@ -46,6 +49,7 @@ impl DataOptions {
         options.separator = self.separator;
         options.header = self.header;
         options.labels = self.labels.clone();
+        options.keys = self.keys.clone();
         options.dates = self.dates;
         options
     }
@@ -58,8 +62,11 @@ impl DataOptions {
             .collect()
     }
 
-    pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.input.iter().filter_map(|input| table::file_of(input.split_once('=')?.1))
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.input
+            .iter()
+            .filter_map(|input| input.split_once('='))
+            .flat_map(|(_, source)| table::files_of(source))
     }
 
     pub fn read_for(&self, program: &Program, limits: ReadOptions) -> Result<Inputs, Failure> {

@@ -38,7 +38,8 @@ pub fn explain(options: &ExplainOptions, out: &mut impl Write) -> Result<ExitCod
     let explanation = program.explain(&inputs.values())?;
     match &options.dot {
         Some(Some(path)) if path.as_os_str() != "-" => {
-            let mut file = Files::reading(options.data.files().chain([&*options.program]))?.create(path)?;
+            let mut file =
+                Files::reading(options.data.files().chain([options.program.clone()]))?.create(path)?;
             file.write_all(explanation.to_dot().as_bytes()).in_file(path)?;
             commit([file], out)?;
         }

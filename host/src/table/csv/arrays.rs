@@ -1,27 +1,19 @@
 //! Arrays from a CSV file, in one pass for all the inputs that read it.
 
-use std::collections::HashSet;
 use std::path::Path;
 
 use super::Reader;
 use super::roles::{Key, Role};
 use crate::table::array::{Array, Element, is_boolean};
-use crate::table::join::{Part, Table};
+use crate::table::join::{FileArrays, Part};
 use crate::table::labels::{Labels, Texts};
 use crate::table::options::check_memory;
+use crate::table::source::Wanted;
 use crate::table::{LabelColumn, ReadOptions, listed, refuse};
 use crate::{Kind, Result};
 
 /// What a row's label takes beside its text: its end, its line, its date and its place in the order.
 const LABEL_BYTES: usize = 40;
-
-/// One input's part of the file.
-pub struct Wanted<'a> {
-    pub input: &'a str,
-    pub kind: Option<Kind>,
-    /// A column's name, or several with commas between.
-    pub columns: Option<&'a str>,
-}
 
 impl Wanted<'_> {
     fn is_one_column(&self) -> bool {
@@ -107,25 +99,9 @@ impl Wanted<'_> {
         Ok(Part {
             input: self.input.into(),
             array: Array { element, shape, numbers: Vec::new() },
-            columns: has_names.then(|| column_labels(reader, &columns)).flatten(),
+            columns: has_names.then(|| Labels::of_columns(reader.heading().names_of(&columns)?)).flatten(),
         })
     }
-}
-
-/// The names of these columns, from the last row of the header that tells them apart.
-fn column_labels(reader: &Reader, columns: &[usize]) -> Option<Labels> {
-    let rows = &reader.heading().rows;
-    let is_distinct =
-        |row: &&Vec<String>| HashSet::<_>::from_iter(columns.iter().map(|&k| &row[k])).len() == columns.len();
-    let distinct = rows.iter().rfind(is_distinct);
-    let mut texts = Texts::default();
-    for &index in columns {
-        match distinct {
-            Some(row) => texts.push(&row[index]),
-            None => texts.push(&Vec::from_iter(rows.iter().map(|row| &*row[index])).join(" ")),
-        }
-    }
-    Labels::of_columns(texts).filter(|_| !rows.is_empty())
 }
 
 pub fn read_arrays(
@@ -133,7 +109,7 @@ pub fn read_arrays(
     wanted: &[Wanted],
     options: &ReadOptions,
     notes: &mut Vec<String>,
-) -> Result<Table> {
+) -> Result<FileArrays> {
     let mut reader = Reader::open(path, wanted.iter().flat_map(Wanted::names), options)?;
     let mut parts =
         wanted.iter().map(|wanted| wanted.select(&mut reader, path, notes)).collect::<Result<Vec<_>>>()?;
@@ -167,7 +143,7 @@ pub fn read_arrays(
     if !uses_labels {
         parts.iter_mut().for_each(|part| part.columns = None);
     }
-    let mut table = Table { file: path.display().to_string(), parts, rows: None };
+    let mut table = FileArrays { file: path.display().to_string(), parts, rows: None };
     if let Some(key) = key {
         let name = reader.heading().name(key.index);
         table.rows = Some(Labels::of_rows(name, texts));

@@ -9,80 +9,22 @@
 //! | of whole numbers that could be names, with no header above it | refused |
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::cell::{Content, is_digits};
 use super::roles::is_label_name;
 use super::rows::{Block, Row};
 use crate::Result;
-use crate::table::{Header, Separator, listed, quoted, refuse};
+use crate::table::heading::{Heading, folded};
+use crate::table::{Header, Separator, refuse};
 
 /// How many rows may come before the data.
 const MAX_TITLE_ROWS: usize = 100;
 
-/// Letter case, runs of white space and a leading `#` or `'` do not tell names apart.
-pub fn folded(name: &str) -> String {
-    let words: Vec<_> = name.trim_start_matches(['#', '\'']).split_whitespace().collect();
-    words.join(" ").to_lowercase()
-}
-
-/// The columns' names, and where the data starts.
-pub struct Heading {
-    /// Each row of the header, all of one width. Most files have one.
-    pub rows: Vec<Vec<String>>,
-    pub data_line: u64,
-    /// How many cells a row has.
-    pub width: usize,
-    by_name: HashMap<String, Vec<usize>>,
-}
-
-impl Heading {
-    fn new(header: &[Sampled], data_line: u64, width: usize) -> Self {
-        let names = |row: &Sampled| {
-            let mut names: Vec<_> = row.cells.iter().map(|&cell| String::from(cell)).collect();
-            names.resize(width, String::new());
-            names
-        };
-        let rows: Vec<_> = header.iter().map(names).collect();
-        let mut by_name = HashMap::<_, Vec<_>>::new();
-        for index in 0..width {
-            for row in &rows {
-                let columns = by_name.entry(folded(&row[index])).or_default();
-                columns.extend(Some(index).filter(|index| columns.last() != Some(index)));
-            }
-        }
-        Self { rows, data_line, width, by_name }
-    }
-
-    /// A column's name in the last row that gives it one.
-    pub fn name(&self, index: usize) -> &str {
-        self.rows.iter().rev().map(|row| &*row[index]).find(|name| !name.is_empty()).unwrap_or_default()
-    }
-
-    /// How messages refer to a column.
-    pub fn describe(&self, index: usize) -> String {
-        Some(self.name(index)).filter(|name| !name.is_empty()).map_or_else(|| (index + 1).to_string(), quoted)
-    }
-
-    pub fn has(&self, name: &str) -> bool {
-        self.by_name.contains_key(&folded(name))
-    }
-
-    pub fn position(&self, name: &str) -> Result<usize> {
-        let alike = self.by_name.get(&folded(name)).map_or(&[][..], Vec::as_slice);
-        let is_exact = |&index: &usize| self.rows.iter().any(|row| row[index] == name.trim());
-        match (alike, &Vec::from_iter(alike.iter().copied().filter(is_exact))[..], self.rows.first()) {
-            (&[index], ..) | (_, &[index], _) => Ok(index),
-            ([_, ..], ..) => refuse!("{} columns are named {name:?}", alike.len()),
-            (.., Some(names)) => {
-                let names = listed(names.iter().map(String::as_str));
-                refuse!("there is no column {name:?}; the columns seem to be [{names}]")
-            }
-            _ if self.width == 0 => refuse!("the file is empty"),
-            _ => refuse!("there is no column {name:?}, and the file seems to have no header"),
-        }
-    }
+fn heading_of(header: &[Sampled], data_line: u64, width: usize) -> Heading {
+    let names = |row: &Sampled| row.cells.iter().map(|&cell| String::from(cell)).collect();
+    Heading::new(header.iter().map(names).collect(), data_line, width)
 }
 
 /// One of the first rows that hold anything.
@@ -296,7 +238,7 @@ pub fn find(
         };
         let header = Sampled::new(row, 0);
         let width = header.cells.len();
-        return Ok(Heading::new(&[header], line + 1, width));
+        return Ok(heading_of(&[header], line + 1, width));
     }
     let search = Search::new(sample, separator);
     let data = search.rows.get(search.start);
@@ -309,9 +251,9 @@ pub fn find(
     {
         let header = &search.rows[search.header_rows(first)];
         let width = header.iter().map(|row| row.cells.len()).max().unwrap_or(0);
-        return Ok(Heading::new(header, header[header.len() - 1].line + 1, width));
+        return Ok(heading_of(header, header[header.len() - 1].line + 1, width));
     }
-    let Some(data) = data else { return Ok(Heading::new(&[], 1, 0)) };
+    let Some(data) = data else { return Ok(heading_of(&[], 1, 0)) };
     let doubtful = if search.could_be_names() { Some(data) } else { search.doubtful_title() };
     if let Some(Sampled { line, .. }) = doubtful.filter(|_| is_open) {
         refuse!("line {line} may be a header or data; choose `--header {line}` or `--header none`");
@@ -319,5 +261,5 @@ pub fn find(
     // Below no title, a first row of empty cells is data with gaps.
     let top = sample.rows().find(|row| !row.is_blank).filter(|_| search.start == 0);
     let line = doubtful.map(|row| row.line).or(top.map(|row| row.line)).unwrap_or(data.line);
-    Ok(Heading::new(&[], line, data.cells.len()))
+    Ok(heading_of(&[], line, data.cells.len()))
 }

@@ -7,6 +7,7 @@ mod arrays;
 mod cell;
 mod header;
 mod parser;
+mod records;
 mod roles;
 mod rows;
 mod samples;
@@ -18,15 +19,17 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-pub use arrays::{Wanted, read_arrays};
-pub use cell::truth;
-pub use header::{counts_from_zero, folded};
+pub use arrays::read_arrays;
+pub use cell::{is_gap, truth};
+pub use header::counts_from_zero;
+pub use records::CsvFile;
+pub use roles::{Role, is_date_name};
 pub use samples::{Chunk, Samples};
 
+use super::heading::{Heading, folded};
 use super::{ReadOptions, quoted, refuse, text};
 use crate::Result;
 use cell::Notation;
-use header::Heading;
 use parser::{Column, Marks, Parser};
 use roles::Roles;
 use rows::{Block, Row, RowLimits, Rows};
@@ -53,6 +56,8 @@ struct Reader {
     blank_lines: Option<std::ops::Range<u64>>,
     /// The last row that had a number, if it looks like a total.
     total: Option<(u64, String)>,
+    /// Whether such a row is refused. Among dates it is refused as no date, and `SUM` may be a ticker.
+    refuses_total: bool,
 }
 
 /// The start of a file without its byte order mark, and how much of it is whole lines.
@@ -93,6 +98,7 @@ impl Reader {
             columns: Vec::new(),
             passed_over: Vec::new(),
             allows_gaps: options.missing.is_some(),
+            has_holes: false,
             first_line: data.first().map_or(0, |row| row.line),
         };
         Ok(Self {
@@ -107,6 +113,7 @@ impl Reader {
             marks: Marks::default(),
             blank_lines: None,
             total: None,
+            refuses_total: true,
         })
     }
 
@@ -126,7 +133,8 @@ impl Reader {
     /// Hands `take` the next rows and their numbers, row by row with NaN for a gap. Says whether
     /// there were any. The caller has entered the threads that parse them.
     fn read(&mut self, mut take: impl FnMut(&[Row], &[f64]) -> Result<()>) -> Result<bool> {
-        let width = self.parser.columns.len();
+        // A file that is read for its text alone has one gap in each row.
+        let width = self.parser.columns.len().max(1);
         // A row costs as much as several cells.
         let cells = BLOCK_CELLS.min(self.memory_limit / 64);
         let block =
@@ -135,7 +143,7 @@ impl Reader {
             return self.finish().map(|()| false);
         }
         let rows = self.data_rows(&block)?;
-        let mut numbers = vec![0.0; rows.len() * width];
+        let mut numbers = vec![f64::NAN; rows.len() * width];
         let step = TASK_CELLS.div_ceil(self.heading().width.max(width));
         let parser = &self.parser;
         let results: Vec<_> = match rows.len() > step {
@@ -186,7 +194,7 @@ impl Reader {
         if let Some(line) = self.rows.open_quote {
             refuse!("line {line}: a quote is opened and never closed");
         }
-        if let Some((line, label)) = &self.total {
+        if let Some((line, label)) = self.total.as_ref().filter(|_| self.refuses_total) {
             refuse!(
                 "line {line}: the last row is labelled {}; remove it, or rename it if it is data",
                 quoted(label)

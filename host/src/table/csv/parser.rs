@@ -1,10 +1,10 @@
 //! The numbers in rows whose layout is known.
 
 use super::cell::{Content, Notation};
-use super::header::Heading;
 use super::rows::Row;
 use crate::Result;
-use crate::table::{Mark, Separator, refuse};
+use crate::table::heading::Heading;
+use crate::table::{GAP_ADVICE, Mark, Separator, refuse};
 
 /// A column that is being read.
 #[derive(Clone, Copy)]
@@ -34,6 +34,8 @@ pub struct Parser {
     /// Columns that are left out because their first rows hold no number.
     pub passed_over: Vec<usize>,
     pub allows_gaps: bool,
+    /// The cells are those of a series or a frame, in which an infinity is missing too.
+    pub has_holes: bool,
     /// The first row of data. An error there may mean that it is the header.
     pub first_line: u64,
 }
@@ -43,7 +45,7 @@ impl Parser {
         let mut marks = Marks::default();
         let mut cells = Vec::new();
         let watches_commas = self.columns.iter().any(|column| column.notation == Notation::LikelyPoint);
-        for (&row, numbers) in rows.iter().zip(numbers.chunks_mut(self.columns.len())) {
+        for (&row, numbers) in rows.iter().zip(numbers.chunks_mut(self.columns.len().max(1))) {
             cells.clear();
             cells.extend(row.cells());
             self.check_shape(row.line, &cells)?;
@@ -53,6 +55,7 @@ impl Parser {
                 *number = match column.notation.read(cell, &mut assumed) {
                     Ok(number) if self.allows_gaps || !number.is_nan() => number,
                     Ok(_) => return Err(self.bad_cell(row.line, column.index, &gap_cause(cell))),
+                    Err(_) if self.has_holes && is_infinite(cell) => f64::NAN,
                     Err(cause) => {
                         return Err(self.bad_cell(row.line, column.index, &(cause + &self.advice(row))));
                     }
@@ -114,10 +117,13 @@ impl Parser {
     }
 }
 
+fn is_infinite(cell: &str) -> bool {
+    Mark::Point.read(cell).is_some_and(|number| !number.is_finite())
+}
+
 fn gap_cause(cell: &str) -> String {
-    const ADVICE: &str = "fill it in, or choose `--missing drop` or `--missing mask`";
     match cell {
-        "" => format!("the cell is empty; {ADVICE}"),
-        _ => format!("{cell:?} is not a finite number but a missing one; {ADVICE}"),
+        "" => format!("the cell is empty; fill it in, {GAP_ADVICE}"),
+        _ => format!("{cell:?} is not a finite number but a missing one; fill it in, {GAP_ADVICE}"),
     }
 }

@@ -11,13 +11,18 @@
 use std::collections::HashSet;
 
 use super::cell::{Content, Notation, is_digits, is_truth_word, truth};
-use super::header::{Heading, counts_from_zero, folded};
+use super::header::counts_from_zero;
 use super::rows::Row;
+use crate::table::heading::{Heading, folded};
 use crate::table::{LabelColumn, Mark, ReadOptions, Separator, dates};
 
 const DATE_NAMES: [&str; 7] =
     ["date", "dates", "datetime", "timestamp", "datadate", "trade_date", "trade date"];
 const LABEL_NAMES: [&str; 2] = ["ticker", "symbol"];
+
+pub fn is_date_name(name: &str) -> bool {
+    DATE_NAMES.contains(&&*folded(name))
+}
 
 /// Whether a column of this name holds no data, even if its cells are numbers.
 pub fn is_label_name(name: &str) -> bool {
@@ -83,6 +88,11 @@ pub struct Roles {
     pub roles: Vec<Role>,
     pub notations: Vec<Notation>,
     pub key: Option<Key>,
+    /// For each column, whether the sampled rows hold nothing but gaps.
+    pub is_blank: Vec<bool>,
+    /// For each column, whether they hold a number, even one that looks like a date.
+    pub has_numbers: Vec<bool>,
+    pub sampled_rows: usize,
 }
 
 impl Roles {
@@ -151,6 +161,13 @@ impl Roles {
             None if is_doubtful => Notation::Unknown,
             None => Notation::LikelyPoint,
         };
-        Self { notations: tallies.iter().map(notation).collect(), roles, key }
+        Self {
+            notations: tallies.iter().map(notation).collect(),
+            roles,
+            key,
+            is_blank: tallies.iter().map(|tally| tally.values() == 0).collect(),
+            has_numbers: tallies.iter().map(|tally| tally.quantities > 0).collect(),
+            sampled_rows: data.len(),
+        }
     }
 }

@@ -124,6 +124,8 @@ pub struct Rows<R> {
     pub bytes_read: u64,
     /// The line of a quote that is still open at the end.
     pub open_quote: Option<u64>,
+    /// Whether the last line has been read, and has no line break.
+    pub ends_abruptly: bool,
 }
 
 impl<R: BufRead> Rows<R> {
@@ -138,6 +140,7 @@ impl<R: BufRead> Rows<R> {
             passed_lines: 0,
             bytes_read: 0,
             open_quote: None,
+            ends_abruptly: false,
         }
     }
 
@@ -244,7 +247,10 @@ impl<R: BufRead> Rows<R> {
                 Some(b'\n') => return Ok(Some("\n")),
                 Some(b'\r') => return Ok(Some(self.after_return()?)),
                 Some(_) => return Err(not_utf8(self.line)),
-                None if length == 0 => return Ok((bytes.len() > start).then_some("\n")),
+                None if length == 0 => {
+                    self.ends_abruptly |= bytes.len() > start;
+                    return Ok((bytes.len() > start).then_some("\n"));
+                }
                 None => {}
             }
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Reader;
 use crate::table::labels::Texts;
+use crate::table::source::is_parquet;
 use crate::table::{Missing, ReadOptions};
 use crate::threads::Threads;
 use crate::{Error, Kind, Result, Type};
@@ -54,6 +55,9 @@ impl Samples {
     ) -> Result<Self> {
         if inputs.is_empty() {
             return Err(Error::malformed("no input is left for the columns of the batch"));
+        }
+        if is_parquet(path) {
+            return Err(Error::malformed("the rows of a batch are read from CSV, and not from Parquet"));
         }
         let mut reader = Reader::open(path, inputs.iter().map(|&(name, _)| name), options)?;
         for &(name, ty) in inputs {

@@ -7,9 +7,9 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::cell::{Content, is_number};
-use super::header::folded;
 use super::rows::{Block, Row};
 use crate::Result;
+use crate::table::heading::folded;
 use crate::table::{Mark, Separator, refuse};
 
 const ALL: [Separator; 6] = [

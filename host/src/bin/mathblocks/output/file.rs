@@ -41,16 +41,16 @@ fn target_of(path: &Path) -> io::Result<PathBuf> {
 }
 
 /// The files of one command, so that no output takes the place of another file in use.
-pub struct Files<'a> {
-    inputs: HashSet<&'a Path>,
+pub struct Files {
+    inputs: HashSet<PathBuf>,
     targets: HashSet<PathBuf>,
     /// Outputs that exist already, and standard output.
     written: HashSet<Handle>,
 }
 
-impl<'a> Files<'a> {
+impl Files {
     /// `inputs` are all that the command reads, with `-` for standard input.
-    pub fn reading(inputs: impl Iterator<Item = &'a Path>) -> Result<Self, Failure> {
+    pub fn reading(inputs: impl Iterator<Item = PathBuf>) -> Result<Self, Failure> {
         let mut files = Self { inputs: inputs.collect(), targets: HashSet::new(), written: HashSet::new() };
         if let Some(stdout) = redirected(Handle::stdout()) {
             files.claim(stdout).map_err(|error| format!("standard output: {error}"))?;
@@ -73,11 +73,11 @@ impl<'a> Files<'a> {
         "another output goes to the same file".into()
     }
 
-    pub fn create(&mut self, path: &'a Path) -> Result<Pending<'a>, Failure> {
+    pub fn create<'a>(&mut self, path: &'a Path) -> Result<Pending<'a>, Failure> {
         self.try_create(path).in_file(path)
     }
 
-    fn try_create(&mut self, path: &'a Path) -> Result<Pending<'a>, Failure> {
+    fn try_create<'a>(&mut self, path: &'a Path) -> Result<Pending<'a>, Failure> {
         let old = path.metadata().ok();
         if old.as_ref().is_some_and(|old| !old.is_file()) {
             return Ok(Pending { path, file: BufWriter::new(File::create(path)?), replacement: None });

@@ -1,16 +1,18 @@
 //! Results in files.
 
 mod file;
+mod plot;
 mod signals;
 
 use std::io::{self, Write};
 use std::path::Path;
 
-use mathblocks::table::{CsvWriter, Inputs, Separator, write_npy};
+use mathblocks::table::{CsvWriter, Inputs, Layout, Separator, write_npy, write_parquet};
 use mathblocks::{Outputs, Program};
 use serde::Serialize;
 
 pub use file::{Files, Pending, commit};
+pub use plot::Plot;
 
 use crate::terminal::note;
 use crate::{Failure, InFile};
@@ -20,6 +22,7 @@ pub enum Format {
     Csv(Separator),
     Json,
     Npy,
+    Parquet,
 }
 
 impl Format {
@@ -29,9 +32,9 @@ impl Format {
             "tsv" => Ok(Self::Csv(Separator::Tab)),
             "json" => Ok(Self::Json),
             "npy" => Ok(Self::Npy),
-            _ => {
-                Err("the name must end in .csv, .tsv, .npy or .json, which chooses the format").in_file(path)
-            }
+            "parquet" | "pq" => Ok(Self::Parquet),
+            _ => Err("the name must end in .csv, .tsv, .parquet, .npy or .json, which chooses the format")
+                .in_file(path),
         }
     }
 }
@@ -49,9 +52,15 @@ pub struct Destination<'a> {
     file: Pending<'a>,
 }
 
-impl<'a> Destination<'a> {
+/// A file, and the one output that it takes, if not all.
+struct Target<'a> {
+    only: Option<&'a str>,
+    path: &'a Path,
+}
+
+impl<'a> Target<'a> {
     /// `argument` is `FILE`, or `NAME=FILE`.
-    pub fn open(argument: &'a str, program: &Program, files: &mut Files<'a>) -> Result<Self, Failure> {
+    fn parse(argument: &'a str, program: &Program) -> Result<Self, Failure> {
         let names: Vec<_> = program.outputs().map(|(name, _)| name).collect();
         let mut splits = argument.match_indices('=').map(|(at, _)| (&argument[..at], &argument[at + 1..]));
         let (only, path) = match splits.clone().find(|(name, _)| names.contains(name)).or(splits.next()) {
@@ -66,6 +75,14 @@ impl<'a> Destination<'a> {
             }
             _ => (None, Path::new(argument)),
         };
+        Ok(Self { only, path })
+    }
+}
+
+impl<'a> Destination<'a> {
+    pub fn open(argument: &'a str, program: &Program, files: &mut Files) -> Result<Self, Failure> {
+        let Target { only, path } = Target::parse(argument, program)?;
+        let names: Vec<_> = program.outputs().map(|(name, _)| name).collect();
         let format = Format::of(path)?;
         if format == Format::Npy && only.is_none() && names.len() > 1 {
             let advice = format!("choose one of {} with `--output NAME={argument}`", names.join(", "));
@@ -75,7 +92,12 @@ impl<'a> Destination<'a> {
     }
 
     /// Writes its outputs, and returns the file to commit. If none is valid, the old file is worth more.
-    pub fn write(mut self, outputs: &Outputs, inputs: &Inputs) -> Result<Option<Pending<'a>>, Failure> {
+    pub fn write(
+        mut self,
+        outputs: &Outputs,
+        inputs: &Inputs,
+        layout: Option<Layout>,
+    ) -> Result<Option<Pending<'a>>, Failure> {
         let path = self.file.path;
         let file = &mut self.file;
         let values: Vec<_> =
@@ -86,10 +108,14 @@ impl<'a> Destination<'a> {
         }
         match self.format {
             Format::Csv(separator) => {
-                CsvWriter::new(&mut *file, separator).outputs(&values, inputs).in_file(path)
+                CsvWriter::new(&mut *file, separator).outputs_in(layout, &values, inputs).in_file(path)
             }
             Format::Json if self.only.is_some() => write_json(values[0].1, file).in_file(path),
             Format::Json => write_json(outputs, file).in_file(path),
+            Format::Parquet => inputs
+                .tables(&values)
+                .and_then(|tables| write_parquet(&tables, layout, &mut *file))
+                .in_file(path),
             Format::Npy => write_npy(values[0].1, &mut *file).in_file(path),
         }?;
         file.flush().in_file(path).map(|()| Some(self.file))

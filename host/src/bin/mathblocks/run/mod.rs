@@ -11,12 +11,12 @@ use std::process::ExitCode;
 
 use clap::Args;
 use mathblocks::Program;
-use mathblocks::table::{CsvWriter, Separator, summary};
+use mathblocks::table::{CsvWriter, Layout, Separator, summary};
 
 pub use check::Disagreement;
 
 use crate::data::DataOptions;
-use crate::output::{Destination, Files, Format, Pending, commit, write_json};
+use crate::output::{Destination, Files, Format, Pending, Plot, commit, write_json};
 use crate::terminal::{Stdout, note};
 use crate::text::FormulaOptions;
 use crate::worker::WorkerOptions;
@@ -31,9 +31,15 @@ pub struct RunOptions {
     /// A program: formulas (.mb), or JSON
     #[arg(required_unless_present = "population")]
     program: Option<PathBuf>,
-    /// Write all outputs, or the one named, to a .csv, .tsv, .npy or .json file; `-` prints CSV
+    /// Write all outputs, or the one named, to a .csv, .tsv, .parquet, .npy or .json file; `-` prints CSV
     #[arg(long, short, value_name = "[NAME=]FILE")]
     output: Vec<String>,
+    /// How frames are written to CSV and Parquet [default: wide for a frame alone, and else long]
+    #[arg(long, value_name = "HOW", conflicts_with_all = ["batch", "population"])]
+    layout: Option<Layout>,
+    /// Draw all series, vectors, frames and matrices among the outputs, or the one named
+    #[arg(long, value_name = "[NAME=]FILE.svg", conflicts_with_all = ["batch", "population"])]
+    plot: Vec<String>,
     /// Print JSON, with every bit
     #[arg(long, conflicts_with = "batch")]
     json: bool,
@@ -58,9 +64,9 @@ pub struct RunOptions {
 }
 
 impl RunOptions {
-    fn files(&self) -> Result<Files<'_>, Failure> {
+    fn files(&self) -> Result<Files, Failure> {
         let own = [&self.program, &self.batch, &self.population].into_iter().flatten();
-        Files::reading(own.map(PathBuf::as_path).chain(self.data.files()))
+        Files::reading(own.cloned().chain(self.data.files()))
     }
 
     /// The one file that takes the results of a batch or a population, unless standard output does.
@@ -88,6 +94,11 @@ fn once(
     let paths = options.output.iter().filter(|&path| path != "-");
     let destinations =
         paths.map(|path| Destination::open(path, program, &mut files)).collect::<Result<Vec<_>, _>>()?;
+    let plots = options
+        .plot
+        .iter()
+        .map(|path| Plot::open(path, program, &mut files))
+        .collect::<Result<Vec<_>, _>>()?;
     let inputs = options.data.read_for(program, options.worker.read_options())?;
     let values = inputs.values();
     let given: HashSet<_> = values.iter().map(|&(name, _)| name).collect();
@@ -99,12 +110,19 @@ fn once(
     let outputs = workers.run(program, &values)?;
     let mut written = Vec::new();
     for destination in destinations {
-        written.extend(destination.write(&outputs, &inputs)?);
+        written.extend(destination.write(&outputs, &inputs, options.layout)?);
+    }
+    for plot in plots {
+        written.extend(plot.write(&outputs, &inputs)?);
     }
     if options.json {
         write_json(&outputs, out)?;
     } else if options.prints_csv() {
-        CsvWriter::new(&mut *out, Separator::Comma).outputs(&Vec::from_iter(outputs.iter()), &inputs)?;
+        CsvWriter::new(&mut *out, Separator::Comma).outputs_in(
+            options.layout,
+            &Vec::from_iter(outputs.iter()),
+            &inputs,
+        )?;
     } else {
         for (name, value) in outputs.iter() {
             writeln!(out, "{}: {} = {}", name.escape_debug(), value.ty(), summary(value))?;

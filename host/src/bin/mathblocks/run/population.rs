@@ -142,7 +142,7 @@ pub fn score(
 
     let mut progress = Progress::new(output.is_some() || !io::stdout().is_terminal());
     let mut report: Report<&mut dyn Write> = match &mut output {
-        Some((Format::Npy, file)) => {
+        Some((Format::Npy | Format::Parquet, file)) => {
             return Err("a population is written as .csv, .tsv or .json").in_file(file.path);
         }
         Some((format, file)) => Report::start(file as &mut dyn Write, Some(*format)),

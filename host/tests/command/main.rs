@@ -7,6 +7,9 @@ mod checking;
 mod csv;
 mod files;
 mod labels;
+mod parquet;
+mod plots;
+mod tables;
 mod writing;
 
 use std::io::Write;

@@ -198,6 +198,14 @@ impl Schema {
             }
             Some(date) => Keys { is_dated: true, ..by_name(Some(date)) },
             None if self.labels_are_chosen(options) => by_name(key),
+            // Beside pandas' positions, the one column of text says more.
+            None if asset.is_none()
+                && !taken.is_empty()
+                && assets.columns.len() == 1
+                && key.is_some_and(|key| self.is_unnamed(key)) =>
+            {
+                by_name(Some(assets.columns[0]))
+            }
             None => by_name(asset.filter(|_| self.roles.len() > 1).or(key)),
         }
     }

@@ -65,7 +65,7 @@ impl Heading {
         for &index in columns {
             match distinct {
                 Some(row) => texts.push(&row[index]),
-                None => texts.push(&Vec::from_iter(self.rows.iter().map(|row| &*row[index])).join(" ")),
+                None => texts.push(Vec::from_iter(self.rows.iter().map(|row| &*row[index])).join(" ").trim()),
             }
         }
         (!self.rows.is_empty()).then_some(texts)

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::choice::{ASK_FOR_KEYS, Choice, Keys};
 use super::csv::{Role, counts_from_zero};
+use super::dates::is_date;
 use super::pivot::{Axis, Groups, Pivot};
 use super::records::{self, Cells, Dictionary, Field, Places, Records, Request, Schema};
 use super::source::Wanted;
@@ -160,6 +161,14 @@ pub fn tables(
         let cells = match cells {
             Cells::Numbers(numbers) => numbers,
             Cells::Text(text) => {
+                let mut headings = plan.columns.iter().flat_map(|columns| columns.labels());
+                if let Some(name) = headings.find(|&name| !plan.keys.is_dated && text.distinct.contains(name))
+                {
+                    refuse!(
+                        "{} is both a column's name and one of its cells; does the file lack a header?",
+                        quoted(name)
+                    );
+                }
                 let Groups { cells, names } = Groups::of(&text);
                 if names.len() > 0 {
                     let groups = listed(names.iter());
@@ -211,6 +220,15 @@ pub fn read(
                     schema.names(&left_out)
                 ));
             }
+        }
+        if !keys.is_dated
+            && field.columns.len() > 1
+            && field.columns.iter().all(|&k| is_date(schema.heading.name(k)))
+        {
+            notes.push(format!(
+                "{}: its columns are dates, but time runs down the rows of `{input}`",
+                path.display()
+            ));
         }
         plans.push(Plan::new(schema, choice, &mut request)?);
     }

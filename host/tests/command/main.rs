@@ -5,6 +5,7 @@
 mod batches;
 mod checking;
 mod csv;
+mod factors;
 mod files;
 mod labels;
 mod parquet;

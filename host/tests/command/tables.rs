@@ -41,6 +41,11 @@ fn wide_and_long_files_give_the_same_frame() {
              2024-01-30,1.5,,1,1\n2024-01-31,2.5,20,1,1\n2024-02-01,-3.25,30,1,1\n",
             ":Close",
         ),
+        (
+            "Ticker,000002,000002,NA,NA\nPrice,Close,Open,Close,Open\ndate,,,,\n\
+             2024-01-30,1.5,1,,1\n2024-01-31,2.5,1,20,1\n2024-02-01,-3.25,1,30,1\n",
+            ":Close",
+        ),
         (LONG, ":close"),
         (&LONG.replace("close", "x"), ""),
         (&LONG.replace("ticker", "permno"), ":close"),
@@ -130,6 +135,10 @@ fn text_gives_groups_and_a_list_of_sectors_runs_along_the_assets() {
     assert_eq!(desk.csv("run p.mb -i x=d.csv -i g=g.csv:sector"), written);
     assert_eq!(desk.y("run p.mb -i x=d.csv -i g=g.csv"), json!([1.0, 0.0, null]));
     assert_eq!(desk.y("run frame.mb -i x=long.csv:sector"), json!([[1.0, null], [0.0, null]]));
+    desk.write("g.csv", ",firm,g\n0,NA,Banks\n1,000002,Property\n");
+    assert_eq!(desk.y("run p.mb -i x=d.csv -i g=g.csv"), json!([1.0, 0.0, null]));
+    desk.write("g.csv", "B,Banks\nNA,Banks\n");
+    desk.refuses("run p.mb -i x=d.csv -i g=g.csv", "lack a header");
     desk.refuses("run p.mb -i x=d.csv -i g=stray.csv", "no asset in common");
 }
 

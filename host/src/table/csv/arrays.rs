@@ -110,7 +110,7 @@ pub fn read_arrays(
     options: &ReadOptions,
     notes: &mut Vec<String>,
 ) -> Result<FileArrays> {
-    let mut reader = Reader::open(path, wanted.iter().flat_map(Wanted::names), options)?;
+    let mut reader = Reader::open(path, wanted.iter().flat_map(Wanted::names), false, options)?;
     let mut parts =
         wanted.iter().map(|wanted| wanted.select(&mut reader, path, notes)).collect::<Result<Vec<_>>>()?;
     let uses_labels = options.labels != Some(LabelColumn::None);

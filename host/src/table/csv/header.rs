@@ -167,6 +167,19 @@ impl<'a> Search<'a> {
         (0..self.start).filter(may_be_header).max_by_key(|&k| self.fit(k))
     }
 
+    /// The first of the rows that are as full as this one and stand with it above dates, as the levels of
+    /// pandas' columns do.
+    fn top_level(&self, row: usize) -> usize {
+        let is_dated = self.rows.get(self.start).is_some_and(|data| data.has(Content::Date));
+        let own = &self.rows[row];
+        let is_level = |&k: &usize| {
+            let above = &self.rows[k];
+            let is_full = above.extent == own.extent && above.filled().count() + 1 >= own.extent.max(3);
+            is_dated && is_full && above.paragraph == own.paragraph && !above.is_comment
+        };
+        (0..row).rev().take_while(is_level).last().unwrap_or(row)
+    }
+
     /// The header's rows. Above dates, a row of words without one cannot be data.
     fn header_rows(&self, first: usize) -> Range<usize> {
         let is_dated = self.rows.get(self.start).is_some_and(|data| data.has(Content::Date));
@@ -225,12 +238,13 @@ pub fn counts_from_zero<'a>(cells: impl Iterator<Item = &'a str>) -> bool {
     cells.enumerate().all(|(k, cell)| is_digits(cell) && cell.parse() == Ok(k))
 }
 
-/// `names` are folded, and the header may have any of them.
+/// `names` are folded, and the header may have any of them. With `keeps_levels`, it starts at its top level.
 pub fn find(
     sample: &Block,
     separator: Separator,
     names: &HashSet<String>,
     chosen: Option<Header>,
+    keeps_levels: bool,
 ) -> Result<Heading> {
     if let Some(Header::Line(line)) = chosen {
         let Some(row) = sample.rows().find(|row| row.line == line && !row.is_empty()) else {
@@ -249,7 +263,8 @@ pub fn find(
     if let Some(first) =
         search.named(names).or_else(unnamed).or((is_open && search.has_corner()).then_some(search.start))
     {
-        let header = &search.rows[search.header_rows(first)];
+        let top = if keeps_levels { search.top_level(first) } else { first };
+        let header = &search.rows[top..search.header_rows(first).end];
         let width = header.iter().map(|row| row.cells.len()).max().unwrap_or(0);
         return Ok(heading_of(header, header[header.len() - 1].line + 1, width));
     }

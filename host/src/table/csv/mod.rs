@@ -78,8 +78,14 @@ fn read_head(file: &mut dyn Read, limits: RowLimits) -> Result<(Vec<u8>, usize)>
 }
 
 impl Reader {
-    /// Opens a file, or standard input for `-`. Its header may have any of `names`.
-    fn open<'a>(path: &Path, names: impl Iterator<Item = &'a str>, options: &ReadOptions) -> Result<Self> {
+    /// Opens a file, or standard input for `-`. Its header may have any of `names`. `is_table` says that
+    /// it gives series and frames.
+    fn open<'a>(
+        path: &Path,
+        names: impl Iterator<Item = &'a str>,
+        is_table: bool,
+        options: &ReadOptions,
+    ) -> Result<Self> {
         let names: HashSet<_> = names.map(folded).collect();
         let mut file = text::open(path)?;
         let limits = RowLimits::within(options.memory_limit);
@@ -88,7 +94,7 @@ impl Reader {
         let separator =
             options.separator.map_or_else(|| separator::choose(split, &names, options.decimal), Ok)?;
         let sample = split(separator, SAMPLED_ROWS)?;
-        let heading = header::find(&sample, separator, &names, options.header)?;
+        let heading = header::find(&sample, separator, &names, options.header, is_table)?;
         let data: Vec<_> =
             sample.rows().filter(|row| row.line >= heading.data_line && !row.is_empty()).collect();
         let roles = Roles::of(&heading, &data, separator, options);
@@ -97,8 +103,8 @@ impl Reader {
             separator,
             columns: Vec::new(),
             passed_over: Vec::new(),
-            allows_gaps: options.missing.is_some(),
-            has_holes: false,
+            allows_gaps: is_table || options.missing.is_some(),
+            has_holes: is_table,
             first_line: data.first().map_or(0, |row| row.line),
         };
         Ok(Self {

@@ -16,7 +16,7 @@ pub struct CsvFile {
 }
 
 /// A label without the `'` that keeps a spreadsheet from taking it for a formula.
-pub fn unguarded(cell: &str) -> &str {
+fn unguarded(cell: &str) -> &str {
     cell.strip_prefix('\'').filter(|rest| rest.starts_with(['=', '+', '-', '@'])).unwrap_or(cell)
 }
 
@@ -26,9 +26,7 @@ impl CsvFile {
             let names = wanted.columns.unwrap_or(wanted.input);
             names.split(',').chain([names])
         });
-        let mut reader = Reader::open(path, names, options)?;
-        reader.parser.allows_gaps = true;
-        reader.parser.has_holes = true;
+        let reader = Reader::open(path, names, true, options)?;
         let found = &reader.roles;
         let mut heading = reader.heading().clone();
         heading.rows.iter_mut().flatten().for_each(|name| *name = unguarded(name).into());

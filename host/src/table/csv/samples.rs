@@ -59,7 +59,7 @@ impl Samples {
         if is_parquet(path) {
             return Err(Error::malformed("the rows of a batch are read from CSV, and not from Parquet"));
         }
-        let mut reader = Reader::open(path, inputs.iter().map(|&(name, _)| name), options)?;
+        let mut reader = Reader::open(path, inputs.iter().map(|&(name, _)| name), false, options)?;
         for &(name, ty) in inputs {
             let advice = |error| format!("{error}; or give all rows one value with `--input {name}=...`");
             let index = reader.heading().position(name).map_err(|error| Error::malformed(advice(error)))?;

@@ -135,8 +135,8 @@ fn text_gives_groups_and_a_list_of_sectors_runs_along_the_assets() {
     assert_eq!(desk.csv("run p.mb -i x=d.csv -i g=g.csv:sector"), written);
     assert_eq!(desk.y("run p.mb -i x=d.csv -i g=g.csv"), json!([1.0, 0.0, null]));
     assert_eq!(desk.y("run frame.mb -i x=long.csv:sector"), json!([[1.0, null], [0.0, null]]));
-    desk.write("g.csv", ",firm,g\n0,NA,Banks\n1,000002,Property\n");
-    assert_eq!(desk.y("run p.mb -i x=d.csv -i g=g.csv"), json!([1.0, 0.0, null]));
+    desk.write("g.csv", ",firm,g\n0,NA,Banks\n1,B,Property\n");
+    assert_eq!(desk.y("run p.mb -i x=d.csv -i g=g.csv"), json!([null, 0.0, 1.0]));
     desk.write("g.csv", "B,Banks\nNA,Banks\n");
     desk.refuses("run p.mb -i x=d.csv -i g=g.csv", "lack a header");
     desk.refuses("run p.mb -i x=d.csv -i g=stray.csv", "no asset in common");

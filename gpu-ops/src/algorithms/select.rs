@@ -207,11 +207,13 @@ pub fn sorted_with_positions<'a, T: Team>(
 }
 
 /// Writes the rank of each value, counted from 1. Equal values share the mean of their ranks.
-#[inline(never)]
+#[inline(always)]
 pub fn ranks(team: &impl Team, out: &mut Out, x: In, mut scratch: Scratch) -> Outcome<()> {
-    if team.rank_in_cache(out, x, scratch.lend())? {
-        return Ok(());
-    }
+    if team.rank_in_cache(out, x, scratch.lend())? { Ok(()) } else { sorted_ranks(team, out, x, scratch) }
+}
+
+#[inline(never)]
+fn sorted_ranks(team: &impl Team, out: &mut Out, x: In, mut scratch: Scratch) -> Outcome<()> {
     let sorted = sorted_with_positions(team, x, &mut scratch)?;
     let rank = move |lane: &Lane, place: usize| {
         let (key, index) = sorted.at(lane, place);

@@ -18,6 +18,7 @@ crate::workers::on_both_devices!(
     a_long_series_has_small_groups_and_large_ones,
     lines_may_share_a_series_and_have_their_own_scalars,
     sizes_that_differ_and_invalid_operands_spoil_the_whole,
+    operations_on_series_run_along_rows,
     batches_and_populations_agree_with_single_runs,
 );
 
@@ -82,7 +83,7 @@ fn every_vector_operation_sees_the_present_cells(device: &DeviceWorker) {
 
 fn lines_of_frames_are_series(device: &DeviceWorker) {
     let mut rng = Rng::with_seed(1);
-    for [rows, columns] in [[1, 1], [5, 70], [37, 9], [2, 1100]] {
+    for [rows, columns] in [[1, 1], [5, 70], [37, 9], [2, 4200]] {
         let frame = |cells| Value::frame(rows, columns, cells).unwrap();
         let mut x = cells(&mut rng, rows * columns);
         // One row has no hole, and one has nothing else.
@@ -176,6 +177,23 @@ fn sizes_that_differ_and_invalid_operands_spoil_the_whole(device: &DeviceWorker)
         let found = worker.apply(quantile, &[x.clone(), Value::invalid(Kind::Scalar)]).unwrap();
         assert_eq!(found.invalid_reason(), Some(Reason::Given), "on {worker}");
     }
+}
+
+fn operations_on_series_run_along_rows(device: &DeviceWorker) {
+    let frame = |cells: [f64; 6]| Value::frame(2, 3, cells.into()).unwrap();
+    let x = frame([2.0, HOLE, 4.0, 8.0, 0.0, 2.0]);
+    let average = "each-row:series.exponential-moving-average@1";
+    check(device, average, &[x.clone(), scalar(0.5)], &frame([2.0, HOLE, 3.0, 8.0, 4.0, 3.0]));
+    // A line's own alpha harms no other, but one that all share spoils the whole.
+    check(device, average, &[x.clone(), vector([2.0, 1.0])], &frame([HOLE, HOLE, HOLE, 8.0, 0.0, 2.0]));
+    for worker in Worker::cpus_and(device) {
+        assert!(!worker.apply(average, &[x.clone(), scalar(2.0)]).unwrap().is_valid(), "on {worker}");
+    }
+    let given = [x.clone(), series([0.5, HOLE, 1.0])];
+    let expected = frame([2.0, HOLE, 4.0, 5.0, HOLE, 2.0]);
+    check(device, "each-column:series.exponential-moving-average@1", &given, &expected);
+    check(device, "each-row:series.element@1", &[x.clone(), scalar(1.0)], &series([HOLE, 0.0]));
+    check(device, "each-row:series.to-vector@1", &[x], &frame([HOLE, HOLE, HOLE, 8.0, 0.0, 2.0]));
 }
 
 fn batches_and_populations_agree_with_single_runs(device: &DeviceWorker) {

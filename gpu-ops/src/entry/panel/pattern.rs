@@ -171,12 +171,6 @@ impl Pattern {
         (0..self.arity()).filter(move |&k| self.operand(k).is_series())
     }
 
-    /// How many of those stand before position `k`.
-    #[inline(always)]
-    pub(super) fn series_before(self, k: usize) -> usize {
-        (0..k).filter(|&earlier| self.operand(earlier).is_series()).count()
-    }
-
     /// The result's part.
     #[inline(always)]
     pub fn result(self) -> Part {
@@ -191,7 +185,7 @@ impl Pattern {
 
     #[inline(always)]
     pub(super) fn arity(self) -> usize {
-        (0..MAX_OPERANDS).take_while(|k| self.0 >> (16 + 8 * k) != 0).count()
+        (u64::BITS - (self.0 >> 16).leading_zeros()).div_ceil(8) as usize
     }
 
     #[inline(always)]

@@ -6,7 +6,7 @@ use core::slice;
 use super::{CpuTeam, LANE};
 use crate::memory::{In, Out, RankedBits, Source};
 use crate::team::Address;
-use crate::team::packing::Packing;
+use crate::team::packing::{Marks, Packing};
 
 /// The cells that some words of marks stand for, and the places of the marked ones among all such.
 struct Stretch {
@@ -27,11 +27,12 @@ fn present_bits(cells: &[f64]) -> u32 {
 }
 
 impl Packing for CpuTeam<'_> {
-    fn mark_present(&self, bits: &mut Out<u32>, cells: In, is_first: bool) {
+    fn mark_present(&self, marks: &mut Marks, cells: In) {
+        let is_first = core::mem::replace(&mut marks.is_blank, false);
         let isa = self.isa;
         // SAFETY: nobody writes an `In` while it lives.
         let cells = unsafe { slice::from_raw_parts(cells.address(), cells.len()) };
-        self.parts(bits, 1, 32, &|first, part| {
+        self.parts(&mut marks.bits, 1, 32, &|first, part| {
             isa.run(
                 part,
                 #[inline(always)]

@@ -266,8 +266,11 @@ unsafe impl Team for DeviceTeam {
 
     #[inline(always)]
     fn rank_in_cache(&self, out: &mut Out, x: In, _: Scratch) -> Outcome<bool> {
-        let fits = (1..=rank::LONGEST).contains(&x.len());
-        Ok(fits && self.narrowed(|block| rank::rank(block, out.reborrow(), x)))
+        if !(1..=rank::LONGEST).contains(&x.len()) {
+            return Ok(false);
+        }
+        let is_done = self.block != 0 || rank::rank(self.thread, out.reborrow(), x);
+        Ok(if self.blocks > 1 { self.broadcast(is_done) } else { is_done })
     }
 
     fn product(&self, out: &mut MatOut, a: Mat, b: Mat, mode: Product) {

@@ -5,11 +5,11 @@
 //! sorts the codes into buckets of a few, and each is then compared with the others of its bucket. Only
 //! those that share a code read their numbers again. The sample never shows in a result.
 
-use super::{DeviceTeam, WARP, WARPS};
+use super::DeviceTeam;
 use crate::arch::{Thread, unroll_on_device as unroll, unrolled_on_device as unrolled};
 use crate::memory::{In, Out, Source};
 use crate::team::tuning::{BLOCK_THREADS, TILE_BYTES};
-use crate::team::{Lane, Team, sample_place};
+use crate::team::{Lane, sample_place};
 
 /// An *entry* is a code with the number's position in these low bits.
 const POSITION_BITS: u32 = 12;
@@ -17,6 +17,7 @@ const POSITION: u32 = (1 << POSITION_BITS) - 1;
 /// The most numbers.
 pub const LONGEST: usize = 1 << POSITION_BITS;
 /// The buckets of an interval. The first holds only the numbers that equal its start, however many they are.
+/// The lowest interval has no such bucket, since it takes all smaller numbers too.
 const BUCKETS: u32 = 16;
 /// The codes of a bucket.
 const CODES: u32 = 512;
@@ -27,13 +28,15 @@ const BATCH: usize = 8;
 const ROUNDS: usize = LONGEST / BLOCK_THREADS / BATCH;
 
 // The tile holds the entries, and after them a 16-bit counter for each bucket. Until the entries arrive,
-// their room holds four tables of doubles, which start at these indices.
+// their room holds four tables of doubles, which start at these indices, and one of words.
 const COUNTERS: u32 = LONGEST as u32;
 const SAMPLE: u32 = 0;
 /// The starts of the intervals as a search tree, level by level, so that a level spreads over the banks.
 const TREE: u32 = 256;
 const STARTS: u32 = 512;
 const SLOPES: u32 = 768;
+/// For each place in the sorted sample, how many equal numbers have taken it or those after it.
+const TIES: u32 = 2048;
 const INTERVALS: u32 = BLOCK_THREADS as u32;
 const _: () = assert!((4 * COUNTERS + 2 * BUCKETS * INTERVALS) as usize <= TILE_BYTES);
 
@@ -84,7 +87,7 @@ impl Held {
     /// Replaces each batch that starts below the length with `step(indices, words)`. The batches take turns
     /// at the front, since an array stays in registers only if its indices are constants.
     #[inline(always)]
-    fn update(&mut self, step: impl Fn([u32; BATCH], [u32; BATCH]) -> [u32; BATCH]) {
+    fn update(&mut self, mut step: impl FnMut([u32; BATCH], [u32; BATCH]) -> [u32; BATCH]) {
         for first in (0..LONGEST as u32).step_by(BATCH * BLOCK_THREADS) {
             let [mut front, second, third, fourth] = self.words;
             if first < self.len {
@@ -96,7 +99,7 @@ impl Held {
 
     /// As [`update`](Self::update), for one word at a time, and only below the length.
     #[inline(always)]
-    fn update_each(&mut self, step: impl Fn(u32, u32) -> u32) {
+    fn update_each(&mut self, mut step: impl FnMut(u32, u32) -> u32) {
         let len = self.len;
         self.update(
             #[inline(always)]
@@ -110,23 +113,25 @@ impl Held {
     }
 }
 
-/// Writes the ranks of 1 to [`LONGEST`] numbers, unless the sample misleads. The team is one block.
+/// Writes the ranks of 1 to [`LONGEST`] numbers, unless the sample misleads. The whole block calls this.
 #[inline(never)]
-pub fn rank(team: &DeviceTeam, mut out: Out, x: In) -> bool {
+pub fn rank(thread: Thread, mut out: Out, x: In) -> bool {
+    // SAFETY: a team of the calling block. Made here, it stays in registers.
+    let team = &unsafe { DeviceTeam::new(thread, core::ptr::null_mut()) };
     let lane = &team.lane();
     let tile = Tile(team.thread);
     let me = team.thread.index() as u32;
     let len = x.len() as u32;
     if x.len() <= BLOCK_THREADS {
         let mine = x.at(lane, me.min(len - 1) as usize);
-        let halves =
-            compare_all(tile, mine, len, |_, other| u32::from(other < mine) + u32::from(other <= mine));
+        let halves = compare_all(tile, mine, len, |other| u32::from(other < mine) + u32::from(other <= mine));
         if me < len {
             out.set(lane, me as usize, f64::from(halves + 1) * 0.5);
         }
         team.barrier();
         return true;
     }
+    team.read_tile_ahead(x, 0, LONGEST / BLOCK_THREADS);
     choose_intervals(team, x);
     let mut held = Held { words: [[0; BATCH]; ROUNDS], me, len };
     held.update(
@@ -167,16 +172,20 @@ pub fn rank(team: &DeviceTeam, mut out: Out, x: In) -> bool {
         },
     );
     team.barrier();
-    for position in (me..len).step_by(BLOCK_THREADS) {
-        out.set(lane, position as usize, f64::from(tile.get::<u32>(position)) * 0.5);
-    }
+    held.update_each(
+        #[inline(always)]
+        |position, _| {
+            out.set(lane, position as usize, f64::from(tile.get::<u32>(position)) * 0.5);
+            0
+        },
+    );
     team.barrier();
     true
 }
 
-/// Shows the block each thread's number, and adds up `score(thread, number)` for the first `count` threads.
+/// Shows the block each thread's number, and adds up `score(number)` for the first `count` threads.
 #[inline(always)]
-fn compare_all(tile: Tile, mine: f64, count: u32, score: impl Fn(u32, f64) -> u32) -> u32 {
+fn compare_all(tile: Tile, mine: f64, count: u32, score: impl Fn(f64) -> u32) -> u32 {
     let me = tile.0.index() as u32;
     tile.set(SAMPLE + me, if me < count { mine } else { f64::INFINITY });
     tile.0.block_barrier();
@@ -184,7 +193,7 @@ fn compare_all(tile: Tile, mine: f64, count: u32, score: impl Fn(u32, f64) -> u3
     for first in (0..count).step_by(BATCH) {
         unroll::<BATCH>(
             #[inline(always)]
-            |k| total += score(first + k as u32, tile.get(SAMPLE + first + k as u32)),
+            |k| total += score(tile.get(SAMPLE + first + k as u32)),
         );
     }
     total
@@ -196,23 +205,26 @@ fn choose_intervals(team: &DeviceTeam, x: In) {
     let tile = Tile(team.thread);
     let me = team.thread.index() as u32;
     let mine = x.at(&team.lane(), sample_place(me as usize, BLOCK_THREADS, x.len()));
-    let wider = |a: [f64; 2], b: [f64; 2]| {
-        [if b[0] < a[0] { b[0] } else { a[0] }, if b[1] > a[1] { b[1] } else { a[1] }]
-    };
-    let [least, greatest] = team.fold(x, [mine; 2], move |ends, x| wider(ends, [x; 2]), wider);
-    let comes_first = |thread, other| u32::from((other < mine) | (other == mine) & (thread < me));
-    let interval = compare_all(tile, mine, INTERVALS, comes_first);
-    let start = if interval == 0 { least } else { mine };
-    tile.set(STARTS + interval, start);
-    if interval == 0 {
-        tile.set(STARTS + INTERVALS, greatest);
-    } else {
-        tile.set(TREE + ((INTERVALS + interval) >> (interval.trailing_zeros() + 1)), start);
+    tile.set(TIES + me, 0_u32);
+    let below = compare_all(tile, mine, INTERVALS, |other| u32::from(other < mine));
+    // SAFETY: within the tile, and a barrier has come since these were cleared.
+    let interval = below + unsafe { team.thread.tile_add(TIES + below, 1) };
+    tile.set(STARTS + interval, mine);
+    if interval > 0 {
+        tile.set(TREE + ((INTERVALS + interval) >> (interval.trailing_zeros() + 1)), mine);
     }
     unroll::<{ BUCKETS as usize / 2 }>(|k| tile.set(COUNTERS + k as u32 * INTERVALS + me, 0_u32));
     team.barrier();
-    let width = tile.get::<f64>(STARTS + interval + 1) - start;
-    tile.set(SLOPES + interval, f64::from((BUCKETS - 1) * CODES) / width);
+    // The outer intervals reach beyond the sample, by the width of its nearest quarter. The few numbers that
+    // lie further out share a code.
+    let beyond = |inner: u32| mine + (mine - tile.get::<f64>(STARTS + inner));
+    let start = if interval == 0 { beyond(INTERVALS / 4) } else { mine };
+    let is_last = interval == INTERVALS - 1;
+    let end = if is_last { beyond(INTERVALS * 3 / 4) } else { tile.get(STARTS + interval + 1) };
+    if interval == 0 {
+        tile.set(STARTS, start);
+    }
+    tile.set(SLOPES + interval, f64::from((BUCKETS - 1) * CODES) / (end - start));
     team.barrier();
 }
 
@@ -240,7 +252,7 @@ fn count_entries(tile: Tile, lane: &Lane, x: In, positions: [u32; BATCH]) -> [u3
             // Each step keeps the order, even if the width overflows: a NaN becomes 0 like all the others.
             let steps = ((numbers[k] - start) * tile.get::<f64>(SLOPES + interval)) as u32;
             // The greatest code is left to the filling.
-            let within = if numbers[k] == start { 0 } else { CODES + steps.min((BUCKETS - 1) * CODES - 2) };
+            let within = if numbers[k] <= start { 0 } else { CODES + steps.min((BUCKETS - 1) * CODES - 2) };
             (interval * BUCKETS * CODES + within) << POSITION_BITS | positions[k]
         },
     );
@@ -267,25 +279,18 @@ fn find_bucket_starts(team: &DeviceTeam) -> bool {
     let mut fullest = 0;
     unroll::<PAIRS>(|k| {
         mine += (pairs[k] & 0xffff) + (pairs[k] >> 16);
-        fullest = fullest.max(pairs[k] >> 16).max(if k == 0 { 0 } else { pairs[k] & 0xffff });
+        fullest = fullest.max(pairs[k] >> 16).max(if k == 0 && me > 0 { 0 } else { pairs[k] & 0xffff });
     });
-    let mut through = mine;
-    unroll::<5>(|level| {
-        let earlier = team.shuffle(through, me.wrapping_sub(1 << level));
-        through += if me % WARP >= 1 << level { earlier } else { 0 };
-    });
-    if me % WARP == WARP - 1 {
-        tile.set((me / WARP) as u32, through);
-    }
-    team.barrier();
-    let mut start = through - mine;
-    unroll::<WARPS>(|warp| start += if warp < me / WARP { tile.get(warp as u32) } else { 0 });
+    // The threads that have too full a bucket are counted along, above the 16 bits of the sum.
+    let (through, total) = team.running_count(mine | u32::from(fullest > FULLEST) << 16);
+    let mut start = (through & 0xffff) - mine;
     unroll::<PAIRS>(|k| {
         let second = start + (pairs[k] & 0xffff);
         tile.set(first + k as u32, start | second << 16);
         start = second + (pairs[k] >> 16);
     });
-    team.everyone(fullest <= FULLEST)
+    team.barrier();
+    total >> 16 == 0
 }
 
 /// Twice the rank of an entry's number: one more than the counts of the numbers below it and up to it.
@@ -294,7 +299,7 @@ fn doubled_rank(tile: Tile, lane: &Lane, x: In, entry: u32) -> u32 {
     let bucket = bucket_of(entry);
     let start = if bucket == 0 { 0 } else { tile.counter(bucket - 1) };
     let end = tile.counter(bucket);
-    if bucket.is_multiple_of(BUCKETS) {
+    if bucket.is_multiple_of(BUCKETS) && bucket > 0 {
         return start + end + 1;
     }
     // The entries of other buckets that are read along fall on the right side.
@@ -315,11 +320,16 @@ fn doubled_rank(tile: Tile, lane: &Lane, x: In, entry: u32) -> u32 {
     if through == below + 1 {
         return below + through + 1;
     }
-    let number = |entry: u32| x.at(lane, (entry & POSITION) as usize);
+    // SAFETY: the entries of a bucket hold positions of numbers.
+    let number = |entry: u32| unsafe { x.get(lane, (entry & POSITION) as usize) };
     let mine = number(entry);
     let mut doubled = 2 * below + 1;
-    for other in (start..end).map(|place| tile.get::<u32>(place)).filter(|other| other ^ entry <= POSITION) {
-        doubled += u32::from(number(other) < mine) + u32::from(number(other) <= mine);
+    for place in start..end {
+        let other: u32 = tile.get(place);
+        if other ^ entry <= POSITION {
+            let other = number(other);
+            doubled += u32::from(other < mine) + u32::from(other <= mine);
+        }
     }
     doubled
 }

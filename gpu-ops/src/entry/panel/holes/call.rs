@@ -1,6 +1,7 @@
 //! One call of the operation: on a whole line, on its packed cells, or on one group of them.
 
-use super::{Gravity, Line, Lines};
+use super::report::Gravity;
+use super::{Line, Lines};
 use crate::entry::panel::Part;
 use crate::entry::repeat::Call;
 use crate::entry::{Launch, MAX_OPERANDS};
@@ -53,7 +54,7 @@ impl Lines {
                 }
                 (_, Cells::Packed { address, first, count }) => {
                     let element = if part.is_flags() { size_of::<Flag>() } else { size_of::<f64>() };
-                    array(address + 8 * pattern.series_before(k) * self.room + element * first, count)
+                    array(address + 8 * self.series_before(k) * self.room + element * first, count)
                 }
             }
         }
@@ -63,7 +64,7 @@ impl Lines {
     ///
     /// # Safety
     /// The panel's launch is as [`Launch`] describes, and the cells have been written.
-    #[inline(never)]
+    #[inline(always)]
     pub unsafe fn call<T: Team>(
         &self,
         team: &T,
@@ -73,7 +74,6 @@ impl Lines {
         memory: Out<u64>,
         task: &impl Fn(&T, Launch),
     ) -> Outcome<f64> {
-        let all = *self;
         let pattern = self.panel.pattern;
         let arity = (pattern.arity() - usize::from(pattern.has_groups())).min(MAX_OPERANDS);
         let part = pattern.result();
@@ -90,25 +90,35 @@ impl Lines {
         // SAFETY: the caller's duty, and the memory holds a call. Each of its slots has one writer, and
         // barriers stand between setting it up, making it, and reading what its leader reported.
         unsafe {
-            team.visit(arity, 1, move |lane, k| {
-                let call = call as *mut Call;
-                let slot = (&raw mut (*call).operands).cast::<Slot>().add(k);
-                *slot = all.slot(lane, k, line, cells);
-                *(&raw mut (*call).table).cast::<u64>().add(k) = slot as u64;
-                if k == 0 {
-                    (*call).result = result;
-                }
-            });
+            team.visit(
+                arity,
+                1,
+                #[inline(always)]
+                move |lane, k| {
+                    let call = call as *mut Call;
+                    let slot = (&raw mut (*call).operands).cast::<Slot>().add(k);
+                    *slot = self.slot(lane, k, line, cells);
+                    *(&raw mut (*call).table).cast::<u64>().add(k) = slot as u64;
+                    if k == 0 {
+                        (*call).result = result;
+                    }
+                },
+            );
             task(team, Call::launch(call as *mut Call, arity, scratch_words, core::ptr::null_mut()));
             team.visit(0, 1, |_, _| {});
-            let (gravity, value) = team.single(move |_| {
-                let slot = (*(call as *const Call)).result;
-                let value = if part == Part::Boolean { slot.boolean_value.into() } else { slot.scalar_value };
-                (Gravity::of(Stop::of(&slot)).0, value)
-            });
+            let (gravity, value) = team.single(
+                #[inline(always)]
+                move |_| {
+                    let slot = (*(call as *const Call)).result;
+                    let value =
+                        if part == Part::Boolean { slot.boolean_value.into() } else { slot.scalar_value };
+                    (Gravity::of(Stop::of(&slot)).0, value)
+                },
+            );
             Gravity(gravity).outcome()?;
             if part == Part::Flags {
-                team.map(out, In::from_raw(flags as *const Flag, out.len()), |flag| flag.get().into());
+                let flags = In::from_raw(flags as *const Flag, out.len());
+                team.fill(out, 1, move |lane, k| flags.at(lane, k).get().into());
             }
             Ok(value)
         }

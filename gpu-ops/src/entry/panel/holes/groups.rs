@@ -1,9 +1,10 @@
 //! The groups of one line. One stable sort by their numbers makes each group a stretch of the packed cells.
 
 use super::call::Cells;
-use super::line::{Present, spread, write_flags};
+use super::line::{Packed, spread, write_flags};
 use super::memory::{SMALL_GROUP, group_teams};
-use super::{Line, Lines, on_buffers};
+use super::report::on_buffers;
+use super::{Line, Lines};
 use crate::algorithms::compact::compact;
 use crate::algorithms::select::sorted_with_positions;
 use crate::entry::Launch;
@@ -37,38 +38,35 @@ impl Lines {
     /// Writes a result to each cell of the line.
     ///
     /// # Safety
-    /// As for [`run_line`](Self::run_line), and these are the line's present places.
-    #[inline(always)]
+    /// As for [`run_line`](Self::run_line).
+    #[inline(never)]
     pub unsafe fn run_groups<T: Packing>(
         &self,
         team: &T,
-        Present { line, marks, count }: Present,
+        line: Line,
         out: &mut Out,
         mut scratch: Scratch,
         task: &(impl Fn(&T, Launch) + Sync),
     ) -> Outcome<()> {
         let pattern = self.panel.pattern;
-        let numbers = pattern.arity() - 1;
-        let mut operands = scratch.take::<f64>(pattern.series_before(numbers) * self.room)?;
-        let mut packed = scratch.take::<f64>(self.room)?.take(count);
-        let mut results = scratch.take::<f64>(self.room)?.take(count);
+        // SAFETY: the caller's duty.
+        let Packed { marks, operands, mut spare } = unsafe { self.pack(team, line, false, &mut scratch)? };
+        let count = spare.len();
+        let last = pattern.arity() - 1;
+        let (mut operands, numbers) = operands.split(self.series_before(last) * self.room);
         let ends = scratch.take::<u32>(count)?;
         let large = scratch.take::<u32>(count)?;
-        // SAFETY: the caller's duty; all series have the line's length.
-        let pack = |packed: &mut Out, k| unsafe { team.pack(packed, self.cells(k, line), marks) };
-
-        pack(&mut packed, numbers);
-        let sorted = sorted_with_positions(team, packed.view(), &mut scratch)?;
-        for k in pattern.series().filter(|&k| k < numbers) {
-            pack(&mut packed, k);
-            let cells = packed.view();
+        let mut numbers = numbers.take(count);
+        let sorted = sorted_with_positions(team, numbers.view(), &mut scratch)?;
+        for k in self.series().skip(1) {
+            let mut room = operands.slice(self.series_before(k) * self.room, count);
+            let cells = room.view();
             let ordered = from_fn(count, move |lane, i| cells.at(lane, sorted.at(lane, i).1 as usize));
-            let mut place = operands.slice(pattern.series_before(k) * self.room, count);
-            let is_flags = pattern.operand(k).is_flags();
-            let mut target = if is_flags { results.reborrow() } else { place.reborrow() };
-            team.map(&mut target, ordered, |cell| cell);
-            if is_flags {
-                write_flags(team, &mut place, results.view());
+            team.map(&mut spare, ordered, |cell| cell);
+            if pattern.operand(k).is_flags() {
+                write_flags(team, &mut room, spare.view());
+            } else {
+                team.map(&mut room, spare.view(), |cell| cell);
             }
         }
         let is_last =
@@ -78,16 +76,17 @@ impl Lines {
             line,
             ends: ends.view(),
             operands: operands.address() as usize,
-            results: results.address() as usize,
+            results: spare.address() as usize,
         };
         // SAFETY: the caller's duty, and the operands have been written.
         unsafe { self.share_groups(team, groups, large, scratch, task)? };
 
-        let results = results.view();
+        let results = spare.view();
         let result = move |lane: &Lane, i| Some((sorted.at(lane, i).1 as usize, results.at(lane, i)));
-        team.scatter(&mut packed, from_fn(count, result));
+        // The groups' numbers have served, so their room takes the results in the cells' order.
+        team.scatter(&mut numbers, from_fn(count, result));
         // SAFETY: the caller's duty.
-        unsafe { team.unpack(out, packed.view(), marks) };
+        unsafe { team.unpack(out, numbers.view(), marks) };
         Ok(())
     }
 
@@ -96,7 +95,7 @@ impl Lines {
     /// # Safety
     /// The groups' operands have been written, and nobody else touches their results.
     #[inline(always)]
-    unsafe fn share_groups<T: Team>(
+    unsafe fn share_groups<T: Packing>(
         &self,
         team: &T,
         groups: Groups,
@@ -120,9 +119,11 @@ impl Lines {
             let mut memory = scratch.rest();
             on_buffers(team, memory.reborrow(), teams, 32 * SMALL_GROUP, move |team, number, mut memory| {
                 let first = |number: usize| count * number / teams.max(1);
-                (first(number)..first(number + 1)).try_for_each(|group| {
-                    all.run_group(team, groups, group, SMALL_GROUP, memory.reborrow(), task)
-                })
+                (first(number)..first(number + 1))
+                    .try_for_each(|group| {
+                        all.run_group(team, groups, group, SMALL_GROUP, memory.reborrow(), task)
+                    })
+                    .map(|()| 0.0)
             })?;
             (0..large.len()).try_for_each(|k| {
                 let group = team.read(large.view(), k) as usize;

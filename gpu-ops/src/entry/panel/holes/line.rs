@@ -6,27 +6,30 @@ use crate::Flag;
 use crate::entry::Launch;
 use crate::memory::{BitWord, In, Out, RankedBits, Scratch, Source};
 use crate::outcome::{Outcome, Stop, require};
-use crate::team::packing::Packing;
-use crate::team::{Fill, Lane, Team};
+use crate::team::Team;
+use crate::team::packing::{Marks, Packing};
 
-/// The places of a line where all its series are present.
-#[derive(Clone, Copy)]
-pub struct Present<'a> {
-    pub line: Line,
+/// A line whose series have been packed: only the places are left where all are present.
+pub struct Packed<'a> {
     pub marks: RankedBits<'a>,
-    pub count: usize,
+    /// Each series at the start of its own room.
+    pub operands: Out<'a>,
+    /// Room for one more, with an element for each of the places.
+    pub spare: Out<'a>,
 }
 
-/// Sets all cells to one value. It is compiled once for all its callers.
-#[inline(never)]
+/// Sets all cells to one value.
+#[inline(always)]
 pub fn spread(team: &impl Team, cells: &mut Out, value: f64) {
-    team.clear(cells, value);
+    team.fill(cells, 1, move |_, _| value);
 }
 
 /// Writes whether each cell is true to the start of `out`.
-#[inline(never)]
+#[inline(always)]
 pub fn write_flags(team: &impl Team, out: &mut Out, cells: In) {
-    team.map(&mut out.cast::<Flag>(), cells, |cell| Flag::from(cell != 0.0));
+    team.fill(&mut out.cast::<Flag>().take(cells.len()), 1, move |lane, k| {
+        Flag::from(cells.at(lane, k) != 0.0)
+    });
 }
 
 impl Lines {
@@ -34,28 +37,22 @@ impl Lines {
     ///
     /// # Safety
     /// The panel's launch is as [`Launch`] describes, and a column has been copied.
-    #[inline(never)]
+    #[inline(always)]
     pub unsafe fn run_line<T: Packing, const GROUPED: bool>(
         &self,
         team: &T,
         line: Line,
         mut out: Out,
-        mut scratch: Scratch,
+        scratch: Scratch,
         task: &(impl Fn(&T, Launch) + Sync),
     ) -> Outcome<f64> {
         let pattern = self.panel.pattern;
         // SAFETY: the caller's duty.
         let outcome = unsafe {
-            if pattern.packs() {
-                self.find_present(team, line, &mut scratch).and_then(|present| {
-                    if GROUPED {
-                        self.run_groups(team, present, &mut out, scratch, task).map(|()| f64::NAN)
-                    } else {
-                        self.run_present(team, present, &mut out, scratch, task)
-                    }
-                })
+            if GROUPED {
+                self.run_groups(team, line, &mut out, scratch, task).map(|()| f64::NAN)
             } else {
-                self.call(team, line, Cells::InPlace, &mut out, scratch.rest(), task)
+                self.run_whole(team, line, &mut out, scratch, task)
             }
         };
         match outcome {
@@ -67,68 +64,78 @@ impl Lines {
         }
     }
 
-    /// The marks stay in `scratch`. A line without a present place has no result.
+    /// Packs a line's series into `scratch`, as the operation takes them if `as_declared`, and else as numbers.
+    /// A line without a present place has no result.
     ///
     /// # Safety
     /// As for [`run_line`](Self::run_line).
     #[inline(always)]
-    unsafe fn find_present<'a>(
+    pub unsafe fn pack<'a>(
         &self,
         team: &impl Packing,
         line: Line,
+        as_declared: bool,
         scratch: &mut Scratch<'a>,
-    ) -> Outcome<Present<'a>> {
-        let pattern = self.panel.pattern;
+    ) -> Outcome<Packed<'a>> {
         require(self.length > 0)?;
         let words = self.length.div_ceil(32);
         let mut table = scratch.take::<BitWord>(words)?;
-        let mut bits = scratch.take::<u32>(words)?;
-        for k in pattern.series() {
-            // SAFETY: the caller's duty.
-            team.mark_present(&mut bits, unsafe { self.cells(k, line) }, pattern.series_before(k) == 0);
+        let mut marks = Marks { bits: scratch.take(words)?, is_blank: true };
+        let mut operands = scratch.take(self.series.count_ones() as usize * self.room)?;
+        let mut spare = scratch.take(self.room)?;
+        let mut count = 0;
+        // SAFETY: the caller's duty; all series have the line's length.
+        unsafe {
+            for k in self.series().skip(1) {
+                team.mark_present(&mut marks, self.cells(k, line));
+            }
+            for k in self.series() {
+                let cells = self.cells(k, line);
+                let is_flags = as_declared && self.panel.pattern.operand(k).is_flags();
+                let mut room = operands.slice(self.series_before(k) * self.room, self.room);
+                let mut packed = if is_flags { spare.reborrow() } else { room.reborrow() };
+                if count == 0 {
+                    count = team.mark_and_pack(&mut marks, &mut table, &mut packed, cells, scratch.lend())?;
+                    require(count > 0)?;
+                } else {
+                    team.pack(&mut packed, cells, RankedBits(table.view()));
+                }
+                if is_flags {
+                    write_flags(team, &mut room, spare.view().take(count));
+                }
+            }
         }
-        let bits = bits.view();
-        let word = move |lane: &Lane, index, ones| BitWord { bits: bits.at(lane, index), ones };
-        let counts = bits.map(u32::count_ones);
-        team.scan(&mut table, Fill::Unchecked, counts, u32::wrapping_add, word, scratch.lend())?;
-        let table = table.into_view();
-        let count = team.read(table, words - 1).ones as usize;
-        require(count > 0)?;
-        Ok(Present { line, marks: RankedBits(table), count })
+        Ok(Packed { marks: RankedBits(table.into_view()), operands, spare: spare.take(count) })
     }
 
+    /// Calls the operation once: on the present cells, or on all if it takes series.
+    ///
     /// # Safety
-    /// As for [`run_line`](Self::run_line), and these are the line's present places.
+    /// As for [`run_line`](Self::run_line).
     #[inline(always)]
-    unsafe fn run_present<T: Packing>(
+    unsafe fn run_whole<T: Packing>(
         &self,
         team: &T,
-        Present { line, marks, count }: Present,
+        line: Line,
         out: &mut Out,
         mut scratch: Scratch,
         task: &impl Fn(&T, Launch),
     ) -> Outcome<f64> {
         let pattern = self.panel.pattern;
-        // SAFETY: the caller's duty; all series have the line's length.
+        // SAFETY: the caller's duty; the result has an element for each mark.
         unsafe {
-            if count == self.length && !pattern.series().any(|k| pattern.operand(k).is_flags()) {
-                return self.call(team, line, Cells::InPlace, out, scratch.rest(), task);
-            }
-            let mut packed = scratch.take::<f64>(pattern.series_before(pattern.arity()) * self.room)?;
-            let mut results = scratch.take::<f64>(self.room)?.take(count);
-            for k in pattern.series() {
-                let mut place = packed.slice(pattern.series_before(k) * self.room, count);
-                if pattern.operand(k).is_flags() {
-                    team.pack(&mut results, self.cells(k, line), marks);
-                    write_flags(team, &mut place, results.view());
-                } else {
-                    team.pack(&mut place, self.cells(k, line), marks);
+            let mut packed =
+                if pattern.packs() { Some(self.pack(team, line, true, &mut scratch)?) } else { None };
+            let (cells, mut results) = match &mut packed {
+                Some(Packed { operands, spare, .. }) => {
+                    let address = operands.address() as usize;
+                    (Cells::Packed { address, first: 0, count: spare.len() }, spare.reborrow())
                 }
-            }
-            let cells = Cells::Packed { address: packed.address() as usize, first: 0, count };
+                None => (Cells::InPlace, out.reborrow()),
+            };
             let value = self.call(team, line, cells, &mut results, scratch.rest(), task)?;
-            if pattern.gives_lines() {
-                team.unpack(out, results.view(), marks);
+            if let Some(packed) = packed.filter(|_| pattern.gives_lines()) {
+                team.unpack(out, packed.spare.view(), packed.marks);
             }
             Ok(value)
         }

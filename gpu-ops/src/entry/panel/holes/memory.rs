@@ -1,5 +1,6 @@
 //! The words of one buffer of a panel with holes, on which the host and the kernel agree.
 
+use super::report::REPORT_WORDS;
 use crate::algorithms::compact::compact_scratch;
 use crate::algorithms::select::ranks_scratch;
 use crate::declare::plan::Size;
@@ -35,13 +36,13 @@ impl LineMemory {
     pub(super) fn own_words(&self) -> Size {
         let Self { pattern, longest, line_buffers } = *self;
         let room = longest + LineBuffers::GAP_WORDS as i64;
-        let series = pattern.series_before(pattern.arity()) as i64;
-        let mut words = Size::Known(1);
+        let series = pattern.series().count() as i64;
+        let mut words = Size::Known(REPORT_WORDS as i64);
         if pattern.by_columns() {
             words = words + room * ((series + 1) * line_buffers.group as i64);
         }
         if pattern.packs() {
-            words = words + compact_scratch(longest) + room * (series + 2);
+            words = words + compact_scratch(longest) + room * (series + 1);
         }
         if pattern.has_groups() {
             words = words + ranks_scratch(longest) + compact_scratch(longest) + room;
@@ -52,7 +53,7 @@ impl LineMemory {
     /// All its words, where `scratch` gives the operation's for series of at most so many cells.
     pub fn words(&self, scratch: impl Fn(Size) -> Size) -> Size {
         let flags = i64::from(self.pattern.result() == Part::Flags);
-        let call = |cells: Size| 1 + Call::WORDS as i64 + cells * flags + scratch(cells);
+        let call = |cells: Size| (REPORT_WORDS + Call::WORDS) as i64 + cells * flags + scratch(cells);
         let mut calls = call(self.longest);
         if self.pattern.has_groups() {
             let teams = group_teams(self.line_buffers, self.longest.get().unwrap_or(0));

@@ -4,10 +4,12 @@
 //! the result back in their places. A row is read and written where it lies; columns pass through the buffer.
 //! A series on its own is a panel of one line, which gets the whole team.
 
+mod buffer;
 mod call;
 mod groups;
 mod line;
 mod memory;
+mod report;
 
 pub use memory::LineMemory;
 
@@ -16,13 +18,13 @@ use super::{LineBuffers, Part, Pattern};
 use crate::Slot;
 use crate::arch::Thread;
 use crate::entry::{Launch, LaunchWith, blank, check_operands, conclude};
-use crate::memory::{In, Out, Scratch, from_fn};
+use crate::memory::{In, Out};
 use crate::outcome::{Outcome, Reason, Stop, require};
-use crate::team::Team;
 #[cfg(not(target_arch = "nvptx64"))]
 use crate::team::cpu::CpuTeam;
 use crate::team::device::DeviceTeam;
 use crate::team::packing::Packing;
+use report::on_buffers;
 
 /// What all buffers know.
 #[derive(Clone, Copy)]
@@ -32,6 +34,8 @@ struct Lines {
     length: usize,
     /// The words for one operand of one line in a buffer.
     room: usize,
+    /// A bit for each operand that is a series.
+    series: u32,
     /// The most sub-teams that the team has.
     width: usize,
 }
@@ -42,57 +46,6 @@ struct Line {
     index: usize,
     /// If it is a column, the address of its first operand's copy.
     copy: usize,
-}
-
-/// How some work ended, as a number that is greater for a graver stop.
-#[derive(Clone, Copy)]
-struct Gravity(u64);
-
-impl Gravity {
-    const OUTGROWN: u64 = 1 << 32;
-
-    #[inline(always)]
-    fn of(stop: Option<Stop>) -> Self {
-        Self(match stop {
-            None => 0,
-            Some(Stop::Invalid(reason)) => reason as u64,
-            Some(Stop::Outgrown(_)) => Self::OUTGROWN,
-            Some(Stop::BadCall | Stop::Fault) => u64::MAX,
-        })
-    }
-
-    #[inline(always)]
-    fn outcome(self) -> Outcome<()> {
-        match self.0 {
-            0 => Ok(()),
-            Self::OUTGROWN => Err(Stop::Outgrown(0)),
-            code => Err(Reason::from_code(code as i32).map_or(Stop::Fault, Stop::Invalid)),
-        }
-    }
-}
-
-/// Cuts `memory` into `count` buffers, gives each with its number to a sub-team, and returns the gravest stop.
-/// The first word of each holds its outcome.
-#[inline(always)]
-fn on_buffers<T: Team>(
-    team: &T,
-    mut memory: Out<u64>,
-    count: usize,
-    cost: usize,
-    work: impl Fn(&T, usize, Out<u64>) -> Outcome<()> + Copy + Sync,
-) -> Outcome<()> {
-    let words = memory.len() / count.max(1);
-    if words == 0 {
-        return Err(Stop::Outgrown(0));
-    }
-    team.segments(memory.slice(0, count * words).chunks(words), cost, move |team, number, buffer| {
-        let (mut status, rest) = buffer.split(1);
-        let gravity = Gravity::of(work(team, number, rest).err());
-        team.fill(&mut status, 1, move |_, _| gravity.0);
-    });
-    let memory = memory.view();
-    let statuses = from_fn(count, move |lane, number| memory.at(lane, number * words));
-    Gravity(team.fold(statuses, 0, u64::max, u64::max)).outcome()
 }
 
 impl Lines {
@@ -116,73 +69,27 @@ impl Lines {
         }
     }
 
+    /// The positions of the operands that are series, from the last to the first.
+    #[inline(always)]
+    fn series(&self) -> impl Iterator<Item = usize> + use<> {
+        let mut left = self.series;
+        core::iter::from_fn(move || {
+            let last = left.checked_ilog2()?;
+            left ^= 1 << last;
+            Some(last as usize)
+        })
+    }
+
+    /// How many of them stand before position `k`.
+    #[inline(always)]
+    fn series_before(&self, k: usize) -> usize {
+        (self.series & ((1 << k) - 1)).count_ones() as usize
+    }
+
     /// The bytes from the copies of the first series among the operands to those of operand `k`.
     #[inline(always)]
     fn copies_offset(&self, k: usize) -> usize {
-        8 * self.panel.pattern.series_before(k) * self.panel.line_buffers.group * self.room
-    }
-
-    /// Runs the lines of buffer `number`.
-    ///
-    /// # Safety
-    /// The panel's launch is as [`Launch`] describes, and the buffer has the words of its [`LineMemory`].
-    #[inline(never)]
-    unsafe fn run_buffer<T: Packing, const GROUPED: bool>(
-        &self,
-        team: &T,
-        number: usize,
-        buffer: Out<u64>,
-        task: &(impl Fn(&T, Launch) + Sync),
-    ) -> Outcome<()> {
-        let Panel { pattern, lines, line_buffers, active, payload, .. } = self.panel;
-        let arity = pattern.arity();
-        let group = line_buffers.group;
-        let by_columns = pattern.by_columns();
-        let (copies, mut rest) =
-            buffer.split(if by_columns { self.copies_offset(arity) / 8 + group * self.room } else { 0 });
-        let copies = copies.address() as usize;
-        let results = LineGroup {
-            part: Part::Vector,
-            buffer: copies + self.copies_offset(arity),
-            room: self.room - LineBuffers::GAP_WORDS,
-            matrix: payload,
-            length: if pattern.gives_lines() { self.length } else { 0 },
-        };
-        let mut first = number * group;
-        // SAFETY: the caller's duty; each line's part of the payload belongs to one buffer.
-        unsafe {
-            while first < lines {
-                let count = group.min(lines - first);
-                for k in (0..arity).filter(|&k| by_columns && pattern.operand(k).is_line()) {
-                    let (_, LineGroup { matrix, length, .. }) = self.panel.operand(k, 0);
-                    let buffer = copies + self.copies_offset(k);
-                    let columns = LineGroup { buffer, matrix, length, ..results };
-                    self.panel.copy(team, columns, (first, count), true);
-                }
-                for member in 0..count {
-                    let line = Line { index: first + member, copy: copies + 8 * member * self.room };
-                    let in_place = payload + 8 * line.index * results.length;
-                    let place = if by_columns { results.line(member) } else { in_place };
-                    let out = Out::from_raw(place as *mut f64, results.length);
-                    let scratch = Scratch::new(rest.reborrow());
-                    let outcome = self.run_line::<T, GROUPED>(team, line, out, scratch, task);
-                    let value = match outcome {
-                        Err(Stop::Invalid(_)) if !pattern.gives_lines() => f64::NAN,
-                        _ => outcome?,
-                    };
-                    if !pattern.gives_lines() {
-                        team.visit(1, 1, move |lane, _| {
-                            lane.store((payload as *mut f64).add(line.index), value);
-                        });
-                    }
-                }
-                if by_columns && pattern.gives_lines() {
-                    self.panel.copy(team, results, (first, count), false);
-                }
-                first += active * group;
-            }
-        }
-        Ok(())
+        8 * self.series_before(k) * self.panel.line_buffers.group * self.room
     }
 
     /// The lines of these operands, unless their sizes differ.
@@ -199,6 +106,7 @@ impl Lines {
         let mut lines = None;
         let mut length = None;
         let mut longest = 0;
+        let mut series = 0;
         let mut fit = true;
         for k in 0..pattern.arity() {
             // SAFETY: the caller's duty.
@@ -211,6 +119,7 @@ impl Lines {
             if part.is_series() {
                 // An operation on series compares its operands' lengths itself.
                 fit &= *length.get_or_insert(along) == along || !pattern.packs();
+                series |= 1 << k;
                 longest = longest.max(along as usize);
             }
         }
@@ -232,7 +141,7 @@ impl Lines {
             length: None,
         };
         let length = length.unwrap_or(0) as usize;
-        Ok(Self { panel, length, room: longest + LineBuffers::GAP_WORDS, width })
+        Ok(Self { panel, length, room: longest + LineBuffers::GAP_WORDS, series, width })
     }
 }
 
@@ -267,24 +176,22 @@ unsafe fn run<T: Packing, const GROUPED: bool>(
         let slot = blank(&*output);
         let memory = Out::from_raw(slot.scratch_pointer as *mut u64, active * buffer_words);
         let task = &task;
-        if pattern.is_single() && !pattern.gives_lines() {
-            let line = Line { index: 0, copy: 0 };
-            let none = Out::from_raw(slot.scratch_pointer as *mut f64, 0);
-            let value = all.run_line::<T, GROUPED>(team, line, none, Scratch::new(memory), task)?;
-            return Ok(match pattern.result() {
-                Part::Boolean => Slot { boolean_value: (value != 0.0).into(), ..slot },
-                _ => Slot { scalar_value: value, ..slot },
-            });
-        }
-        if line_buffers.count == 1 {
-            all.run_buffer::<T, GROUPED>(team, 0, memory, task)?;
-        } else {
-            let cost = (all.room + 64).saturating_mul(4 * lines / active.max(1));
-            on_buffers(team, memory, active, cost, move |team, number, buffer| {
-                all.run_buffer::<T, GROUPED>(team, number, buffer, task)
-            })?;
-        }
-        Ok(Slot { rows: rows as i32, columns: columns as i32, count: count as i32, ..slot })
+        let cost = (all.room + 64).saturating_mul(4 * lines / active.max(1));
+        let value = on_buffers(
+            team,
+            memory,
+            active,
+            cost,
+            #[inline(always)]
+            move |team, number, buffer| all.run_buffer::<T, GROUPED>(team, number, buffer, task),
+        )?;
+        Ok(match pattern.result() {
+            _ if pattern.gives_lines() || !pattern.is_single() => {
+                Slot { rows: rows as i32, columns: columns as i32, count: count as i32, ..slot }
+            }
+            Part::Boolean => Slot { boolean_value: (value != 0.0).into(), ..slot },
+            _ => Slot { scalar_value: value, ..slot },
+        })
     }
 }
 

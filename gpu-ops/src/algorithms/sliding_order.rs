@@ -363,9 +363,10 @@ pub fn sliding_rank(
     let levels = segments.levels as usize;
     let level_words = ranks.len() / 32;
     let tree = wavelet_tree(team, ranks, levels, scratch)?;
-    // The walk is also a binary search of the sorted segment.
+    let key_at = move |lane: &Lane, place| segments.key(lane, segments.index(place, sorted.at(lane, place)));
+    // The walk is also a binary search of the sorted segment, and gives the place where that ends.
     let count_below = move |lane: &Lane, window: usize, bound: u64| {
-        let is_below = |place| segments.key(lane, segments.index(place, sorted.at(lane, place))) < bound;
+        let is_below = |place| key_at(lane, place) < bound;
         let (mut node, mut first) = segments.locate(window);
         let mut end = first + width;
         let mut count = 0;
@@ -378,13 +379,16 @@ pub fn sliding_rank(
             end = child_place(node, level, high, end, ones_end);
             (node, count) = if high { (node + (1 << level), count + zeros) } else { (node, count) };
         }
-        if is_below(node) { count + end - first } else { count }
+        (if is_below(node) { count + end - first } else { count }, node)
     };
     team.fill(out, 16 * levels, move |lane, window| {
         let last = x.at(lane, window + width - 1);
         let (least, greatest) = if last == 0.0 { (-0.0, 0.0) } else { (last, last) };
-        0.5 * (count_below(lane, window, key(least)) + count_below(lane, window, key(greatest) + 1) + 1)
-            as f64
+        let (below, place) = count_below(lane, window, key(least));
+        // A value that is alone in its segment needs no second walk.
+        let has_tie = (place + 1) & (segments.len() - 1) != 0 && key_at(lane, place + 1) <= key(greatest);
+        let up_to = if has_tie { count_below(lane, window, key(greatest) + 1).0 } else { below + 1 };
+        0.5 * (below + up_to + 1) as f64
     });
     Ok(())
 }

@@ -274,8 +274,10 @@ pub unsafe fn prefetch<T>(_: *const T) {}
 
 /// A plain loop: unrolling for the simulation would only cost build time.
 #[inline(always)]
-pub fn unroll_on_device<const N: usize>(step: impl FnMut(usize)) {
-    (0..core::hint::black_box(N)).for_each(step);
+pub fn unroll_on_device<const N: usize>(mut step: impl FnMut(usize)) {
+    for k in 0..core::hint::black_box(N) {
+        step(k);
+    }
 }
 
 /// A plain loop, for the same reason.

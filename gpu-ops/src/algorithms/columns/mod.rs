@@ -17,7 +17,7 @@ mod strip;
 pub use batch::{Ages, Batch, Rows};
 pub use lanes::{Lanes, Planes};
 pub use signal::Signal;
-pub use strip::Strip;
+pub use strip::{Place, Strip};
 
 use crate::team::Team;
 

@@ -155,6 +155,21 @@ impl Strip {
         );
     }
 
+    /// As [`each_run`](Self::each_run) with one word, but many batches wide if N is above 1. A CPU reads memory
+    /// faster when it goes along the rows of such a band.
+    #[inline(always)]
+    pub fn each_band<const N: usize>(
+        self,
+        team: &impl Team,
+        out: &mut Out,
+        rows: usize,
+        cost: usize,
+        f: impl Fn(&Lane, Place, MatOut) + Task,
+    ) {
+        let columns = if N == 1 { 1 } else { CPU_TILE_COLUMNS };
+        self.each_tile(team, out, Tile { rows, columns, words: 1 }, cost, f);
+    }
+
     #[inline(always)]
     fn each_tile(
         self,
@@ -192,9 +207,9 @@ struct Tile {
 
 /// Where a tile starts in its strip, and how far it reaches.
 #[derive(Clone, Copy)]
-struct Place {
-    row: usize,
-    column: usize,
-    rows: usize,
-    columns: usize,
+pub struct Place {
+    pub row: usize,
+    pub column: usize,
+    pub rows: usize,
+    pub columns: usize,
 }

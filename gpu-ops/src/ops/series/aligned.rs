@@ -7,7 +7,9 @@
 use core::ops::Range;
 
 use super::{MISSING, Windows, cells};
-use crate::algorithms::columns::{Batch, Lanes, Planes, Rows, Signal, Strip, fills_vectors, with_batch_size};
+use crate::algorithms::columns::{
+    Batch, Lanes, Place, Planes, Rows, Signal, Strip, fills_vectors, with_batch_size,
+};
 use crate::arch::unroll_on_device;
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
@@ -54,15 +56,14 @@ pub fn totals<T: Team, A: Total>(
         build_pyramid::<T, A, N>(team, &mut words, frame, cells, levels);
         let pyramid = Pyramid { cells, totals: stored(words.view(), frame), rows: frame.rows, levels };
         let group = width.min(GROUP);
-        frame.each_run::<N>(
+        frame.each_band::<N>(
             team,
             out,
             frame.tile_rows::<T>(group),
-            1,
             8 * A::WORDS,
             #[inline(always)]
-            move |lane, batch, out| {
-                let has_infinity = pyramid.write_windows(lane, batch, out, width, finish);
+            move |lane, band, out| {
+                let has_infinity = pyramid.write_windows::<N>(lane, band, out, width, finish);
                 if let Some(signal) = signal {
                     signal.raise_if(lane, has_infinity);
                 }
@@ -199,73 +200,103 @@ impl<S: Source<Item = f64>, A: Total> Pyramid<'_, S, A> {
         }
     }
 
-    /// Writes the windows that end in the rows of `out`, and tells whether a result is infinite.
+    /// Writes the windows that end in a band, and tells whether a result is infinite.
     #[inline(always)]
     fn write_windows<const N: usize>(
         self,
         lane: &Lane,
-        batch: Batch<N>,
+        band: Place,
         mut out: MatOut,
         width: usize,
+        finish: impl Fn(A, f64) -> f64 + Copy,
+    ) -> bool {
+        let mut older = [Lanes::<A, N>::filled(A::EMPTY); GROUP];
+        let mut has_infinity = false;
+        let mut row = 0;
+        while row < band.rows {
+            let group = width.min(GROUP).min(band.rows - row);
+            let mut column = 0;
+            while column < band.columns {
+                let len = N.min(band.columns - column);
+                let first = Batch { row: band.row + row, column: band.column + column, len };
+                self.add_older(lane, first, group, width, &mut older);
+                let out = out.block(row, column, group, REST);
+                has_infinity |= self.write_group(lane, first, group, out, &older, finish);
+                column += N;
+            }
+            row += group;
+        }
+        has_infinity
+    }
+
+    /// For each of the `group` windows from `first` on, adds up its cells as far as the row of `first`.
+    #[inline(always)]
+    fn add_older<const N: usize>(
+        self,
+        lane: &Lane,
+        first: Batch<N>,
+        group: usize,
+        width: usize,
+        older: &mut [Lanes<A, N>; GROUP],
+    ) {
+        for k in 0..group {
+            self.cells.read_ahead(first.row + group + k, first.column);
+        }
+        let mut running = Lanes::filled(A::EMPTY);
+        self.add(lane, first, (first.row + group).saturating_sub(width)..first.row + 1, &mut running);
+        unroll_on_device::<GROUP>(
+            #[inline(always)]
+            |back| {
+                let k = GROUP - 1 - back;
+                let end = first.row + k + 1;
+                if k + 1 < group && end >= width {
+                    add_row(lane, Batch { row: end - width, ..first }, self.cells, &mut running);
+                }
+                if k < group {
+                    first.each(
+                        #[inline(always)]
+                        |l| older[k].set(l, running.get(l)),
+                    );
+                }
+            },
+        );
+    }
+
+    /// Joins each window's newer cells to the `older` ones, and tells whether a result is infinite.
+    #[inline(always)]
+    fn write_group<const N: usize>(
+        self,
+        lane: &Lane,
+        first: Batch<N>,
+        group: usize,
+        mut out: MatOut,
+        older: &[Lanes<A, N>; GROUP],
         finish: impl Fn(A, f64) -> f64,
     ) -> bool {
-        let mut running = Lanes::<A, N>::filled(A::EMPTY);
-        // For each window of a group, the core and the cells before it.
-        let mut older = [running; GROUP];
+        let mut newer = Lanes::filled(A::EMPTY);
         let mut infinities = 0_u64;
-        let mut done = 0;
-        while done < out.rows() {
-            let first = batch.row + done;
-            let group = width.min(GROUP).min(out.rows() - done);
-            for k in 0..group {
-                self.cells.read_ahead(first + group + k, batch.column);
-            }
-            running.fill(A::EMPTY);
-            self.add(lane, batch, (first + group).saturating_sub(width)..first + 1, &mut running);
-            unroll_on_device::<GROUP>(
-                #[inline(always)]
-                |back| {
-                    let k = GROUP - 1 - back;
-                    if k + 1 < group && first + k + 1 >= width {
-                        add_row(
-                            lane,
-                            Batch { row: first + k + 1 - width, ..batch },
-                            self.cells,
-                            &mut running,
-                        );
+        unroll_on_device::<GROUP>(
+            #[inline(always)]
+            |k| {
+                if k < group {
+                    let batch = Batch::<N> { row: first.row + k, ..first };
+                    if k > 0 {
+                        add_row(lane, batch, self.cells, &mut newer);
                     }
-                    if k < group {
-                        batch.each(
-                            #[inline(always)]
-                            |l| older[k].set(l, running.get(l)),
-                        );
-                    }
-                },
-            );
-            running.fill(A::EMPTY);
-            unroll_on_device::<GROUP>(
-                #[inline(always)]
-                |k| {
-                    if k < group {
-                        if k > 0 {
-                            add_row(lane, Batch { row: first + k, ..batch }, self.cells, &mut running);
-                        }
-                        let row = f64::from((first + k) as i32);
-                        batch.write(
-                            lane,
-                            &mut out.block(done + k, 0, 1, REST),
-                            #[inline(always)]
-                            |l| {
-                                let result = finish(older[k].get(l).merged(running.get(l)), row);
-                                infinities += u64::from(result == f64::INFINITY);
-                                result
-                            },
-                        );
-                    }
-                },
-            );
-            done += group;
-        }
+                    let row = f64::from(batch.row as i32);
+                    batch.write(
+                        lane,
+                        &mut out.block(k, 0, 1, REST),
+                        #[inline(always)]
+                        |l| {
+                            let result = finish(older[k].get(l).merged(newer.get(l)), row);
+                            infinities += u64::from(result == f64::INFINITY);
+                            result
+                        },
+                    );
+                }
+            },
+        );
         infinities > 0
     }
 }

@@ -58,6 +58,7 @@ pub use outcome::Reason;
 pub mod runtime {
     pub use crate::algorithms::distribution::TOTAL_TOLERANCE;
     pub use crate::algorithms::long_sum::{LIMBS, UNIT};
+    pub use crate::algorithms::running_sum::{RunningSum, SUM_PASSES};
     pub use crate::arch::isa::Isa;
     pub use crate::arch::simulated::{Access, Simulator, Thread};
     pub use crate::codec::{CODEC_SCHEMA, check_slot, place};
@@ -74,6 +75,7 @@ pub mod runtime {
     pub use crate::team::cpu::{CpuTeam, Pool};
     pub use crate::team::sample_place;
     pub use crate::team::tuning::*;
+    pub use crate::team::{GROUP as SCAN_GROUP, SCAN_RADIX};
 
     /// What a body is written with, for the tests of misuse that must not compile.
     pub mod bodies {

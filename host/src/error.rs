@@ -21,6 +21,8 @@ struct Details {
     place: Option<String>,
     suggestion: Option<String>,
     position: Option<Position>,
+    /// The calls of functions that led there, from the innermost: each name, and where it stands.
+    calls: Vec<(String, Position)>,
 }
 
 /// A place in a text.
@@ -35,7 +37,7 @@ struct Position {
 impl Position {
     fn of(text: &str, offset: usize) -> Self {
         const REACH: usize = 80;
-        let (before, after) = text.split_at(offset);
+        let (before, after) = text.split_at(text.floor_char_boundary(offset));
         let breaks = before.matches('\n').count() + before.matches('\r').count();
         let line = 1 + breaks - before.matches("\r\n").count();
         let before = before.rsplit(['\n', '\r']).next().unwrap_or_default();
@@ -153,6 +155,17 @@ impl Error {
         self.0.position.as_ref().map(|position| position.column)
     }
 
+    /// If that line is in a function, the line of the call that led there from outside any function.
+    pub fn call_line(&self) -> Option<usize> {
+        self.0.calls.last().map(|(_, position)| position.line)
+    }
+
+    /// This error, within the call of a function that stands at a byte of `text`.
+    pub(crate) fn in_call(mut self, function: &str, text: &str, offset: usize) -> Self {
+        self.0.calls.push((abridged(function, 60), Position::of(text, offset)));
+        self
+    }
+
     /// The known name that is nearest to an unknown one.
     pub fn suggestion(&self) -> Option<&str> {
         self.0.suggestion.as_deref()
@@ -240,7 +253,7 @@ impl Error {
 impl From<ErrorKind> for Error {
     #[cold]
     fn from(kind: ErrorKind) -> Self {
-        Self(Box::new(Details { kind, place: None, suggestion: None, position: None }))
+        Self(Box::new(Details { kind, place: None, suggestion: None, position: None, calls: Vec::new() }))
     }
 }
 
@@ -262,7 +275,10 @@ impl fmt::Display for Error {
         if let Some(name) = self.suggestion() {
             write!(f, "; did you mean `{name}`?")?;
         }
-        self.0.position.as_ref().map_or(Ok(()), |position| write!(f, "\n{}", position.excerpt))
+        self.0.position.as_ref().map_or(Ok(()), |position| write!(f, "\n{}", position.excerpt))?;
+        self.0.calls.iter().try_for_each(|(name, Position { line, column, excerpt })| {
+            write!(f, "\n  in the call of `{name}` at line {line}, column {column}:\n{excerpt}")
+        })
     }
 }
 

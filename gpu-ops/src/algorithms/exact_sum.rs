@@ -102,12 +102,17 @@ pub fn sum_of(team: &impl Team, x: In) -> f64 {
 #[inline(always)]
 pub fn mean(team: &impl Team, terms: impl Source<Item = f64>) -> Outcome<f64> {
     let total = estimate(team, terms);
-    let count = terms.len() as f64;
-    let high = total.high / count;
-    let low = (fma(-high, count, total.high) + total.low) / count;
+    let quick = quick_quotient(total.high, total.low, total.error(terms.len()), terms.len() as f64);
+    Ok(quick.unwrap_or_else(|| exactly(team, terms.map(Term::number), terms.len())))
+}
+
+/// A sum within `error` of `high + low`, divided by `count` and rounded, unless that cannot be decided.
+#[inline(always)]
+pub fn quick_quotient(high: f64, low: f64, error: f64, count: f64) -> Option<f64> {
+    let quotient = high / count;
+    let rest = (fma(-quotient, count, high) + low) / count;
     // The last term covers underflow, and leaves tiny means and zeros to the integers.
-    let error = total.error(terms.len()) / count + low.abs() * power_of_two(-50) + power_of_two(-1000);
-    Ok(decided(high, low, error).unwrap_or_else(|| exactly(team, terms.map(Term::number), terms.len())))
+    decided(quotient, rest, error / count + rest.abs() * power_of_two(-50) + power_of_two(-1000))
 }
 
 /// The rounded sum of the products, unless one pass cannot decide it.

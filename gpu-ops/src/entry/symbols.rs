@@ -11,6 +11,7 @@ use super::repeat::Repetitions;
 use super::screening::{Choice, ColumnSummary, Descriptor, Gathering};
 use super::{Job, Launch, LaunchWith};
 use crate::Slot;
+use crate::algorithms::running_sum::RunningSum;
 use crate::arch::{Thread, linked};
 
 unsafe extern "C" {
@@ -46,6 +47,21 @@ unsafe extern "C" fn mathblocks_chain_end(
 ) {
     let launch = Launch { inputs, input_count, output, scratch_words: 0, workspace };
     unsafe { super::chain::end(Thread, launch, arrays, all_finite != 0) }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn mathblocks_sum_add(sum: &mut RunningSum, x: f64) {
+    sum.add(x);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn mathblocks_sum_add_product(sum: &mut RunningSum, x: f64, y: f64) {
+    sum.add_product(x, y);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn mathblocks_sum_take(sum: &mut RunningSum, divisor: f64) -> f64 {
+    sum.take(divisor)
 }
 
 #[unsafe(no_mangle)]

@@ -28,6 +28,8 @@ mod transpose;
 pub mod tuning;
 
 pub use lane::Lane;
+#[cfg(not(target_arch = "nvptx64"))]
+pub use scan::RADIX as SCAN_RADIX;
 pub use tally::{Counters, Tally};
 
 use search::CountUpTo;

@@ -11,6 +11,8 @@ pub enum Feed<'a> {
     Booleans(&'a [bool]),
     /// Values of their own, which are scalars or booleans.
     Values(&'a [Value]),
+    /// Numbers that all elements share, and look up.
+    Table(&'a [f64]),
     /// Counts from this number.
     Index(u64),
 }
@@ -32,6 +34,7 @@ impl<'a> Feed<'a> {
             Self::Flags(all) => convert(words, all[first..].iter(), |flag| flag.get().into()),
             Self::Booleans(all) => convert(words, all[first..].iter(), |&flag| flag.into()),
             Self::Values(all) => convert(words, all[first..].iter(), Value::word),
+            Self::Table(_) => unreachable!("a table has no word for each element"),
             Self::Index(start) => {
                 let start = (start + first as u64) as f64;
                 convert(words, 0..i32::MAX, |offset| start + f64::from(offset));

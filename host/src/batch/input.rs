@@ -156,7 +156,7 @@ impl<'a> BatchInput<'a> {
     }
 
     /// As [`value`](Self::value) for several positions, wherever the column is.
-    pub(super) fn values(&self, ty: &Type, positions: Range<usize>, first: u64) -> Result<Vec<Value>> {
+    pub(crate) fn values(&self, ty: &Type, positions: Range<usize>, first: u64) -> Result<Vec<Value>> {
         match self {
             Self::Resident(column) if is_word(ty.kind()) => {
                 Ok(column.storage.words(positions)?.into_iter().map(|word| word_value(ty, word)).collect())

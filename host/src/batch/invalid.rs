@@ -46,7 +46,7 @@ impl Batch<'_> {
         for &output in outputs {
             match replay(&self.program, &values, self.schedule.outputs[output])? {
                 // What all samples share is a constant here, and only the caller's program knows its cause.
-                Some(found) if found.culprit == Culprit::Constant => {
+                Some(found) if found.culprit == Culprit::Constant && found.loop_indices.is_empty() => {
                     return Ok(replay(&self.original, &values, found.node)?.unwrap_or(found));
                 }
                 Some(found) => return Ok(found),

@@ -3,6 +3,7 @@
 mod aggregate;
 mod collector;
 mod device_column;
+mod evaluation;
 mod feed;
 mod input;
 mod invalid;
@@ -19,6 +20,7 @@ pub use aggregate::{Aggregate, Statistics};
 pub(crate) use collector::Collector;
 pub(crate) use device_column::ColumnStorage;
 pub use device_column::DeviceColumn;
+pub(crate) use evaluation::{Backend, Evaluation, MAX_KERNEL_WORK, Repeatable, kernel_of_one_step};
 pub(crate) use feed::Feed;
 pub use input::BatchInput;
 pub(crate) use input::{Description, Extent};
@@ -29,7 +31,7 @@ pub(crate) use output::Column;
 
 use crate::plan::Schedule;
 use crate::program::Role;
-use crate::{Error, ErrorKind, Kind, Outputs, Program, Reason, Result, Type, Value};
+use crate::{Error, ErrorKind, Kind, Program, Reason, Result, Type, Value};
 
 /// The most operations that a batch runs for each sample.
 const MAX_STEPS: usize = 10_000;
@@ -55,6 +57,7 @@ pub(crate) struct Batch<'a> {
     pub program: Program,
     /// Its steps, one for each operation.
     pub schedule: Schedule,
+    pub evaluation: Evaluation,
     /// By position.
     pub inputs: Vec<&'a BatchInput<'a>>,
     pub samples: Range<u64>,
@@ -90,12 +93,12 @@ fn find_output(program: &Program, name: &str, kinds: &[Kind]) -> Result<usize> {
 }
 
 impl<'a> Batch<'a> {
-    /// Checks everything, and then has `run` compute what all samples share.
+    /// Checks everything, and then has the worker compute what all samples share.
     pub fn new(
         program: &Program,
         given: &'a [(&str, BatchInput<'a>)],
         options: &'a BatchOptions<'a>,
-        run: impl FnOnce(&Program, &[(&str, Value)]) -> Result<Outputs>,
+        backend: &dyn Backend,
     ) -> Result<Self> {
         options.check()?;
         let mut inputs = Vec::new();
@@ -132,15 +135,18 @@ impl<'a> Batch<'a> {
         let aggregated = aggregated.collect::<Result<_>>()?;
 
         let original = program.clone();
-        let program = hoist(program, &inputs, run)?;
+        let program = hoist(program, &inputs, backend)?;
         let schedule = Schedule::unfused(&program);
-        if schedule.steps.len() > MAX_STEPS {
+        if schedule.steps.len() + program.operations_in_loops() > MAX_STEPS {
             return Err(ErrorKind::TooLarge(format!(
                 "a batch takes at most {MAX_STEPS} operations for each sample"
             ))
             .into());
         }
-        Ok(Self { original, program, schedule, inputs, samples, options, selection, aggregated })
+        let evaluation = Evaluation::Steps;
+        let batch =
+            Self { original, program, schedule, evaluation, inputs, samples, options, selection, aggregated };
+        Ok(Self { evaluation: batch.choose_evaluation(given, backend)?, ..batch })
     }
 
     pub fn len(&self) -> u64 {
@@ -152,7 +158,7 @@ impl<'a> Batch<'a> {
         match self.program.node(node).role() {
             Role::Input(position) => Some(self.inputs[position].clone()),
             Role::Constant(value) => Some(BatchInput::Shared(value.clone())),
-            Role::Apply(_) => None,
+            Role::Apply(_) | Role::Loop(_) | Role::LoopResult(_) => None,
         }
     }
 
@@ -163,18 +169,14 @@ impl<'a> Batch<'a> {
 }
 
 /// The program with the results of the operations that depend on no column in place of those operations.
-fn hoist(
-    program: &Program,
-    inputs: &[&BatchInput],
-    run: impl FnOnce(&Program, &[(&str, Value)]) -> Result<Outputs>,
-) -> Result<Program> {
+fn hoist(program: &Program, inputs: &[&BatchInput], backend: &dyn Backend) -> Result<Program> {
     let varies = program.dependents(|input| !matches!(inputs[input], BatchInput::Shared(_)));
     program.hoisted(&varies, |invariant| {
         let given = program.inputs().zip(inputs).map(|((name, ty), input)| match input {
             BatchInput::Shared(value) => (name, value.clone()),
             _ => (name, Value::invalid_like(&ty, Reason::Given)),
         });
-        run(invariant, &given.collect::<Vec<_>>())
+        backend.run(invariant, &given.collect::<Vec<_>>())
     })
 }
 

@@ -50,6 +50,8 @@ pub struct BatchOptions<'a> {
     keeps: Vec<Keep<'a>>,
     pub(crate) aggregates: Vec<(&'a str, &'a [f64])>,
     pub(crate) progress: Vec<Box<dyn Fn(u64, u64) + Sync + 'a>>,
+    /// A bound on the steps of the outermost loops, from a caller that has cut them to fit a kernel.
+    pub(crate) most_steps: Option<f64>,
     /// The first contradiction between two calls.
     conflict: Option<String>,
 }

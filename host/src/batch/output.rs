@@ -105,6 +105,28 @@ impl BatchOutput {
         self.aggregates.iter().find(|(name, _)| **name == *output).map(|(_, aggregate)| aggregate)
     }
 
+    /// All rows of the output at this position, unless they stayed on a device.
+    pub(crate) fn take_values(&mut self, output: usize) -> Vec<Value> {
+        let (_, id) = self.program.outputs().nth(output).expect("the caller made the program");
+        let ty = self.program.node(id.index()).ty();
+        match std::mem::replace(&mut self.columns[output], Column::Values(Vec::new())) {
+            Column::Words(words) => words.into_iter().map(|word| word_value(&ty, word)).collect(),
+            Column::Values(values) => values,
+            Column::OnDevice(_) => Vec::new(),
+        }
+    }
+
+    /// Replaces each column of words with the one that `upload` makes of it.
+    pub(crate) fn leave_on_device(
+        &mut self,
+        mut upload: impl FnMut(usize, &[f64]) -> crate::Result<DeviceColumn>,
+    ) -> crate::Result<()> {
+        for (output, column) in self.columns.iter_mut().enumerate() {
+            *column = Column::OnDevice(upload(output, column.words())?);
+        }
+        Ok(())
+    }
+
     fn find(&self, output: &str) -> Option<(Type, &Column)> {
         let ((_, id), column) =
             self.program.outputs().zip(&self.columns).find(|((name, _), _)| *name == output)?;

@@ -94,7 +94,7 @@ impl Program {
         for step in &schedule.steps {
             let (result_bytes, scratch_bytes) = match plan(step, &sketches) {
                 Some(plan) => (plan.capacity * self.kind(step.node).element_bytes() as i64, plan.scratch * 8),
-                None if matches!(step.work, Work::Custom(_)) => (Size::Unknown, Size::Unknown),
+                None if matches!(step.work, Work::Custom(_) | Work::Loop) => (Size::Unknown, Size::Unknown),
                 // Operands without a result need no memory.
                 None => (Size::Known(0), Size::Known(0)),
             };
@@ -161,7 +161,13 @@ impl Explanation {
     /// What a node is, without its operands.
     fn role(&self, node: usize) -> String {
         let node = self.program.node(node);
-        let Some(value) = node.constant() else { return node.operation_id().unwrap_or("input").into() };
+        let value = match node.role() {
+            Role::Constant(value) => value,
+            Role::Input(_) => return "input".into(),
+            Role::Apply(callee) => return callee.id().into(),
+            Role::Loop(definition) => return format!("loop of {} node(s)", definition.body.nodes().len()),
+            Role::LoopResult(result) => return format!("result {result}"),
+        };
         let number = value.as_scalar().map(|number| format!("{number:?}"));
         number.or(value.as_boolean().map(|truth| truth.to_string())).unwrap_or("constant".into())
     }

@@ -44,7 +44,7 @@ impl fmt::Display for Explanation {
         self.passes.iter().flat_map(|pass| &pass.nodes).for_each(|&node| computed[node] = true);
         let node_row = |node: usize| {
             let mut definition = self.role(node);
-            if self.program.node(node).operation_id().is_some() {
+            if self.program.node(node).operands().len() > 0 {
                 let operands: Vec<_> =
                     self.program.node(node).operands().map(|id| self.label(id.index())).collect();
                 let remark = if computed[node] { "" } else { ", unused or repeated" };

@@ -33,6 +33,8 @@ pub struct Composer {
     pub limits: Limits,
     /// Present if series are aligned.
     pub lengths: Option<Lengths>,
+    /// The nodes of the loops and programs around this one and within it, which count toward the limit too.
+    other_nodes: usize,
 }
 
 impl Composer {
@@ -41,11 +43,28 @@ impl Composer {
             builder: ProgramBuilder::with_catalog(&options.catalog),
             limits: options.limits,
             lengths: options.align.then(Lengths::default),
+            other_nodes: 0,
         }
     }
 
-    fn make_room(&self) -> Result<()> {
-        self.limits.check_nodes(self.builder.node_count() + 1)
+    /// A composer for the body of a loop.
+    pub fn for_body(&self) -> Self {
+        Self {
+            builder: ProgramBuilder::with_catalog(self.builder.catalog()),
+            limits: self.limits,
+            lengths: self.lengths.as_ref().map(|_| Lengths::default()),
+            other_nodes: self.other_nodes + self.builder.node_count(),
+        }
+    }
+
+    /// Counts the nodes of a body that is complete.
+    pub fn count_body(&mut self, body: &Self) {
+        self.other_nodes =
+            (body.other_nodes + body.builder.node_count()).saturating_sub(self.builder.node_count());
+    }
+
+    pub fn make_room(&self) -> Result<()> {
+        self.limits.check_nodes(self.other_nodes + self.builder.node_count() + 1)
     }
 
     pub fn input(&mut self, name: &str, ty: Type) -> Result<NodeId> {

@@ -11,19 +11,37 @@ use super::operator::{INFIX, Level, NEGATE, NOT, Operator};
 use super::parser::Parser;
 use super::scanner::{is_word_part, leading_word};
 use crate::catalog::Prefix;
-use crate::{Result, Value};
+use crate::value::digest::Hasher;
+use crate::{Error, Result, Value};
 
 /// The most characters in a function's name without quotes. It bounds the look ahead in `a-b-c-...`.
 const MAX_FUNCTION_NAME: usize = 100;
 
+/// As in `random.labelled-stream`.
+const STREAMS_PER_LABEL: f64 = (1_u64 << 37) as f64;
+
 enum Open {
     Operator(Operator),
     Group,
-    /// A function, and where its operands start on their stack.
-    Call(Function, usize),
+    /// What a list of operands is for, and where they start on their stack.
+    Call(Target, usize),
+}
+
+enum Target {
+    Function(Function),
+    /// The function with this position among those of the text.
+    Defined(usize),
+    /// The first operand, at the indices that follow.
+    Index,
+    List,
 }
 
 impl Open {
+    /// The bracket that ends it, unless it is an operator.
+    fn closer(&self) -> &'static str {
+        if matches!(self, Self::Call(Target::Index | Target::List, _)) { "]" } else { ")" }
+    }
+
     fn nests(&self) -> bool {
         !matches!(self, Self::Operator(operator) if !operator.nests())
     }
@@ -31,9 +49,9 @@ impl Open {
 
 /// Where an operator or a bracket stands in the text.
 #[derive(Clone, Copy)]
-struct Start {
-    offset: usize,
-    line: NonZeroU32,
+pub struct Start {
+    pub offset: usize,
+    pub line: NonZeroU32,
 }
 
 #[derive(Default)]
@@ -41,6 +59,8 @@ struct Stacks {
     open: SmallVec<[(Open, Start); 24]>,
     operands: SmallVec<[Operand; 24]>,
     depth: usize,
+    /// How many of the open ones are brackets.
+    brackets: usize,
 }
 
 impl Stacks {
@@ -58,10 +78,15 @@ impl Parser<'_> {
         let mut stacks = Stacks::default();
         loop {
             self.operand(&mut stacks)?;
-            while self.scanner.open_brackets > 0 && self.scanner.eat(")") {
+            while stacks.brackets > 0 && self.scanner.ahead().starts_with([')', ']']) {
                 self.close(&mut stacks)?;
             }
             let start = self.scanner.start();
+            if self.scanner.eat("[") {
+                let array = stacks.operands.len() - 1;
+                self.open(&mut stacks, Open::Call(Target::Index, array), start)?;
+                continue;
+            }
             let next = self.scanner.rest().bytes().next();
             let mut candidates = INFIX.iter().filter(|operator| operator.symbol.bytes().next() == next);
             if let Some(&operator) = candidates.find(|operator| self.scanner.eat(operator.symbol)) {
@@ -72,14 +97,23 @@ impl Parser<'_> {
             match (stacks.open.last(), &*stacks.operands) {
                 (None, &[result]) => return Ok(result),
                 (Some((Open::Call(..), _)), _) if self.scanner.eat(",") => {}
-                (Some(&(_, opened)), _) if self.scanner.rest().is_empty() => {
-                    return Err(self.scanner.fault(opened.offset, "the `(` here is never closed by a `)`"));
-                }
-                (Some((Open::Call(..), _)), _) => {
-                    return Err(self.scanner.expected("an operator, `,` or `)`"));
-                }
-                _ => return Err(self.scanner.expected("an operator or `)`")),
+                _ => return Err(self.unclosed(&stacks)),
             }
+        }
+    }
+
+    /// The error where the innermost bracket neither goes on nor ends.
+    fn unclosed(&mut self, stacks: &Stacks) -> Error {
+        let Some((open, opened)) = stacks.open.last() else { return self.scanner.expected("an operator") };
+        let closer = open.closer();
+        match open {
+            _ if self.scanner.rest().is_empty() => {
+                let opener = if closer == ")" { "(" } else { "[" };
+                self.scanner
+                    .fault(opened.offset, format_args!("the `{opener}` here is never closed by a `{closer}`"))
+            }
+            Open::Call(..) => self.scanner.expected(format_args!("an operator, `,` or `{closer}`")),
+            _ => self.scanner.expected("an operator or `)`"),
         }
     }
 
@@ -106,7 +140,9 @@ impl Parser<'_> {
             .limits
             .check_nesting(stacks.depth)
             .map_err(|error| self.scanner.locate(start, error))?;
-        self.scanner.open_brackets += usize::from(!matches!(open, Open::Operator(_)));
+        let is_bracket = usize::from(!matches!(open, Open::Operator(_)));
+        self.scanner.open_brackets += is_bracket;
+        stacks.brackets += is_bracket;
         stacks.open.push((open, Start { offset: start, line: self.lines.line_at(start) }));
         Ok(())
     }
@@ -117,26 +153,51 @@ impl Parser<'_> {
             && let Some((Open::Operator(operator), start)) = stacks.pop()
         {
             let first = stacks.operands.len() - if operator.is_prefix() { 1 } else { 2 };
-            self.apply(stacks, &Function::built_in(operator.function), first, start)?;
+            self.apply(stacks, &Target::Function(Function::built_in(operator.function)), first, start)?;
         }
         Ok(())
     }
 
-    /// Ends the innermost bracket.
+    /// Passes the end of the innermost bracket.
     fn close(&mut self, stacks: &mut Stacks) -> Result<()> {
         self.apply_operators(stacks, Level::Or)?;
+        if !stacks.open.last().is_some_and(|(open, _)| self.scanner.eat(open.closer())) {
+            return Err(self.unclosed(stacks));
+        }
         self.scanner.open_brackets -= 1;
+        stacks.brackets -= 1;
         match stacks.pop() {
-            Some((Open::Call(function, first), start)) => self.apply(stacks, &function, first, start),
+            Some((Open::Call(target, first), start)) => self.apply(stacks, &target, first, start),
             _ => Ok(()),
         }
     }
 
-    fn apply(&mut self, stacks: &mut Stacks, function: &Function, first: usize, start: Start) -> Result<()> {
-        self.composer.builder.set_line(start.line);
-        let result = self.composer.call(function, &stacks.operands[first..]);
+    fn apply(&mut self, stacks: &mut Stacks, target: &Target, first: usize, start: Start) -> Result<()> {
+        self.set_origin(start);
+        let operands = &stacks.operands[first..];
+        let result = match target {
+            Target::Function(function) => self.composer.call(function, operands),
+            Target::Index => self.composer.index(operands),
+            Target::List if operands.is_empty() => {
+                Value::vector(Vec::new()).and_then(|empty| self.composer.literal(empty))
+            }
+            Target::List => self.composer.list(operands),
+            &Target::Defined(position) => match self.call_function(position, operands, start)?[..] {
+                [result] => Ok(result),
+                ref several => Err(Error::malformed(format!(
+                    "this function returns {} values; name them, as in `a, b = f(x)`",
+                    several.len()
+                ))),
+            },
+        };
         let result = result.map_err(|error| self.scanner.locate(start.offset, error))?;
-        self.draws.extend(self.composer.as_draw(result).map(|node| (node, start.offset)));
+        // A function may come from another text, so a draw within it is placed at the call.
+        let place = self
+            .functions
+            .outermost_call
+            .filter(|_| self.loops.iter().all(|open| !open.is_in_function))
+            .unwrap_or(start);
+        self.draws.extend(self.composer.as_draw(result).map(|node| (node, place.offset)));
         stacks.operands.truncate(first);
         stacks.operands.push(result);
         Ok(())
@@ -145,8 +206,9 @@ impl Parser<'_> {
     /// Reads on until one more operand is complete.
     fn operand(&mut self, stacks: &mut Stacks) -> Result<()> {
         loop {
-            let start = self.scanner.start();
-            self.composer.builder.set_line(self.lines.line_at(start));
+            let here = self.here();
+            let start = here.offset;
+            self.set_origin(here);
             let open = if let Some(value) = self.literal()? {
                 let operand = self.composer.literal(value).and_then(|operand| {
                     self.composer.limits.check_nodes(stacks.operands.len()).map(|()| operand)
@@ -161,11 +223,29 @@ impl Parser<'_> {
                 continue;
             } else if self.keyword("not") || self.scanner.eat("!") || self.scanner.eat("~") {
                 Open::Operator(NOT)
-            } else if matches!(stacks.open.last(), Some((Open::Call(..), _))) && self.scanner.eat(")") {
+            } else if matches!(stacks.open.last(), Some((Open::Call(..), _)))
+                && self.scanner.rest().starts_with([')', ']'])
+            {
                 // No operands, or a comma after the last.
                 return self.close(stacks);
-            } else if let Some(function) = self.function()? {
-                Open::Call(function, stacks.operands.len())
+            } else if self.scanner.eat("[") {
+                Open::Call(Target::List, stacks.operands.len())
+            } else if let Some(label) = self.stream_label()? {
+                let has_step = self.scanner.eat(",");
+                // The stream without a step has the last number of its label, which no step reaches.
+                let label = f64::from(label);
+                stacks.operands.push(Operand::Number(if has_step {
+                    label
+                } else {
+                    (label + 1.0) * STREAMS_PER_LABEL - 1.0
+                }));
+                if !has_step {
+                    return self.scanner.expect(")");
+                }
+                let function = Function::find("random.labelled-stream@1", &crate::Catalog::new())?;
+                Open::Call(Target::Function(function), stacks.operands.len() - 1)
+            } else if let Some(target) = self.function()? {
+                Open::Call(target, stacks.operands.len())
             } else if self.scanner.rest().starts_with('"') || !leading_word(self.scanner.rest()).is_empty() {
                 stacks.operands.push(self.variable()?);
                 return Ok(());
@@ -194,6 +274,7 @@ impl Parser<'_> {
             return Ok(Some(value));
         }
         match self.scanner.rest().bytes().next() {
+            Some(b'[') if self.scanner.at_list_of_expressions() => Ok(None),
             Some(b'[') => self.scanner.list().map(Some),
             Some(b'{') => self.scanner.json("value").map(Some),
             _ if self.scanner.at_number() => self.scanner.quantity(1.0).map(Some),
@@ -202,8 +283,36 @@ impl Parser<'_> {
         }
     }
 
+    /// Passes `stream("name"` if that comes next, and gives the name's label. Stored formulas depend on it.
+    fn stream_label(&mut self) -> Result<Option<u16>> {
+        let mut after = self.scanner;
+        let is_call = after.eat("stream") && after.eat("(");
+        if !is_call || self.functions.find("stream").is_some() || self.is_function("stream") {
+            return Ok(None);
+        }
+        if !after.ahead().starts_with('"') {
+            return Err(after.expected("a name in quotes, as in `stream(\"spot\", t)`"));
+        }
+        let start = after.offset;
+        let name = after.name()?;
+        let digest = Hasher::new("mathblocks stream 1").bytes(&*name).finish();
+        let label = 1
+            + (u64::from_le_bytes(*digest.as_bytes().first_chunk().expect("32 bytes")) % u64::from(u16::MAX))
+                as u16;
+        let earlier = self.streams.entry(label).or_insert(name.clone());
+        if *earlier != name {
+            let [earlier, name] = [&*earlier, &name].map(|name| crate::error::abridged(name, 60));
+            return Err(after.fault(
+                start,
+                format_args!("the streams {earlier:?} and {name:?} have the same number; rename one"),
+            ));
+        }
+        self.scanner = after;
+        Ok(Some(label))
+    }
+
     /// Passes a function's name and its `(`, if they come next.
-    fn function(&mut self) -> Result<Option<Function>> {
+    fn function(&mut self) -> Result<Option<Target>> {
         let start = self.scanner.offset;
         let rest = self.scanner.rest();
         let mut after = self.scanner;
@@ -214,7 +323,16 @@ impl Parser<'_> {
                 return Ok(None);
             }
             self.scanner = after;
-            return Function::find(&name, catalog).map(Some).map_err(|error| after.locate(start, error));
+            let built_in = || {
+                Function::find(&name, catalog)
+                    .map(Target::Function)
+                    .map_err(|error| after.locate(start, error))
+            };
+            return self
+                .functions
+                .find(&name)
+                .map_or_else(built_in, |position| Ok(Target::Defined(position)))
+                .map(Some);
         }
         let (prefix, unprefixed) = Prefix::split(rest);
         let is_bare = prefix == Prefix::NONE;
@@ -228,6 +346,10 @@ impl Parser<'_> {
             return if is_identifier { Err(after.expected("a function's name and `(`")) } else { Ok(None) };
         }
         let written = if is_bare { Cow::Borrowed(name) } else { format!("{prefix}{name}").into() };
+        if let Some(position) = self.functions.find(&written) {
+            self.scanner = after;
+            return Ok(Some(Target::Defined(position)));
+        }
         let may_subtract = is_bare && follows.starts_with('-');
         let found = match Function::lookup(&written, catalog) {
             Some(function) if may_subtract && !name.contains('.') && self.reads_as_subtraction(name) => {
@@ -241,6 +363,9 @@ impl Parser<'_> {
             }
             Some(function) => function,
             None if may_subtract && self.knows(first) => return Ok(None),
+            None if self.functions.is_out_of_sight(&written) => {
+                return Err(after.fault(start, "a function can call only those above it, and never itself"));
+            }
             None => match Function::find(&written, catalog) {
                 Err(error) if may_subtract && error.suggestion().is_none() && self.ends_in_function(name) => {
                     return Ok(None);
@@ -249,7 +374,7 @@ impl Parser<'_> {
             },
         };
         self.scanner = after;
-        Ok(Some(found))
+        Ok(Some(Target::Function(found)))
     }
 
     fn is_function(&self, name: &str) -> bool {

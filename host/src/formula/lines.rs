@@ -3,6 +3,7 @@
 use std::num::NonZeroU32;
 
 /// Counts lines while a parser moves forward, so that each byte is looked at once.
+#[derive(Clone)]
 pub struct LineCounter<'a> {
     text: &'a [u8],
     offset: usize,

@@ -18,8 +18,9 @@ impl Scanner<'_> {
         let start = self.offset;
         let rest = self.rest();
         let in_exponent = |k: usize| rest[..k].ends_with(['e', 'E']);
-        let belongs =
-            |&(k, c): &(usize, char)| is_word_part(c) || c == '.' || "+-".contains(c) && in_exponent(k);
+        let belongs = |&(k, c): &(usize, char)| {
+            is_word_part(c) || c == '.' && !rest[k..].starts_with("..") || "+-".contains(c) && in_exponent(k)
+        };
         let written = &rest[..rest.char_indices().find(|next| !belongs(next)).map_or(rest.len(), |(k, _)| k)];
         self.offset += written.len();
         let digits = written.strip_suffix(['i', 'j']).unwrap_or(written);
@@ -84,6 +85,35 @@ impl Scanner<'_> {
             }
             Ok(())
         })
+    }
+
+    /// Whether the list that starts here holds anything but numbers, `true`, `false` and one level of such lists.
+    pub fn at_list_of_expressions(&self) -> bool {
+        let mut ahead = Self { open_brackets: 1, ..*self };
+        let mut depth = 0;
+        let mut follows_item = false;
+        loop {
+            let rest = ahead.ahead();
+            let word = &rest[..rest.find(|c| !is_word_part(c) && c != '.').unwrap_or(rest.len())];
+            match rest.bytes().next() {
+                Some(b'[') if depth == 2 || follows_item => return true,
+                Some(b'[') => depth += 1,
+                Some(b']') if depth > 1 => depth -= 1,
+                None | Some(b']') => return false,
+                Some(b',') => {}
+                Some(b'+' | b'-') if !follows_item => {}
+                _ if ahead.at_number() || ["true", "false"].contains(&word) => {
+                    ahead.offset += word.len();
+                    // The sign of an exponent is passed as that of a further number.
+                    follows_item = !word.ends_with(['e', 'E'])
+                        || !word.starts_with(|c: char| c == '.' || c.is_ascii_digit());
+                    continue;
+                }
+                _ => return true,
+            }
+            follows_item = rest.starts_with(']');
+            ahead.offset += 1;
+        }
     }
 
     /// A vector, a boolean vector or a matrix, with its unit.

@@ -8,15 +8,20 @@ mod choose;
 mod compose;
 mod expression;
 mod factors;
+mod functions;
 mod handle;
 mod holes;
+mod indexing;
 mod lines;
 mod literal;
+mod loops;
 mod names;
 mod operator;
 mod parser;
 mod print;
+mod print_loop;
 mod scanner;
+mod scope;
 
 use foldhash::HashMap;
 
@@ -41,6 +46,7 @@ pub struct TextOptions {
     align: bool,
     limits: Limits,
     inputs: HashMap<String, Type>,
+    functions: String,
 }
 
 impl TextOptions {
@@ -63,6 +69,13 @@ impl TextOptions {
     #[must_use]
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
+        self
+    }
+
+    /// Defines functions ahead of the text. `definitions` holds only `fn` statements, and is read with each text.
+    #[must_use]
+    pub fn functions(mut self, definitions: &str) -> Self {
+        self.functions.extend([definitions, "\n"]);
         self
     }
 

@@ -1,26 +1,32 @@
 //! Statements, and the names that they define.
 
-use std::borrow::Cow;
-
-use foldhash::{HashMap, HashMapExt};
+use foldhash::HashMap;
 
 use super::TextOptions;
 use super::compose::{Composer, Operand};
+use super::expression::Start;
+use super::functions::Functions;
 use super::lines::LineCounter;
 use super::scanner::{Scanner, leading_word};
+use super::scope::{Name, Names, OpenLoop};
 use crate::error::{abridged, nearest};
-use crate::{Error, ErrorKind, NodeId, Program, Result};
-
-const PI: &str = "pi";
+use crate::program::Origin;
+use crate::{ErrorKind, NodeId, Program, Result};
 
 pub struct Parser<'a> {
     pub scanner: Scanner<'a>,
+    /// That of the innermost loop's body, or else of the program.
     pub composer: Composer,
     pub lines: LineCounter<'a>,
-    /// Each node that draws random numbers, and its offset in the text.
+    /// Each of its nodes that draws random numbers, and its offset in the text.
     pub draws: Vec<(usize, usize)>,
-    options: &'a TextOptions,
-    names: HashMap<Cow<'a, str>, NodeId>,
+    pub options: &'a TextOptions,
+    pub names: Names<'a>,
+    pub functions: Functions<'a>,
+    /// From the outermost.
+    pub loops: Vec<OpenLoop>,
+    /// The name behind each label of a stream.
+    pub streams: HashMap<u16, Name<'a>>,
 }
 
 impl<'a> Parser<'a> {
@@ -30,21 +36,29 @@ impl<'a> Parser<'a> {
         options.limits.check_lines(text)?;
         let mut composer = Composer::new(options);
         composer.builder.reserve((text.len() / 3).min(1024));
-        Ok(Self {
-            scanner: Scanner::new(text),
+        let mut parser = Self {
+            scanner: Scanner::new(&options.functions),
             composer,
-            lines: LineCounter::new(text),
+            lines: LineCounter::new(&options.functions),
             draws: Vec::new(),
             options,
-            names: HashMap::with_capacity(14),
-        })
+            names: Names::with_capacity(14),
+            functions: Functions::default(),
+            loops: Vec::new(),
+            streams: HashMap::default(),
+        };
+        while parser.scanner.next_statement() {
+            parser.define_function()?;
+        }
+        Ok(Self { scanner: Scanner::new(text), lines: LineCounter::new(text), ..parser })
     }
 
     pub fn program(mut self) -> Result<Program> {
         let mut last = 0;
         while self.scanner.next_statement() {
-            last = self.scanner.offset;
-            self.composer.builder.set_line(self.lines.line_at(last));
+            let start = self.here();
+            last = start.offset;
+            self.set_origin(start);
             self.statement()?;
             if !self.scanner.at_statement_end() {
                 return Err(self.scanner.expected("the end of the line"));
@@ -53,7 +67,7 @@ impl<'a> Parser<'a> {
         let no_output = "a program needs at least one output, such as `output y = 2 * x`";
         self.composer.builder.set_aligned(self.composer.lengths.is_some());
         let program = self.composer.builder.build().map_err(|_| self.scanner.fault(last, no_output))?;
-        self.check_draws(program)
+        self.check_draws(&program).map(|()| program)
     }
 
     pub fn lone_expression(mut self) -> Result<Program> {
@@ -63,26 +77,46 @@ impl<'a> Parser<'a> {
             return Err(self.scanner.expected("an operator or the end of the formula"));
         }
         let program = self.composer.builder.output("value", node)?.build()?;
-        self.check_draws(program)
+        self.check_draws(&program).map(|()| program)
     }
 
-    fn check_draws(&self, program: Program) -> Result<Program> {
+    pub fn check_draws(&self, program: &Program) -> Result<()> {
         let Some(shared) = (self.draws.len() > 1).then(|| program.shared_draw()).flatten() else {
-            return Ok(program);
+            return Ok(());
         };
         let offset =
             self.draws.iter().find(|&&(node, _)| node == shared.later).map_or(0, |&(_, offset)| offset);
-        Err(self.scanner.locate(offset, shared.error(&program)))
+        Err(self.scanner.locate(offset, shared.error(program)))
+    }
+
+    /// The place of the next word or symbol.
+    #[inline]
+    pub fn here(&mut self) -> Start {
+        let offset = self.scanner.start();
+        Start { offset, line: self.lines.line_at(offset) }
+    }
+
+    /// Says where the next nodes come from.
+    #[inline]
+    pub fn set_origin(&mut self, start: Start) {
+        let call = self.functions.outermost_call.map(|call| call.line);
+        self.composer.builder.set_line(Origin { line: start.line, call });
     }
 
     fn statement(&mut self) -> Result<()> {
         let start = self.scanner.offset;
         if self.at_definition() {
             self.definition().map(drop)
+        } else if self.at_several_definitions() {
+            self.several_definitions()
         } else if self.scanner.eat("input") {
             self.inputs()
         } else if self.scanner.eat("output") {
             self.outputs()
+        } else if self.scanner.at_keyword("fn") {
+            self.define_function()
+        } else if self.scanner.at_keyword("loop") {
+            self.loop_statement()
         } else if self.scanner.eat("align") {
             if self.composer.builder.node_count() > self.composer.builder.input_count() {
                 return Err(self.scanner.fault(start, "`align` must come before the first formula"));
@@ -90,50 +124,94 @@ impl<'a> Parser<'a> {
             self.composer.lengths.get_or_insert_default();
             Ok(())
         } else {
-            let word = leading_word(self.scanner.rest());
-            let keyword = nearest(word, ["input", "output", "align"]);
-            let mut after = self.scanner;
-            if keyword.is_none() && !word.is_empty() {
-                after.name()?;
-                return Err(after.expected(format_args!("`=` after the name `{}`", abridged(word, 60))));
-            }
-            Err(after.expected("`input`, `output` or `name = formula`").suggesting(keyword))
+            Err(self.unknown_statement(
+                "`input`, `output` or `name = formula`",
+                &["input", "output", "align", "loop"],
+            ))
         }
     }
 
-    fn at_definition(&self) -> bool {
-        let mut ahead = self.scanner;
-        // Making an error reads the whole text, so only try what must be a name.
-        match leading_word(ahead.ahead()) {
-            "" if !ahead.rest().starts_with('"') || ahead.name().is_err() => return false,
-            word => ahead.offset += word.len(),
+    fn unknown_statement(&mut self, expected: &str, keywords: &[&'static str]) -> crate::Error {
+        let word = leading_word(self.scanner.ahead());
+        let keyword = nearest(word, keywords.iter().copied());
+        let mut after = self.scanner;
+        if let Some(place) = place_of_keyword(word).filter(|_| self.scanner.at_keyword(word)) {
+            return after.fault(after.offset, format_args!("`{word}` can stand only {place}"));
         }
-        !ahead.eat("==") && ahead.eat("=")
+        if keyword.is_some() || word.is_empty() {
+            return after.expected(expected).suggesting(keyword);
+        }
+        after
+            .name()
+            .err()
+            .unwrap_or_else(|| after.expected(format_args!("`=` after the name `{}`", abridged(word, 60))))
+    }
+
+    /// Passes empty statements in a block, and tells whether another follows. If none does, it passes the `}`.
+    pub fn next_in_block(&mut self) -> Result<bool> {
+        if !self.scanner.next_statement() {
+            return Err(self.scanner.expected("`}`"));
+        }
+        let start = self.here();
+        self.set_origin(start);
+        Ok(!self.scanner.eat("}"))
+    }
+
+    /// A statement that may stand in a function or a loop.
+    pub fn inner_statement(&mut self, expected: &str) -> Result<()> {
+        if self.at_definition() {
+            self.definition()?;
+        } else if self.at_several_definitions() {
+            self.several_definitions()?;
+        } else if self.scanner.at_keyword("loop") {
+            self.loop_statement()?;
+        } else {
+            return Err(self.unknown_statement(expected, &["next", "collect", "loop", "return"]));
+        }
+        self.end_inner_statement()
+    }
+
+    pub fn end_inner_statement(&mut self) -> Result<()> {
+        let ends = self.scanner.at_statement_end() || self.scanner.rest().starts_with('}');
+        if ends { Ok(()) } else { Err(self.scanner.expected("the end of the line")) }
+    }
+
+    pub fn at_definition(&self) -> bool {
+        let mut ahead = self.scanner;
+        ahead.skip_name() && !ahead.eat("==") && ahead.eat("=")
     }
 
     /// `name = expression`.
-    fn definition(&mut self) -> Result<(Cow<'a, str>, NodeId)> {
+    fn definition(&mut self) -> Result<(Name<'a>, NodeId)> {
         let start = self.scanner.start();
         let name = self.scanner.name()?;
         self.scanner.expect("=")?;
         let node = self.node()?;
-        self.define(start, name.clone(), |composer, name| composer.builder.label(node, name).map(|()| node))?;
-        Ok((name, node))
+        Ok((name.clone(), self.define(start, name, Operand::Node(node))?))
     }
 
-    fn define(
-        &mut self,
-        start: usize,
-        name: Cow<'a, str>,
-        make: impl FnOnce(&mut Composer, &str) -> Result<NodeId>,
-    ) -> Result<NodeId> {
-        let node = match self.names.contains_key(&name) {
-            true => Err(ErrorKind::DuplicateName(abridged(&name, 100)).into()),
-            false => make(&mut self.composer, &name),
-        };
-        let node = node.map_err(|error| self.scanner.locate(start, error))?;
-        self.names.insert(name, node);
+    fn check_new(&self, start: usize, name: &str) -> Result<()> {
+        if name.is_empty() {
+            return Err(self.scanner.fault(start, "a name cannot be empty"));
+        }
+        let taken = || self.scanner.locate(start, ErrorKind::DuplicateName(abridged(name, 100)).into());
+        if self.names.is_taken(name) { Err(taken()) } else { Ok(()) }
+    }
+
+    /// Gives a new name a value.
+    pub fn define(&mut self, start: usize, name: Name<'a>, value: Operand) -> Result<NodeId> {
+        self.check_new(start, &name)?;
+        let node = self.composer.node(value).map_err(|error| self.scanner.locate(start, error))?;
+        self.label(node, &name);
+        self.names.bind(name, Operand::Node(node));
         Ok(node)
+    }
+
+    /// Names a node for messages and stored programs. A function's names would repeat with each call, and stay out.
+    pub fn label(&mut self, node: NodeId, name: &str) {
+        if !self.functions.is_inside() {
+            self.composer.builder.label(node, name);
+        }
     }
 
     /// `a, b: type, c: type`.
@@ -146,7 +224,10 @@ impl<'a> Parser<'a> {
             if self.scanner.eat(":") {
                 let ty = self.scanner.ty()?;
                 for (start, name) in untyped.drain(..) {
-                    self.define(start, name, |composer, name| composer.input(name, ty))?;
+                    self.check_new(start, &name)?;
+                    let input =
+                        self.composer.input(&name, ty).map_err(|error| self.scanner.locate(start, error))?;
+                    self.names.bind(name, Operand::Node(input));
                 }
             }
             match self.scanner.eat(",") {
@@ -181,32 +262,19 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn node(&mut self) -> Result<NodeId> {
+    pub fn node(&mut self) -> Result<NodeId> {
         let start = self.scanner.start();
         let operand = self.expression()?;
         self.composer.node(operand).map_err(|error| self.scanner.locate(start, error))
     }
+}
 
-    pub fn knows(&self, name: &str) -> bool {
-        self.names.contains_key(name) || self.options.inputs.contains_key(name) || name == PI
-    }
-
-    /// The value of the name that comes next.
-    pub fn variable(&mut self) -> Result<Operand> {
-        let start = self.scanner.start();
-        let name = self.scanner.name()?;
-        if let Some(&node) = self.names.get(&name) {
-            return Ok(Operand::Node(node));
-        }
-        if let Some(&ty) = self.options.inputs.get(&*name) {
-            return self.define(start, name, |composer, name| composer.input(name, ty)).map(Operand::Node);
-        }
-        if name == PI {
-            return Ok(Operand::Number(std::f64::consts::PI));
-        }
-        let known =
-            self.names.keys().map(|name| &**name).chain(self.options.inputs.keys().map(|name| &**name));
-        let error = Error::from(ErrorKind::MissingName(abridged(&name, 100)));
-        Err(self.scanner.locate(start, error.suggesting(nearest(&name, known))))
+/// Where a keyword belongs that is out of its place.
+fn place_of_keyword(word: &str) -> Option<&'static str> {
+    match word {
+        "input" | "output" | "fn" => Some("outside functions and loops"),
+        "next" | "collect" => Some("in a loop"),
+        "return" => Some("at the end of a function"),
+        _ => None,
     }
 }

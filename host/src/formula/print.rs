@@ -1,7 +1,7 @@
 //! Programs back to text.
 
-use std::collections::HashSet;
-use std::fmt::Write;
+use std::collections::{HashMap, HashSet};
+use std::fmt::{self, Write};
 
 use super::choose::{Choice, choose_or_explain, fixed_power};
 use super::compose::FILL;
@@ -10,6 +10,7 @@ use super::names::Family;
 use super::operator::{INFIX, Level, NEGATE, NOT, Operator};
 use super::scanner::{RESERVED, leading_word};
 use crate::catalog::{Callee, Each, Prefix, unversioned};
+use crate::program::Role;
 use crate::{Kind, Node, NodeId, Program, Type, Unit, Value};
 
 /// A longer expression gets a name, so lines stay short and nesting shallow.
@@ -30,8 +31,8 @@ struct Form {
 }
 
 #[derive(Clone)]
-struct Text {
-    text: String,
+pub struct Text {
+    pub text: String,
     level: Level,
 }
 
@@ -215,62 +216,147 @@ fn forms_and_uses(program: &Program) -> (Vec<Option<Form>>, Vec<Option<usize>>) 
             .and(node.callee())
             .map(|callee| speller.form(callee, &Vec::from_iter(node.operands())));
         form.iter().flat_map(|form| &form.operands).for_each(|id| *uses[id.index()].get_or_insert(0) += 1);
+        if let Role::Loop(_) = node.role() {
+            node.operands().for_each(|id| *uses[id.index()].get_or_insert(0) += 1);
+        }
         forms.push(form);
     }
     forms.reverse();
     (forms, uses)
 }
 
-pub fn text_of(program: &Program) -> String {
-    let nodes = program.nodes();
-    let (forms, uses) = forms_and_uses(program);
-    let mut names: Vec<_> = program.nodes().map(Node::name).collect();
-    let mut taken: HashSet<_> = names.iter().flatten().copied().collect();
-    let mut is_output = vec![false; nodes.len()];
-    for (name, id) in program.outputs() {
-        is_output[id.index()] = true;
-        if taken.insert(name) {
-            names[id.index()].get_or_insert(name);
+/// A text that is being written.
+pub struct Page {
+    pub text: String,
+    /// What stands ahead of it.
+    pub functions: String,
+    pub indent: usize,
+    /// No name is used twice in the whole text, so none hides another.
+    taken: HashSet<String>,
+    fresh: u64,
+}
+
+impl Page {
+    pub fn line(&mut self, line: fmt::Arguments) {
+        let _ = writeln!(self.text, "{:1$}{line}", "", 4 * self.indent);
+    }
+
+    /// The spelling of the wanted name if that is free, and else of a new one.
+    pub fn claim(&mut self, wanted: Option<&str>) -> String {
+        if let Some(name) = wanted.filter(|&name| self.taken.insert(name.into())) {
+            return name_text(name);
+        }
+        self.fresh += 1;
+        self.claim(Some(&format!("t{}", self.fresh)))
+    }
+}
+
+/// Writes the statements of a program or of a loop's body.
+pub struct Writer<'a> {
+    pub program: &'a Program,
+    forms: Vec<Option<Form>>,
+    uses: Vec<Option<usize>>,
+    /// For each node so far, what stands for it.
+    pub texts: Vec<Text>,
+    /// The spelling of the name that is kept for a node.
+    pub names: Vec<Option<String>>,
+    /// The nodes that must stand as a name or a number.
+    is_atom: Vec<bool>,
+    /// For each loop so far, the spellings of its results.
+    pub results: HashMap<usize, Vec<String>>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(program: &'a Program) -> Self {
+        let (forms, uses) = forms_and_uses(program);
+        let count = program.nodes().len();
+        let mut is_atom = vec![false; count];
+        for node in program.nodes().filter(|node| matches!(node.role(), Role::Loop(_))) {
+            node.operands().for_each(|operand| is_atom[operand.index()] = true);
+        }
+        Self {
+            program,
+            forms,
+            uses,
+            texts: Vec::new(),
+            names: vec![None; count],
+            is_atom,
+            results: HashMap::new(),
         }
     }
-    let mut fresh = (1_u64..).map(|k| format!("t{k}")).filter(|name| !taken.contains(&**name));
 
-    let mut page = String::new();
-    for (name, ty) in program.inputs() {
-        let _ = writeln!(page, "input {}: {}", name_text(name), type_text(ty));
-    }
-    let mut outputs = program.outputs().peekable();
-    let mut texts: Vec<Text> = Vec::with_capacity(nodes.len());
-    for (index, node) in program.nodes().enumerate() {
-        let body = match (&forms[index], node.constant(), uses[index]) {
+    /// The name and the expression of the next node, unless it needs no statement.
+    pub fn next(&mut self, page: &mut Page, node: Node) -> Option<(String, String)> {
+        let index = node.index();
+        let body = match (&self.forms[index], node.role(), self.uses[index]) {
             (Some(form), ..) => combine(
                 &form.spelling,
-                &form.operands.iter().map(|id| &texts[id.index()]).collect::<Vec<_>>(),
+                &Vec::from_iter(form.operands.iter().map(|id| &self.texts[id.index()])),
             ),
-            (_, Some(value), Some(_)) => Text::atom(constant_text(value)),
-            _ => {
-                texts.push(Text::atom(node.name().map(name_text).unwrap_or_default()));
-                continue;
+            (_, Role::Constant(value), Some(_)) => Text::atom(constant_text(value)),
+            (_, Role::LoopResult(result), _) => {
+                Text::atom(self.results[&node.operand(0).index()][result].clone())
+            }
+            (_, role, _) => {
+                if let Role::Loop(definition) = role {
+                    self.write_loop(page, node, definition);
+                }
+                self.texts.push(Text::atom(self.names[index].clone().unwrap_or_default()));
+                return None;
             }
         };
-        let is_number = node.constant().is_some_and(|value| value.as_scalar().is_some());
-        let repeats_well = uses[index] == Some(1) || is_number && uses[index] > Some(0);
-        if names[index].is_none() && !is_output[index] && repeats_well && body.text.len() <= INLINE_BYTES {
-            texts.push(body);
-            continue;
+        let is_short = node.constant().is_some_and(|value| value.as_scalar().is_some())
+            && self.uses[index] > Some(0)
+            || self.uses[index] == Some(1) && !self.is_atom[index];
+        let is_inline = match &self.names[index] {
+            Some(name) => *name == body.text,
+            None => {
+                matches!(node.role(), Role::LoopResult(_))
+                    || node.name().is_none() && is_short && body.text.len() <= INLINE_BYTES
+            }
+        };
+        if is_inline {
+            self.texts.push(body);
+            return None;
         }
-        let name = names[index].map(name_text).or_else(|| fresh.next()).unwrap_or_default();
-        let is_next = outputs.next_if(|&(output, id)| id.index() == index && names[index] == Some(output));
-        let _ = writeln!(page, "{}{name} = {}", if is_next.is_some() { "output " } else { "" }, body.text);
-        texts.push(Text::atom(name));
+        let name = self.names[index].clone().unwrap_or_else(|| page.claim(node.name()));
+        self.texts.push(Text::atom(name.clone()));
+        Some((name, body.text))
+    }
+}
+
+pub fn text_of(program: &Program) -> String {
+    let mut page =
+        Page { text: String::new(), functions: String::new(), indent: 0, taken: HashSet::new(), fresh: 0 };
+    let mut writer = Writer::new(program);
+    for node in program.nodes() {
+        writer.names[node.index()] = node.name().map(|name| page.claim(Some(name)));
+    }
+    for (name, id) in program.outputs() {
+        if page.taken.insert(name.into()) {
+            writer.names[id.index()].get_or_insert_with(|| name_text(name));
+        }
+    }
+    for (name, ty) in program.inputs() {
+        page.line(format_args!("input {}: {}", name_text(name), type_text(ty)));
+    }
+    for (_, id) in program.outputs() {
+        // An output is never written in place, even if it is a number.
+        writer.uses[id.index()] = Some(0);
+    }
+    let mut outputs = program.outputs().peekable();
+    for node in program.nodes() {
+        let Some((name, body)) = writer.next(&mut page, node) else { continue };
+        let is_next =
+            outputs.next_if(|&(output, id)| id.index() == node.index() && name == name_text(output));
+        page.line(format_args!("{}{name} = {body}", if is_next.is_some() { "output " } else { "" }));
     }
     for (output, id) in outputs {
         let output = name_text(output);
-        let node = &texts[id.index()].text;
-        let _ = match *node == output {
-            true => writeln!(page, "output {output}"),
-            false => writeln!(page, "output {node} as {output}"),
-        };
+        match &writer.texts[id.index()].text {
+            node if *node == output => page.line(format_args!("output {output}")),
+            node => page.line(format_args!("output {node} as {output}")),
+        }
     }
-    page
+    page.functions + &page.text
 }

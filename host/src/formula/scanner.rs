@@ -90,6 +90,14 @@ impl<'a> Scanner<'a> {
         matches!(self.ahead().bytes().next(), None | Some(b'\n' | b'\r' | b';'))
     }
 
+    /// Passes this symbol or word if it comes next, on this line or a later one.
+    pub fn eat_ahead(&mut self, token: &str) -> bool {
+        let mut ahead = Self { open_brackets: 1, ..*self };
+        let found = ahead.eat(token);
+        self.offset = if found { ahead.offset } else { self.offset };
+        found
+    }
+
     /// Passes empty statements, and tells whether another follows.
     pub fn next_statement(&mut self) -> bool {
         while self.at_statement_end() && !self.rest().is_empty() {
@@ -116,6 +124,13 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    /// Passes a name, and tells whether there was one. Making an error reads the whole text, so this makes none for a word.
+    pub fn skip_name(&mut self) -> bool {
+        let word = leading_word(self.ahead());
+        self.offset += word.len();
+        !word.is_empty() || self.rest().starts_with('"') && self.name().is_ok()
+    }
+
     /// The JSON that comes next.
     pub fn json<T: DeserializeOwned>(&mut self, what: &str) -> Result<T> {
         let mut stream = serde_json::Deserializer::from_str(self.rest()).into_iter();
@@ -136,6 +151,11 @@ impl<'a> Scanner<'a> {
 
     pub fn locate(&self, offset: usize, error: Error) -> Error {
         error.in_text(self.text, offset)
+    }
+
+    /// An error of the function that is called at `offset`.
+    pub fn locate_call(&self, offset: usize, function: &str, error: Error) -> Error {
+        error.in_call(function, self.text, offset)
     }
 
     pub fn fault(&self, offset: usize, message: impl Display) -> Error {

@@ -26,7 +26,7 @@ impl Work {
         match self {
             Self::Operation(operation) => Some(*operation),
             Self::Panel(panel) => panel.cuts_every_array().then_some(panel.operation),
-            Self::Chain(_) | Self::Custom(_) => None,
+            Self::Chain(_) | Self::Custom(_) | Self::Loop => None,
         }
         .filter(|operation| operation.element_function().is_some())
     }

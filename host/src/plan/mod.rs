@@ -6,6 +6,7 @@ mod fusion;
 pub mod kernel;
 mod panel;
 pub mod population;
+pub mod sample;
 
 use std::sync::Arc;
 
@@ -20,7 +21,7 @@ use kernel::Kernel;
 
 pub(crate) use crate::catalog::Panel;
 use crate::catalog::{Callee, Custom, Prefix};
-use crate::program::Sharing;
+use crate::program::{Role, Sharing};
 use crate::value::types::{MAX_SIZE, representable};
 use crate::{Error, ErrorKind, Kind, Node, Operation, Program, Reason, Result};
 
@@ -32,6 +33,8 @@ pub enum Work {
     Panel(Arc<Panel>),
     /// The user's own, which only the CPU runs.
     Custom(Custom),
+    /// A loop or one of its results. A program that has these runs in stages, or is lowered to one kernel.
+    Loop,
 }
 
 /// Work that gives one node its value. Nodes are known by their index.
@@ -107,6 +110,9 @@ impl Schedule {
 impl Work {
     /// The work of a node, unless it is an input or a constant.
     fn of(node: Node) -> Option<Self> {
+        if let Role::Loop(_) | Role::LoopResult(_) = node.role() {
+            return Some(Self::Loop);
+        }
         Some(match node.callee()? {
             Callee::BuiltIn { prefix: Prefix::NONE, operation } => Self::Operation(operation),
             Callee::BuiltIn { prefix: Prefix::EACH_CELL, operation } => {
@@ -131,7 +137,7 @@ impl Work {
             Self::Chain(kernel) => kernel.plan(operands),
             Self::Panel(panel) => panel.plan(operands, LineBuffers::DEVICE),
             // The user's body allocates for itself, and devices refuse it.
-            Self::Custom(_) => Err(Reason::Given),
+            Self::Custom(_) | Self::Loop => Err(Reason::Given),
         }
     }
 
@@ -140,6 +146,7 @@ impl Work {
         match self {
             Self::Operation(operation) => operation.id(),
             Self::Chain(_) => "a chain",
+            Self::Loop => "a loop",
             Self::Panel(panel) => panel.id(),
             Self::Custom(custom) => custom.id(),
         }

@@ -30,7 +30,10 @@ struct Members {
     formulas: Vec<Program>,
     /// Where each formula's outputs start among those of the joined program, and where the last ends.
     first_outputs: Vec<usize>,
+    /// The formulas without loops.
     joined: Program,
+    /// The positions of the others, which run one by one.
+    with_loops: Vec<usize>,
     interpreted: OnceLock<Schedule>,
 }
 
@@ -48,7 +51,7 @@ pub(crate) fn results_too_large(bytes: usize, limit: usize) -> Error {
 }
 
 impl Population {
-    /// Gathers the formulas. Nothing is compiled for any of them, now or later.
+    /// Gathers the formulas. Nothing is compiled for any of them, now or later, unless it has a loop.
     ///
     /// # Errors
     /// If they have more than 2^26 nodes in all.
@@ -61,13 +64,18 @@ impl Population {
         let mut first_outputs = Vec::with_capacity(formulas.len() + 1);
         first_outputs.push(0);
         for (position, formula) in formulas.iter().enumerate() {
-            first_outputs.push(first_outputs[position] + formula.outputs().len());
+            first_outputs.push(
+                first_outputs[position] + if formula.has_loops() { 0 } else { formula.outputs().len() },
+            );
         }
+        let with_loops =
+            Vec::from_iter((0..formulas.len()).filter(|&position| formulas[position].has_loops()));
         let joined = Program::joined(formulas)?;
         Ok(Self(Arc::new(Members {
             formulas: formulas.to_vec(),
             first_outputs,
             joined,
+            with_loops,
             interpreted: OnceLock::new(),
         })))
     }
@@ -80,6 +88,22 @@ impl Population {
     /// One program with the nodes and outputs of all.
     pub(crate) fn joined(&self) -> &Program {
         &self.0.joined
+    }
+
+    pub(crate) fn with_loops(&self) -> &[usize] {
+        &self.0.with_loops
+    }
+
+    /// Has `run` compute one formula, on those of the inputs that it has.
+    pub(crate) fn run_alone(
+        &self,
+        formula: usize,
+        inputs: &[(&str, Value)],
+        run: impl FnOnce(&Program, &[(&str, Value)]) -> Result<Outputs>,
+    ) -> Result<Outputs> {
+        let program = &self.formulas()[formula];
+        let own = inputs.iter().filter(|(given, _)| program.inputs().any(|(name, _)| name == *given));
+        run(program, &Vec::from_iter(own.cloned()))
     }
 
     /// The schedule of the joined program for a device, which interprets its chains.

@@ -1,15 +1,15 @@
 //! Building a program from its inputs onwards.
 
-use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use foldhash::HashSet;
 use smallvec::SmallVec;
 
-use super::graph::Graph;
+use super::graph::{Code, Graph};
+use super::loops::Loop;
 use super::node::describe;
-use super::source::NameList;
-use super::{Node, NodeId, Program};
+use super::source::{NameList, Origin};
+use super::{Node, NodeId, Program, Role};
 use crate::catalog::{Callee, Each, Holes, Prefix};
 use crate::{Catalog, Error, ErrorKind, Operation, Result, Type, Value};
 
@@ -105,7 +105,7 @@ impl ProgramBuilder {
     /// # Errors
     /// If the name is empty or another output has it, or another builder made the node.
     pub fn output(&mut self, name: &str, node: NodeId) -> Result<&mut Self> {
-        self.node(node)?;
+        self.value(node)?;
         self.output_names.claim(&self.graph.outputs, name)?;
         self.graph.outputs.push(name, node.index);
         Ok(self)
@@ -156,7 +156,7 @@ impl ProgramBuilder {
     pub(crate) fn call(&mut self, name: Option<&str>, callee: Callee, operands: &[NodeId]) -> Result<NodeId> {
         let mut arguments = SmallVec::<[_; 4]>::new();
         for &operand in operands {
-            arguments.push(self.node(operand)?.as_argument());
+            arguments.push(self.value(operand)?.as_argument());
         }
         if let Callee::BuiltIn {
             prefix: Prefix { each: Some(each), holes: Some(Holes::EachCell) },
@@ -197,6 +197,47 @@ impl ProgramBuilder {
         self.call(name, Callee::BuiltIn { prefix: Prefix::EACH_CELL, operation }, &frames)
     }
 
+    /// Adds a loop, whose results [`loop_result`](Self::loop_result) then picks.
+    pub(crate) fn add_loop(
+        &mut self,
+        name: Option<&str>,
+        definition: Loop,
+        operands: &[NodeId],
+    ) -> Result<NodeId> {
+        let arguments = operands.iter().map(|&operand| Ok(self.value(operand)?.as_argument()));
+        definition.check(&arguments.collect::<Result<Vec<_>>>()?)?;
+        self.admit(name, operands.len())?;
+        let node = self.graph.push_loop(definition.into(), operands.iter().map(|operand| operand.index));
+        Ok(self.graph.id(node))
+    }
+
+    pub(crate) fn loop_result(&mut self, name: Option<&str>, of: NodeId, result: usize) -> Result<NodeId> {
+        let node = self.node(of)?;
+        let Role::Loop(definition) = node.role() else {
+            return Err(Error::malformed("the operand of a \"result\" must be a loop"));
+        };
+        let ty = definition.result_type(result, node.loop_bounds())?;
+        self.admit(name, 1)?;
+        let ty = self.graph.intern_type(ty);
+        let node = self.graph.push_loop_result(of.index, result as u32, ty);
+        Ok(self.graph.id(node))
+    }
+
+    /// Whether this builder made the node.
+    pub(crate) fn owns(&self, id: NodeId) -> bool {
+        id.graph == self.graph.identity
+    }
+
+    /// A node that has a value, as all but loops do.
+    #[inline]
+    fn value(&self, id: NodeId) -> Result<Node<'_>> {
+        let node = self.node(id)?;
+        match self.graph.code(id.index()) {
+            Code::Loop(_) => Err(Error::malformed("a loop has no value of its own; use one of its results")),
+            _ => Ok(node),
+        }
+    }
+
     /// Checks that the next node fits, and gives it its name. Nothing may fail between this and adding it.
     #[inline]
     fn admit(&mut self, name: Option<&str>, operands: usize) -> Result<()> {
@@ -208,18 +249,17 @@ impl ProgramBuilder {
         Ok(())
     }
 
-    /// Gives a node a name, unless it has one.
-    pub(crate) fn label(&mut self, id: NodeId, name: &str) -> Result<()> {
-        if self.node(id)?.name().is_none() {
-            self.node_names.claim(&self.graph.names, name)?;
+    /// Gives a node a name, unless it has one or another node has this one.
+    pub(crate) fn label(&mut self, id: NodeId, name: &str) {
+        let is_nameless = self.node(id).is_ok_and(|node| node.name().is_none());
+        if is_nameless && self.node_names.claim(&self.graph.names, name).is_ok() {
             self.graph.names.insert_sorted(name, id.index);
         }
-        Ok(())
     }
 
     /// Sets the line of text that the next nodes come from.
     #[inline]
-    pub(crate) fn set_line(&mut self, line: NonZeroU32) {
+    pub(crate) fn set_line(&mut self, line: Origin) {
         self.graph.lines.start(self.graph.len() as u32, line);
     }
 

@@ -19,6 +19,10 @@ pub struct Diagnosis {
     pub name: Option<String>,
     /// Its line, from 1, if the program was read from text.
     pub line: Option<usize>,
+    /// If that line is in a function, the line of the call.
+    pub call_line: Option<usize>,
+    /// The index of each loop around it, from the outermost. `node` is then a position in the innermost body.
+    pub loop_indices: Vec<(String, i64)>,
     /// What kind of node it is.
     pub culprit: Culprit,
     /// Why its value is invalid.
@@ -45,6 +49,8 @@ pub enum Culprit {
     Constant,
     /// The operation with this identifier, on valid operands.
     Operation(String),
+    /// A loop itself, through its bounds or the shape of a result.
+    Loop,
 }
 
 impl Diagnosis {
@@ -58,6 +64,7 @@ impl Diagnosis {
                 );
             }
             Culprit::Constant => return "the constant is invalid".into(),
+            Culprit::Loop => "the loop".into(),
             Culprit::Operation(id) => printable(id),
         };
         let positions = [("row", self.row), ("column", self.column), ("element", self.element)];
@@ -76,6 +83,10 @@ impl fmt::Display for Diagnosis {
             (_, Some(line), _) => write!(f, "line {line}: ")?,
             (_, None, Some(name)) => write!(f, "node `{}`: ", printable(name))?,
             (_, None, None) => write!(f, "node {}: ", self.node)?,
+        }
+        self.call_line.iter().try_for_each(|line| write!(f, "in the call on line {line}: "))?;
+        for (name, index) in &self.loop_indices {
+            write!(f, "at {} = {index}: ", printable(name))?;
         }
         f.write_str(&self.cause())
     }

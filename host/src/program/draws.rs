@@ -20,9 +20,9 @@ fn law(node: Node) -> Option<Law> {
     }
 }
 
-/// Whether a node draws random numbers. Its first operands are then a seed, a stream and an index.
+/// Whether a node draws random numbers. Its first operands are then a seed, a stream and an index, or the like.
 pub fn is_draw(node: Node) -> bool {
-    law(node).is_some()
+    node.operation().is_some_and(|operation| operation.0.operands[0].name == "seed")
 }
 
 /// A value in the form `base + offset`, where `base` is a node or absent. Equal symbols have equal values
@@ -73,7 +73,7 @@ fn symbols(program: &Program) -> Vec<Symbol> {
                 Some(offset) => Symbol { base: None, offset },
                 None => defined(Definition::Constant(value.digest())),
             },
-            Role::Apply(_) => {
+            Role::Apply(_) | Role::Loop(_) | Role::LoopResult(_) => {
                 let name = node.operation().map_or("", |operation| operation.name());
                 let mut operands: Vec<_> = node.operands().map(|id| symbols[id.index()]).collect();
                 if matches!(name, "scalar.add" | "scalar.multiply") {

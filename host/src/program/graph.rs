@@ -1,8 +1,11 @@
 //! The flat graph behind a program: 16 bytes for each node, and tables for all that varies in size.
 
+use std::sync::Arc;
+
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
+use super::loops::Loop;
 use super::source::{Lines, NameList};
 use crate::catalog::{Callee, Custom, Prefix};
 use crate::{ErrorKind, Kind, Operation, Result, Type, Value};
@@ -14,8 +17,14 @@ pub const MAX_NODES: usize = 1 << 26;
 pub enum Code {
     Input(u32),
     Constant(u32),
-    BuiltIn { prefix: Prefix, operation: u16 },
+    BuiltIn {
+        prefix: Prefix,
+        operation: u16,
+    },
     Custom(u32),
+    Loop(u32),
+    /// One result of the loop that is its operand.
+    LoopResult(u32),
 }
 
 /// A type of one graph. Equal types have equal numbers.
@@ -49,6 +58,7 @@ pub struct Graph {
     types: IndexSet<Type, RandomState>,
     constants: Vec<Value>,
     customs: IndexSet<Custom, RandomState>,
+    loops: Vec<Arc<Loop>>,
     /// The node of each input.
     inputs: Vec<u32>,
     pub outputs: NameList,
@@ -116,7 +126,7 @@ impl Graph {
     #[inline]
     pub fn callee(&self, node: usize) -> Option<Callee<'_>> {
         match self.code(node) {
-            Code::Input(_) | Code::Constant(_) => None,
+            Code::Input(_) | Code::Constant(_) | Code::Loop(_) | Code::LoopResult(_) => None,
             Code::BuiltIn { prefix, operation } => {
                 Some(Callee::BuiltIn { prefix, operation: Operation::from_number(operation) })
             }
@@ -174,14 +184,42 @@ impl Graph {
         self.push(code, ty)
     }
 
+    pub fn has_loops(&self) -> bool {
+        !self.loops.is_empty()
+    }
+
+    pub fn loop_at(&self, position: u32) -> &Arc<Loop> {
+        &self.loops[position as usize]
+    }
+
+    /// Adds a loop's node. It has no value of its own, and is typed as a scalar.
+    pub fn push_loop(&mut self, definition: Arc<Loop>, operands: impl Iterator<Item = u32>) -> u32 {
+        self.loops.push(definition);
+        self.operands.extend(operands);
+        self.push(Code::Loop(self.loops.len() as u32 - 1), TypeNumber(Kind::Scalar as u32))
+    }
+
+    pub fn push_loop_result(&mut self, node: u32, result: u32, ty: TypeNumber) -> u32 {
+        self.operands.push(node);
+        self.push(Code::LoopResult(result), ty)
+    }
+
     /// Copies a node of another graph, without its name and line. `moved` gives the place of each operand here.
     #[inline]
     pub fn import(&mut self, source: &Self, node: usize, moved: impl Fn(u32) -> u32) -> u32 {
         let ty = self.import_type(source, node);
-        match (source.callee(node), source.constant(node)) {
-            (Some(callee), _) => self.push_call(callee, source.operands(node).iter().copied().map(moved), ty),
-            (_, Some(value)) => self.push_constant(value.clone(), ty),
-            _ => self.push_input(ty),
+        let operands = source.operands(node).iter().copied().map(moved);
+        match source.code(node) {
+            Code::Input(_) => self.push_input(ty),
+            Code::Constant(position) => self.push_constant(source.constants[position as usize].clone(), ty),
+            Code::Custom(position) => {
+                self.push_call(Callee::Custom(&source.customs[position as usize]), operands, ty)
+            }
+            Code::Loop(position) => self.push_loop(source.loop_at(position).clone(), operands),
+            code @ (Code::BuiltIn { .. } | Code::LoopResult(_)) => {
+                self.operands.extend(operands);
+                self.push(code, ty)
+            }
         }
     }
 

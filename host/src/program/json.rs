@@ -3,12 +3,13 @@
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::named::{Reference, StoredNode, StoredOutput};
-use super::{NamedBuilder, NodeId, Program};
+use super::loops::Loop;
+use super::named::{Reference, StoredLoop, StoredNode, StoredOutput};
+use super::{NamedBuilder, NodeId, Program, Role};
 use crate::{Catalog, Limits, Result, stored};
 
 const FORMAT: &str = "mathblocks-program";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// Counts the nodes without allocating.
 #[derive(Deserialize)]
@@ -34,26 +35,51 @@ fn list(items: impl Iterator<Item = impl Serialize>) -> String {
     format!("[\n    {}\n  ]", lines.join(",\n    "))
 }
 
+fn stored_loop(&Loop { ref body, states, has_condition }: &Loop) -> StoredLoop {
+    StoredLoop {
+        states,
+        has_condition,
+        nodes: body.stored_nodes().collect(),
+        outputs: body.stored_outputs().collect(),
+    }
+}
+
 impl Program {
     /// The program as JSON, which [`from_json`](Self::from_json) reads back with every bit and name.
     pub fn to_json(&self) -> String {
-        let refer = |id: NodeId| {
-            self.node(id.index())
-                .name()
-                .map_or(Reference::Position(id.index()), |name| Reference::Name(name.into()))
-        };
-        let nodes = list(self.nodes().map(|node| StoredNode {
+        // Earlier releases can read a program without loops.
+        let version = if self.has_loops() { VERSION } else { 1 };
+        let nodes = list(self.stored_nodes());
+        let outputs = list(self.stored_outputs());
+        format!(
+            "{{\n  \"format\": \"{FORMAT}\",\n  \"version\": {version},\n  \"nodes\": {nodes},\n  \"outputs\": {outputs}\n}}\n"
+        )
+    }
+
+    fn reference(&self, id: NodeId) -> Reference {
+        self.node(id.index())
+            .name()
+            .map_or(Reference::Position(id.index()), |name| Reference::Name(name.into()))
+    }
+
+    fn stored_nodes(&self) -> impl Iterator<Item = StoredNode> {
+        self.nodes().map(|node| StoredNode {
             name: node.name().map(Into::into),
             input: node.is_input().then(|| node.ty()),
             constant: node.constant().cloned().map(Box::new),
             op: node.operation_id().map(Into::into),
-            operands: node.operands().map(refer).collect(),
-        }));
-        let outputs =
-            list(self.outputs().map(|(name, id)| StoredOutput { name: name.into(), node: refer(id) }));
-        format!(
-            "{{\n  \"format\": \"{FORMAT}\",\n  \"version\": {VERSION},\n  \"nodes\": {nodes},\n  \"outputs\": {outputs}\n}}\n"
-        )
+            looping: if let Role::Loop(definition) = node.role() {
+                Some(stored_loop(definition).into())
+            } else {
+                None
+            },
+            result: if let Role::LoopResult(result) = node.role() { Some(result) } else { None },
+            operands: node.operands().map(|id| self.reference(id)).collect(),
+        })
+    }
+
+    fn stored_outputs(&self) -> impl Iterator<Item = StoredOutput> {
+        self.outputs().map(|(name, id)| StoredOutput { name: name.into(), node: self.reference(id) })
     }
 
     /// Reads a stored program, and checks it as [`NamedBuilder`] does.

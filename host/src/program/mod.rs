@@ -10,6 +10,7 @@ mod fingerprint;
 mod graph;
 mod json;
 mod limits;
+pub(crate) mod loops;
 mod named;
 mod node;
 mod outputs;
@@ -29,6 +30,7 @@ pub(crate) use node::Role;
 pub use node::{Node, NodeId};
 pub use outputs::Outputs;
 pub(crate) use passes::Sharing;
+pub(crate) use source::Origin;
 
 use crate::{Digest, Error, ErrorKind, Kind, Result, Type, Value};
 use graph::Graph;
@@ -78,7 +80,7 @@ impl Program {
         self.input_nodes().map(|node| (node.name().unwrap_or_default(), node.ty()))
     }
 
-    fn input_nodes(&self) -> impl ExactSizeIterator<Item = Node<'_>> {
+    pub(crate) fn input_nodes(&self) -> impl ExactSizeIterator<Item = Node<'_>> {
         self.graph().inputs().iter().map(|&node| self.graph().node(node as usize))
     }
 
@@ -111,6 +113,10 @@ impl Program {
     /// How messages refer to a node.
     pub(crate) fn describe(&self, index: usize) -> String {
         let node = self.node(index);
+        if let Role::Loop(definition) = node.role() {
+            let line = node.line().map(|line| format!(" on line {line}")).unwrap_or_default();
+            return format!("the loop over `{}`{line}", definition.result_name(0));
+        }
         node::describe(index, node.name(), node.operation_id())
     }
 
@@ -124,7 +130,7 @@ impl Program {
         match self.node(node).role() {
             Role::Input(position) => Some(&inputs[position]),
             Role::Constant(value) => Some(value),
-            Role::Apply(_) => None,
+            Role::Apply(_) | Role::Loop(_) | Role::LoopResult(_) => None,
         }
     }
 

@@ -4,6 +4,7 @@ use foldhash::{HashMap, HashMapExt};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use super::loops::Loop;
 use super::node::describe;
 use super::{NodeId, Program, ProgramBuilder};
 use crate::{Catalog, Error, ErrorKind, Result, Type, Value};
@@ -28,7 +29,7 @@ pub struct NamedBuilder {
     pub(super) outputs: Vec<StoredOutput>,
 }
 
-/// A node as it is stored: exactly one of `input`, `constant` and `op` is present.
+/// A node as it is stored: exactly one of `input`, `constant`, `op`, `loop` and `result` is present.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct StoredNode {
@@ -40,8 +41,22 @@ pub(super) struct StoredNode {
     pub constant: Option<Box<Value>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub op: Option<String>,
+    #[serde(rename = "loop", skip_serializing_if = "Option::is_none")]
+    pub looping: Option<Box<StoredLoop>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<usize>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub operands: Vec<Reference>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct StoredLoop {
+    pub states: usize,
+    #[serde(rename = "while")]
+    pub has_condition: bool,
+    pub nodes: Vec<StoredNode>,
+    pub outputs: Vec<StoredOutput>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -167,13 +182,19 @@ impl NamedBuilder {
     }
 
     fn add_to(&self, builder: &mut ProgramBuilder, position: usize, operands: &[NodeId]) -> Result<NodeId> {
-        let StoredNode { name, input, constant, op, .. } = &self.nodes[position];
-        match (name.as_deref(), input, constant, op, operands) {
-            (Some(name), Some(ty), None, None, []) => builder.input(name, *ty),
-            (name, None, Some(value), None, []) => builder.named_constant(name, (**value).clone()),
-            (name, None, None, Some(op), _) => builder.named_apply(name, op, operands),
+        let StoredNode { name, input, constant, op, looping, result, .. } = &self.nodes[position];
+        match (name.as_deref(), input, constant, op, looping, result, operands) {
+            (Some(name), Some(ty), None, None, None, None, []) => builder.input(name, *ty),
+            (name, None, Some(value), None, None, None, []) => builder.named_constant(name, (**value).clone()),
+            (name, None, None, Some(op), None, None, _) => builder.named_apply(name, op, operands),
+            (name, None, None, None, Some(stored), None, _) => {
+                let StoredLoop { states, has_condition, nodes, outputs } = (**stored).clone();
+                let body = Self { nodes, outputs }.build_with(builder.catalog())?;
+                builder.add_loop(name, Loop { body, states, has_condition }, operands)
+            }
+            (name, None, None, None, None, &Some(result), &[of]) => builder.loop_result(name, of, result),
             _ => Err(Error::malformed(
-                "a node is a named \"input\", a \"constant\", or an \"op\" with \"operands\"",
+                "a node is a named \"input\", a \"constant\", or an \"op\", a \"loop\" or a \"result\" with \"operands\"",
             )),
         }
         .map_err(|error| error.at(self.describe(position)))

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::graph::{Code, Graph};
+use super::loops::Loop;
 use crate::catalog::{Argument, Callee, Prefix};
 use crate::{Kind, Operation, Type, Value};
 
@@ -20,7 +21,7 @@ impl NodeId {
     }
 }
 
-/// An input, a constant, or an operation on earlier nodes. It borrows its program.
+/// An input, a constant, an operation on earlier nodes, a loop, or one result of a loop. It borrows its program.
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
     graph: &'a Graph,
@@ -33,6 +34,9 @@ pub(crate) enum Role<'a> {
     Input(usize),
     Constant(&'a Value),
     Apply(Callee<'a>),
+    Loop(&'a Loop),
+    /// The result with this position, of the loop that is its operand.
+    LoopResult(usize),
 }
 
 impl Graph {
@@ -71,7 +75,12 @@ impl<'a> Node<'a> {
 
     /// The line of its operation, from 1, if it was read from text. Fingerprints and JSON leave it out.
     pub fn line(self) -> Option<usize> {
-        self.graph.lines.of(self.index as u32).map(|line| line.get() as usize)
+        self.graph.lines.of(self.index as u32).map(|origin| origin.line.get() as usize)
+    }
+
+    /// If that line is in a function, the line of the call that led there from outside any function.
+    pub fn call_line(self) -> Option<usize> {
+        Some(self.graph.lines.of(self.index as u32)?.call?.get() as usize)
     }
 
     /// Whether it is an input.
@@ -107,6 +116,8 @@ impl<'a> Node<'a> {
     pub(crate) fn role(self) -> Role<'a> {
         match (self.graph.code(self.index), self.constant()) {
             (Code::Input(position), _) => Role::Input(position as usize),
+            (Code::Loop(position), _) => Role::Loop(self.graph.loop_at(position)),
+            (Code::LoopResult(result), _) => Role::LoopResult(result as usize),
             (_, Some(value)) => Role::Constant(value),
             _ => Role::Apply(self.callee().expect("every other node calls something")),
         }
@@ -115,6 +126,10 @@ impl<'a> Node<'a> {
     #[inline]
     pub(crate) fn callee(self) -> Option<Callee<'a>> {
         self.graph.callee(self.index)
+    }
+
+    pub(crate) fn operand(self, position: usize) -> Self {
+        self.graph.node(self.graph.operands(self.index)[position] as usize)
     }
 
     pub(crate) fn operand_kinds(self) -> impl Iterator<Item = Kind> + 'a {

@@ -28,6 +28,10 @@ impl NameList {
         self.entries.iter().map(|entry| (&self.text[entry.span.clone()], entry.node))
     }
 
+    pub fn node(&self, position: usize) -> u32 {
+        self.entries[position].node
+    }
+
     /// Adds a name at the end.
     pub fn push(&mut self, name: &str, node: u32) {
         self.insert(self.len(), name, node);
@@ -58,13 +62,21 @@ pub struct Lines(SmallVec<[LineRun; 2]>);
 #[derive(Clone, Copy, Debug)]
 struct LineRun {
     first_node: u32,
-    line: NonZeroU32,
+    line: Origin,
+}
+
+/// Where in a text a node comes from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Origin {
+    pub line: NonZeroU32,
+    /// If that is in a function, the line of the outermost call.
+    pub call: Option<NonZeroU32>,
 }
 
 impl Lines {
     /// Says that the nodes from `first_node` on, none of which exists yet, come from this line.
     #[inline]
-    pub fn start(&mut self, first_node: u32, line: NonZeroU32) {
+    pub fn start(&mut self, first_node: u32, line: Origin) {
         match self.0.last_mut() {
             Some(last) if last.line == line => {}
             Some(last) if last.first_node == first_node => last.line = line,
@@ -72,7 +84,7 @@ impl Lines {
         }
     }
 
-    pub fn of(&self, node: u32) -> Option<NonZeroU32> {
+    pub fn of(&self, node: u32) -> Option<Origin> {
         self.0[..self.0.partition_point(|run| run.first_node <= node)].last().map(|run| run.line)
     }
 }

@@ -65,11 +65,14 @@ impl<'a> FormulaList<'a> {
     /// # Errors
     /// If there is no formula, or a declaration cannot be read.
     pub fn new(text: &'a str, options: &TextOptions) -> Result<Self> {
+        let (functions, in_function) = function_lines(text);
+        let options = &options.clone().functions(&functions);
         let all = (1..).zip(lines_of(text)).map(|(number, text)| Line { number, text });
         let is_formula = |line: &Line| {
             !(line.text.trim().is_empty()
                 || line.text.trim_start().starts_with('#')
-                || is_declaration(line.text))
+                || is_declaration(line.text)
+                || in_function[line.number as usize - 1])
         };
         let lines: Vec<_> = all.filter(is_formula).collect();
         if lines.is_empty() {
@@ -126,6 +129,29 @@ impl<'a> FormulaList<'a> {
             inputs,
         })
     }
+}
+
+/// The definitions of functions, on their own lines of an otherwise empty text, and whether each line is in one.
+fn function_lines(text: &str) -> (String, Vec<bool>) {
+    let mut functions = String::new();
+    let mut open = 0_usize;
+    let is_in_function = |line: &str| {
+        let code = line.split('#').next().unwrap_or_default();
+        let is_inside = open > 0
+            || code
+                .trim_start()
+                .strip_prefix("fn ")
+                .is_some_and(|rest| rest.trim_start().starts_with(char::is_alphabetic));
+        if is_inside {
+            open = (open + code.matches(['(', '[', '{']).count())
+                .saturating_sub(code.matches([')', ']', '}']).count());
+            functions += line;
+        }
+        functions.push('\n');
+        is_inside
+    };
+    let in_function = lines_of(text).map(is_in_function).collect();
+    (functions.trim_end().into(), in_function)
 }
 
 /// A formula is an expression, which may follow `name =` or `output name =`.

@@ -242,6 +242,17 @@ impl Value {
         Self { ty: Type { kind, ..self.ty }, data: self.data.clone() }
     }
 
+    /// Whether it is sure to equal `other`, without a look at any payload.
+    pub(crate) fn is_clone_of(&self, other: &Self) -> bool {
+        match (&self.data, &other.data) {
+            (Data::Array { payload, .. }, Data::Array { payload: others, .. }) => {
+                Arc::ptr_eq(payload, others) && self.ty == other.ty
+            }
+            (Data::InSlot(_), Data::InSlot(_)) => self == other,
+            _ => false,
+        }
+    }
+
     /// This value as an operand, with the address of its payload in host memory.
     pub(crate) fn slot(&self) -> Slot {
         let valid = Slot { valid: 1, ..Slot::default() };

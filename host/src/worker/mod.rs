@@ -2,6 +2,7 @@
 
 pub mod cpu;
 pub mod device;
+mod stages;
 
 use std::fmt;
 use std::str::FromStr;

@@ -1,6 +1,6 @@
 //! Arithmetic on scalars.
 
-use crate::arch::sqrt;
+use crate::arch::{fma, sqrt};
 use crate::declare::prelude::*;
 use crate::math;
 
@@ -19,6 +19,13 @@ operations! {
     #[operation("scalar.multiply@1", family = 6, opcode = 2, Exact, "O(1)")]
     #[cases("6, 4 => 24", "-1e-200, 1e-200 => -0.0", "1e200, 1e200 => invalid")]
     fn multiply(x: Scalar(U), y: Scalar(V)) -> Scalar(U*V) { each x * y; invalid operands are Passed }
+
+    /// x y + z, rounded once.
+    #[operation("scalar.multiply-add@1", family = 18, opcode = 11, Rounded, "O(1)")]
+    #[cases("2, 3, 4 => 10", "0.1, 10, -1 => 5.551115123125783e-17", "1e308, 2, -1e308 => 1e308")]
+    fn multiply_add(x: Scalar(U), y: Scalar(V), z: Scalar(U*V)) -> Scalar(U*V) {
+        each fma(x, y, z); invalid operands are Passed
+    }
 
     /// x / y.
     #[operation("scalar.divide@1", family = 6, opcode = 3, Exact, "O(1)")]

@@ -3,9 +3,9 @@
 use core::hint::select_unpredictable;
 
 use super::construction::copy;
-use super::sums::SUM_PASSES;
 use crate::algorithms::moments::Spread;
 use crate::algorithms::order::{Quantile, from_key, key};
+use crate::algorithms::running_sum::SUM_PASSES;
 use crate::algorithms::sliding_order::{sliding_quantile, sliding_quantile_scratch};
 use crate::algorithms::window::{window_scratch, windows};
 use crate::arch::sqrt;

@@ -1,8 +1,8 @@
 //! Sums of vectors.
 
 use crate::algorithms::exact_sum;
+use crate::algorithms::running_sum::SUM_PASSES;
 use crate::declare::prelude::*;
-use crate::math::bits::power_of_two;
 
 operations! {
     /// The exact sum, rounded once. An exact zero is +0.
@@ -47,11 +47,6 @@ operations! {
         |team, out, scratch| cumulative_sum(team, out, x, scratch)
     }
 }
-
-/// A first pass, and one on smaller data for the elements whose partial sums overflowed: the mode,
-/// the factor on the data, and its inverse.
-pub const SUM_PASSES: [(Fill, f64, f64); 2] =
-    [(Fill::Checked, 1.0, 1.0), (Fill::Mend, power_of_two(-40), power_of_two(40))];
 
 fn cumulative_sum(team: &impl Team, mut out: Out, x: In, mut scratch: Scratch) -> Outcome<Done> {
     for (mode, down, up) in SUM_PASSES {

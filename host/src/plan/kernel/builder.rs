@@ -11,7 +11,16 @@ pub struct KernelBuilder {
     places: Vec<Option<Register>>,
     /// The instructions of the innermost block so far.
     instructions: Vec<Instruction>,
+    /// The instructions of the blocks around it, from the outermost.
+    outer: Vec<Vec<Instruction>>,
     free: Vec<Register>,
+    sums: usize,
+}
+
+/// A block's test, while its body is being added.
+pub struct Test {
+    instructions: Vec<Instruction>,
+    condition: Register,
 }
 
 impl KernelBuilder {
@@ -40,27 +49,43 @@ impl KernelBuilder {
         target
     }
 
-    /// Adds a [`Block`]. `test` gives its condition, and `body` its updates of [variables](Self::variable), which
-    /// all happen together.
-    #[cfg_attr(not(test), expect(dead_code, reason = "no program has a loop or a gate yet"))]
-    pub fn block(
-        &mut self,
-        repeats: bool,
-        test: impl FnOnce(&mut Self) -> Register,
-        body: impl FnOnce(&mut Self) -> Vec<Assignment>,
-    ) {
-        let outer = std::mem::take(&mut self.instructions);
-        let condition = test(self);
-        let test = std::mem::take(&mut self.instructions);
-        let mut updates = body(self);
+    pub fn lookup(&mut self, table: Register, index: Register) -> Register {
+        let target = self.new_value(None);
+        self.instructions.push(Instruction::Lookup { target, table, index });
+        target
+    }
+
+    pub fn accumulate(&mut self, sum: usize, term: Register, factor: Option<Register>) {
+        self.instructions.push(Instruction::Accumulate { sum, term, factor });
+    }
+
+    pub fn total(&mut self, sum: usize, divisor: Register) -> Register {
+        let target = self.new_value(None);
+        self.sums = self.sums.max(sum + 1);
+        self.instructions.push(Instruction::Total { target, sum, divisor });
+        target
+    }
+
+    /// Starts a [`Block`]. The instructions that follow are its test.
+    pub fn open_block(&mut self) {
+        self.outer.push(std::mem::take(&mut self.instructions));
+    }
+
+    /// Ends the test. The instructions that follow are the body.
+    pub fn test(&mut self, condition: Register) -> Test {
+        Test { instructions: std::mem::take(&mut self.instructions), condition }
+    }
+
+    /// Ends the block with its updates of [variables](Self::variable), which all happen together.
+    pub fn close_block(&mut self, test: Test, mut updates: Vec<Assignment>, repeats: bool) {
         updates.retain(|update| update.source != update.target);
         for k in 0..updates.len() {
             if updates.iter().any(|other| other.target == updates[k].source) {
                 updates[k].source = self.variable(updates[k].source);
             }
         }
-        let body = std::mem::replace(&mut self.instructions, outer);
-        let block = Block { repeats, test, condition, body, updates };
+        let body = std::mem::replace(&mut self.instructions, self.outer.pop().expect("the block was opened"));
+        let block = Block { repeats, test: test.instructions, condition: test.condition, body, updates };
         self.instructions.push(Instruction::Block(block.into()));
     }
 
@@ -75,7 +100,14 @@ impl KernelBuilder {
         self.free.clear();
         // Draining copies them into lists of the exact size.
         let body = self.instructions.drain(..).collect();
-        Kernel { loads: self.loads.drain(..).collect(), body, stores, registers, end }
+        Kernel {
+            loads: self.loads.drain(..).collect(),
+            body,
+            stores,
+            registers,
+            sums: std::mem::take(&mut self.sums),
+            end,
+        }
     }
 }
 
@@ -110,6 +142,20 @@ impl Packer<'_> {
         instructions.retain_mut(|instruction| match instruction {
             Instruction::Call(call) => self.define(&mut call.target, &mut call.operands),
             Instruction::Copy(copy) => self.define(&mut copy.target, std::slice::from_mut(&mut copy.source)),
+            Instruction::Lookup { target, table, index } => {
+                *table = self.read(*table);
+                self.define(target, std::slice::from_mut(index))
+            }
+            Instruction::Accumulate { term, factor, .. } => {
+                *term = self.read(*term);
+                *factor = factor.map(|factor| self.read(factor));
+                true
+            }
+            Instruction::Total { target, divisor, .. } => {
+                // It empties its sum, so it stays even if nothing reads it.
+                self.read(*target);
+                self.define(target, std::slice::from_mut(divisor))
+            }
             Instruction::Block(block) => {
                 self.pack_block(block);
                 true
@@ -151,6 +197,9 @@ fn visit_instructions(instructions: &[Instruction], visit: &mut Visitor) {
         match instruction {
             Instruction::Call(call) => visit(Some(call.target), &call.operands),
             Instruction::Copy(copy) => visit(Some(copy.target), &[copy.source]),
+            &Instruction::Lookup { target, index, .. } => visit(Some(target), &[index]),
+            &Instruction::Accumulate { term, factor, .. } => visit(None, &[term, factor.unwrap_or(term)]),
+            &Instruction::Total { target, divisor, .. } => visit(Some(target), &[divisor]),
             Instruction::Block(block) => visit_block(block, visit),
         }
     }

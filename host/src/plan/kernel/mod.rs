@@ -22,6 +22,8 @@ pub struct Kernel {
     /// The register of each output.
     pub stores: Vec<Register>,
     pub registers: usize,
+    /// How many running sums each element has.
+    pub sums: usize,
     pub end: End,
 }
 
@@ -36,6 +38,10 @@ pub enum Port {
     Flags,
     /// Each sample's index, counted from the number that stands in place of the slot's payload.
     Index,
+    /// A number with these bits, which is part of the code.
+    Constant(u64),
+    /// Numbers that all elements share, and reach only through [`Instruction::Lookup`].
+    Table,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -43,6 +49,24 @@ pub enum Instruction {
     Call(Call),
     Copy(Assignment),
     Block(Box<Block>),
+    /// The number of a table at an index, or NaN if it has none there.
+    Lookup {
+        target: Register,
+        table: Register,
+        index: Register,
+    },
+    /// Adds a term, or its exact product with a factor, to one of the element's running sums.
+    Accumulate {
+        sum: usize,
+        term: Register,
+        factor: Option<Register>,
+    },
+    /// That sum over a divisor, rounded once. The sum is then empty.
+    Total {
+        target: Register,
+        sum: usize,
+        divisor: Register,
+    },
 }
 
 /// One call of an element function. A select is a call too, of a function that [sees](InvalidOperand::Seen)
@@ -71,7 +95,7 @@ pub struct Block {
     pub test: Vec<Instruction>,
     pub condition: Register,
     pub body: Vec<Instruction>,
-    /// The only results that outlive the block. No source is one of the targets.
+    /// These and the values of the last test outlive the block. No source is one of the targets.
     pub updates: Vec<Assignment>,
 }
 
@@ -106,7 +130,7 @@ impl Port {
     }
 
     pub fn is_array(self) -> bool {
-        !matches!(self, Self::Scalar | Self::Boolean)
+        matches!(self, Self::Numbers | Self::Flags | Self::Index)
     }
 }
 
@@ -120,7 +144,10 @@ fn visit_calls<'a>(instructions: &'a [Instruction], visit: &mut dyn FnMut(&'a Ca
     for instruction in instructions {
         match instruction {
             Instruction::Call(call) => visit(call),
-            Instruction::Copy(_) => {}
+            Instruction::Copy(_)
+            | Instruction::Lookup { .. }
+            | Instruction::Accumulate { .. }
+            | Instruction::Total { .. } => {}
             Instruction::Block(block) => {
                 visit_calls(&block.test, visit);
                 visit_calls(&block.body, visit);
@@ -157,8 +184,9 @@ impl Kernel {
         count
     }
 
-    pub fn has_blocks(&self) -> bool {
-        self.body.iter().any(|instruction| matches!(instruction, Instruction::Block(_)))
+    /// Whether it consists of calls alone.
+    pub fn is_straight(&self) -> bool {
+        self.body.iter().all(|instruction| matches!(instruction, Instruction::Call(_)))
     }
 
     /// Whether a function's fast form leaves some results undecided. Such functions take long to compute.
@@ -174,7 +202,7 @@ impl Kernel {
 
     /// Whether it has so few calls and inputs that a GPU's threads wait for memory more than they compute.
     pub fn is_short(&self) -> bool {
-        self.body.len() <= 8 && self.loads.len() <= 8 && !self.has_blocks()
+        self.body.len() <= 8 && self.loads.len() <= 8 && self.is_straight()
     }
 
     /// Bit k is set if input k, of the first 64, is an array.

@@ -26,7 +26,11 @@ impl Program {
         evaluate: impl FnOnce(&Self) -> Result<Outputs>,
     ) -> Result<Self> {
         let is_read = live_nodes(self.graph(), |node| varies[node]);
-        let is_hoisted = |&node: &usize| is_read[node] && !varies[node] && self.node(node).callee().is_some();
+        let is_hoisted = |&node: &usize| {
+            is_read[node]
+                && !varies[node]
+                && matches!(self.node(node).role(), Role::Apply(_) | Role::LoopResult(_))
+        };
         let nodes: Vec<_> = (0..self.nodes().len()).filter(is_hoisted).collect();
         if nodes.is_empty() {
             return Ok(self.clone());

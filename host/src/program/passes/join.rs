@@ -8,7 +8,7 @@ use crate::program::graph::Graph;
 use crate::program::{Program, Role};
 
 impl Program {
-    /// The nodes and the outputs of all programs, in order. Inputs of one name and type become one node,
+    /// The nodes and the outputs of all programs without loops, in order. Inputs of one name and type become one node,
     /// and so do equal constants. Only inputs keep their names.
     pub(crate) fn joined(programs: &[Self]) -> Result<Self> {
         let mut graph = Graph::default();
@@ -17,7 +17,7 @@ impl Program {
         let mut constants = HashMap::default();
         // Where each node of the current program has gone.
         let mut moved: Vec<u32> = Vec::new();
-        for program in programs {
+        for program in programs.iter().filter(|program| !program.has_loops()) {
             let source = program.graph();
             moved.clear();
             for node in program.nodes() {
@@ -36,7 +36,9 @@ impl Program {
                     Role::Constant(value) => *constants
                         .entry(ConstantKey(value))
                         .or_insert_with(|| graph.import(source, index, |operand| operand)),
-                    Role::Apply(_) => graph.import(source, index, |operand| moved[operand as usize]),
+                    Role::Apply(_) | Role::Loop(_) | Role::LoopResult(_) => {
+                        graph.import(source, index, |operand| moved[operand as usize])
+                    }
                 };
                 moved.push(place);
             }

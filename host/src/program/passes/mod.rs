@@ -5,6 +5,7 @@
 mod hoist;
 mod join;
 mod share;
+mod slice;
 
 pub use share::Sharing;
 

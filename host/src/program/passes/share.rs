@@ -78,6 +78,11 @@ impl Sharing {
         self.representatives[node] as usize
     }
 
+    /// As [`representative`](Self::representative), for any node.
+    pub fn live_representative(&self, node: usize) -> Option<usize> {
+        (self.representatives[node] != DEAD).then(|| self.representative(node))
+    }
+
     /// Whether an output needs the node, and no earlier one has its value.
     pub fn is_kept(&self, node: usize) -> bool {
         self.representatives[node] == node as u32

@@ -1,5 +1,5 @@
-//! Batches on the CPU, in pieces that stay in the caches. A scalar program is one chain; any other
-//! runs once for each sample.
+//! Batches on the CPU, in pieces that stay in the caches. A program that is one kernel runs over tiles of
+//! samples, and any other runs once for each sample.
 
 #![allow(unsafe_code)]
 
@@ -10,16 +10,20 @@ use mathblocks_ops::runtime::screening::{Choice, ColumnSummary, Descriptor};
 use rayon::prelude::*;
 
 use super::CpuWorker;
-use super::tile::Sink;
-use crate::batch::{Batch, Collector, Column, Feed, Selection, is_word};
-use crate::plan::kernel::{End, Kernel, Port};
-use crate::plan::{Chain, ChainBuilder};
+use super::tile::{Sink, TILE};
+use crate::batch::{Backend, Batch, Collector, Column, Evaluation, Feed, Selection, is_word};
+use crate::plan::sample::{Input, SampleKernel};
+use crate::worker::stages;
 use crate::{BatchInput, BatchOptions, BatchOutput, ErrorKind, Keep, Program, Result, Value};
 
 /// The samples of a piece for each thread, if they run in one kernel.
 const FUSED_SAMPLES: usize = 1 << 16;
 /// The same, if each has a run of its own.
 const SEPARATE_SAMPLES: usize = 1 << 8;
+/// The samples of a piece that runs in stages, which are enough to fill a GPU.
+const STAGED_SAMPLES: usize = 1 << 16;
+/// The work of a piece for each thread, in additions, so that progress is reported several times a second.
+const PIECE_WORK: f64 = (1 << 28) as f64;
 
 impl CpuWorker {
     /// Runs a program for each sample of some columns, and returns all outputs.
@@ -49,11 +53,25 @@ impl CpuWorker {
             return Err(ErrorKind::Unsupported("only a device worker has columns on a device".into()).into());
         }
         super::check_arithmetic()?;
-        let batch = &Batch::new(program, inputs, options, |program, inputs| self.run(program, inputs))?;
-        let chain = scalar_chain(batch);
+        self.compute_batch(&Batch::new(program, inputs, options, self)?, self)
+    }
+
+    /// Computes a batch piece by piece, and keeps what it asks for. If it runs in stages, `backend` computes those.
+    pub(in crate::worker) fn compute_batch(
+        &self,
+        batch: &Batch,
+        backend: &dyn Backend,
+    ) -> Result<BatchOutput> {
+        let options = batch.options;
         let mut collector = Collector::new(batch, self.memory_limit)?;
-        let in_place = options.kept() == Keep::All;
-        let largest_piece = self.threads() * if chain.is_some() { FUSED_SAMPLES } else { SEPARATE_SAMPLES };
+        let in_place = matches!(options.kept(), Keep::All | Keep::OnDevice);
+        let largest_piece = match &batch.evaluation {
+            Evaluation::Kernel(kernel) => {
+                self.threads() * ((PIECE_WORK / kernel.work) as usize).clamp(TILE, FUSED_SAMPLES)
+            }
+            Evaluation::Steps => self.threads() * SEPARATE_SAMPLES,
+            Evaluation::Stages => STAGED_SAMPLES,
+        };
         // A piece's arrays are all held at once, and only running shows their size.
         let has_arrays = batch.schedule.outputs.iter().any(|&node| !is_word(batch.program.kind(node)));
         let mut piece = if has_arrays { self.threads() } else { largest_piece };
@@ -68,15 +86,18 @@ impl CpuWorker {
                 (&mut own[..], 0..samples.len())
             };
             let mut words: Vec<_> = columns.iter_mut().filter_map(|column| rows_of(column, &rows)).collect();
-            if let Some((kernel, feeds)) = &chain {
+            if let Evaluation::Kernel(kernel) = &batch.evaluation {
                 self.run_kernel(
-                    kernel,
-                    feeds,
+                    &kernel.kernel,
+                    &feeds(batch, kernel),
                     words.into_iter().map(Sink::Numbers).collect(),
                     samples.clone(),
                 );
             } else {
-                let results = self.run_samples(batch, samples.clone())?;
+                let results = match batch.evaluation {
+                    Evaluation::Stages => stages::run_samples(backend, batch, samples.clone()),
+                    _ => self.run_samples(batch, samples.clone()),
+                }?;
                 let mut words = words.iter_mut();
                 let mut arrays = Vec::new();
                 for (output, &node) in batch.schedule.outputs.iter().enumerate() {
@@ -173,21 +194,14 @@ fn rows_of<'a>(column: &'a mut Column, rows: &Range<usize>) -> Option<&'a mut [f
     Some(&mut words[rows.clone()])
 }
 
-/// The whole batch as one chain, if it has only scalars and booleans.
-fn scalar_chain<'a>(batch: &Batch<'a>) -> Option<(Kernel, Vec<Feed<'a>>)> {
-    let steps = &batch.schedule.steps;
-    let outputs = &batch.schedule.outputs;
-    if !steps.iter().all(|step| batch.is_scalar(step))
-        || !outputs.iter().all(|&node| is_word(batch.program.kind(node)))
-    {
-        return None;
-    }
-    let mut builder = ChainBuilder::new(|_| Port::Numbers);
-    steps.iter().for_each(|step| builder.add_step(step));
-    let Chain { kernel, inputs } = builder.finish(outputs.iter().copied(), End::Samples);
-    let feeds = inputs
-        .into_iter()
-        .map(|node| batch.source(node)?.feed(batch.samples.start))
-        .collect::<Option<_>>()?;
-    Some((kernel, feeds))
+/// What gives each input of a batch's kernel its values.
+fn feeds<'a>(batch: &Batch<'a>, kernel: &'a SampleKernel) -> Vec<Feed<'a>> {
+    let feed = |input: &'a Input| match input {
+        Input::Shared(value) => value.as_cells().map_or(Feed::Shared(value.word()), Feed::Table),
+        &Input::Column(node) => batch
+            .source(node)
+            .and_then(|column| column.feed(batch.samples.start))
+            .expect("a column of words on the host"),
+    };
+    kernel.inputs.iter().map(feed).collect()
 }

@@ -6,8 +6,17 @@ use mathblocks_ops::runtime::{MAX_ELEMENT_OPERANDS, TOTAL_TOLERANCE};
 use super::{CpuWorker, Run};
 use crate::batch::Feed;
 use crate::plan::{Schedule, Step, Work};
+use crate::program::Role;
 use crate::program::diagnosis::number_text;
 use crate::{Culprit, Diagnosis, Kind, Operation, Program, Reason, Result, Value};
+
+/// Why a result is invalid.
+#[derive(Clone)]
+pub(super) enum Cause {
+    /// The operand at this position is.
+    Operand(usize),
+    Own(Box<Diagnosis>),
+}
 
 impl CpuWorker {
     /// Says where an output becomes invalid for these inputs, or `None` if it is valid. Every worker
@@ -52,24 +61,57 @@ impl CpuWorker {
         // For each invalid result, the position of its diagnosis. A select may yet pass it over.
         let mut causes = HashMap::default();
         let mut diagnoses = Vec::new();
+        // The operands of each loop, as nodes and as values.
+        let mut loops = HashMap::default();
         let given_invalid =
             |run: &Run, node: usize| Some(at_node(program, node, run.operand(node).invalid_reason()?));
         for step in &schedule.steps {
+            let node = program.node(step.node);
+            let operands = Vec::from_iter(step.operands.iter().map(|&node| run.operand(node).clone()));
             let budget = self.memory_limit.saturating_sub(run.bytes);
-            let value = run.execute(self, step, budget)?;
+            let value = match node.role() {
+                Role::Loop(_) => {
+                    loops.insert(step.node, (&step.operands, operands.clone()));
+                    Value::boolean(true)
+                }
+                Role::LoopResult(_) => {
+                    self.run_bound(&program.with_outputs(&[step.node]), inputs, budget)?.remove(0)
+                }
+                _ => run.execute(self, step, budget)?,
+            };
             if let Some(reason) = value.invalid_reason() {
-                let operands = Vec::from_iter(step.operands.iter().map(|&node| run.operand(node).clone()));
-                let culprit = invalid_operand(step, &operands).map(|position| step.operands[position]);
-                let inherited = culprit.and_then(|node| causes.get(&node).copied());
-                causes.insert(step.node, inherited.unwrap_or(diagnoses.len()));
-                match culprit {
-                    Some(_) if inherited.is_some() => {}
-                    Some(given) => diagnoses.extend(given_invalid(&run, given)),
-                    None => {
-                        let mut found = at_node(program, step.node, reason);
-                        self.narrow(&mut found, step, operands, budget)?;
-                        diagnoses.push(found);
+                let (nodes, values) = if step.work == Work::Loop {
+                    loops[&step.operands[0]].clone()
+                } else {
+                    (&step.operands, operands)
+                };
+                let cause = match (node.role(), invalid_operand(step, &values)) {
+                    (Role::LoopResult(result), _) => {
+                        self.diagnose_loop(program, node.operand(0), &values, result, reason)?
                     }
+                    (_, Some(position)) => Cause::Operand(position),
+                    _ => {
+                        let mut found = at_node(program, step.node, reason);
+                        self.narrow(&mut found, step, values.clone(), budget)?;
+                        Cause::Own(found.into())
+                    }
+                };
+                let inherited = if let Cause::Operand(position) = cause {
+                    causes.get(&nodes[position]).copied()
+                } else {
+                    None
+                };
+                causes.insert(step.node, inherited.unwrap_or(diagnoses.len()));
+                match cause {
+                    Cause::Operand(_) if inherited.is_some() => {}
+                    Cause::Operand(position) => {
+                        diagnoses.push(at_node(
+                            program,
+                            nodes[position],
+                            values[position].invalid_reason().unwrap_or(reason),
+                        ));
+                    }
+                    Cause::Own(found) => diagnoses.push(*found),
                 }
             }
             run.finish(step, value);
@@ -86,7 +128,7 @@ impl CpuWorker {
         match &step.work {
             &Work::Operation(operation) => narrow_operation(found, operation, operands),
             Work::Panel(panel) => self.narrow_panel(found, panel, operands, budget),
-            Work::Chain(_) | Work::Custom(_) => {
+            Work::Chain(_) | Work::Custom(_) | Work::Loop => {
                 found.operands = (1..).map(|k| format!("operand {k}")).zip(operands).collect();
                 Ok(())
             }
@@ -104,17 +146,20 @@ fn invalid_operand(step: &Step, operands: &[Value]) -> Option<usize> {
 }
 
 /// What the program alone says about a node whose value is invalid.
-fn at_node(program: &Program, index: usize, reason: Reason) -> Diagnosis {
+pub(super) fn at_node(program: &Program, index: usize, reason: Reason) -> Diagnosis {
     let node = program.node(index);
     let culprit = match node.operation_id() {
         Some(id) => Culprit::Operation(id.into()),
         None if node.is_input() => Culprit::Input,
-        None => Culprit::Constant,
+        None if node.constant().is_some() => Culprit::Constant,
+        None => Culprit::Loop,
     };
     Diagnosis {
         node: index,
         name: node.name().map(Into::into),
         line: node.line(),
+        call_line: node.call_line(),
+        loop_indices: Vec::new(),
         culprit,
         reason,
         element: None,

@@ -22,7 +22,7 @@ impl CpuWorker {
         mut sinks: Vec<Sink>,
         elements: Range<usize>,
     ) -> bool {
-        let grain = if kernel.has_blocks() {
+        let grain = if !kernel.is_straight() {
             TILE
         } else {
             (2 * CPU_GRAIN / kernel.body.len().max(1)).max(16 * TILE)

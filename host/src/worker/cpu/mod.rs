@@ -2,6 +2,7 @@
 
 mod batch;
 mod diagnose;
+mod diagnose_loop;
 mod diagnose_panel;
 mod kernel;
 mod population;
@@ -13,11 +14,12 @@ use std::sync::Arc;
 use mathblocks_ops::runtime::{CPU_GRAIN, CpuTeam, Isa, Pool};
 use rayon::prelude::*;
 
+use crate::batch::{Backend, Repeatable};
 use crate::plan::{Schedule, Step};
 use crate::program::Role;
 use crate::threads::{self, Threads, check_arithmetic};
 use crate::value::buffer::BufferPool;
-use crate::{Error, ErrorKind, Outputs, Program, Result, Value};
+use crate::{BatchInput, BatchOptions, BatchOutput, Error, ErrorKind, Outputs, Program, Result, Value};
 
 /// Operand elements from which a step is worth running beside others.
 const HEAVY: usize = CPU_GRAIN / 8;
@@ -74,20 +76,20 @@ impl CpuOptions {
             }
         };
         let count = threads::checked_count(self.threads)?;
-        let threads = (count > 1).then(|| Threads::start(count)).transpose()?;
+        let threads = (count > 1).then(|| Threads::start(count).map(Arc::new)).transpose()?;
         check_arithmetic()?;
         let memory_limit = self.memory_limit.unwrap_or(Self::DEFAULT_MEMORY_LIMIT);
         Ok(CpuWorker { threads, isa, memory_limit, buffers: Arc::default() })
     }
 }
 
-/// Runs programs on the CPU. Any number of threads may share one.
+/// Runs programs on the CPU. Any number of threads may share one, and a clone shares its threads.
 ///
 /// It keeps up to 1 GiB of dead buffers for reuse until it is dropped.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct CpuWorker {
     /// With one thread, everything runs on the caller's.
-    threads: Option<Threads>,
+    threads: Option<Arc<Threads>>,
     isa: Isa,
     memory_limit: usize,
     buffers: Arc<BufferPool>,
@@ -104,7 +106,7 @@ impl CpuWorker {
 
     /// How many threads it uses.
     pub fn threads(&self) -> usize {
-        self.threads.as_ref().map_or(1, Threads::count)
+        self.threads.as_deref().map_or(1, Threads::count)
     }
 
     /// The instruction set that it uses.
@@ -122,7 +124,7 @@ impl CpuWorker {
     }
 
     fn team(&self) -> CpuTeam<'_> {
-        CpuTeam::new(self.threads.as_ref().map(|threads| threads as &dyn Pool), self.isa)
+        CpuTeam::new(self.threads.as_deref().map(|threads| threads as &dyn Pool), self.isa)
     }
 
     /// This worker, for one of its threads that has work of its own.
@@ -132,6 +134,9 @@ impl CpuWorker {
 
     /// The outputs for a fit value of each input, in order, within `limit` bytes.
     fn run_bound(&self, program: &Program, inputs: &[&Value], limit: usize) -> Result<Vec<Value>> {
+        if program.has_loops() {
+            return super::stages::run(&Self { memory_limit: limit, ..self.clone() }, program, inputs);
+        }
         let schedule = program.schedule();
         let mut run = Run::new(program, schedule, inputs);
         for (position, step) in schedule.steps.iter().enumerate() {
@@ -165,6 +170,29 @@ impl CpuWorker {
     }
 }
 
+impl Backend for CpuWorker {
+    fn run(&self, program: &Program, inputs: &[(&str, Value)]) -> Result<Outputs> {
+        self.run(program, inputs)
+    }
+
+    fn run_batch_with(
+        &self,
+        program: &Program,
+        inputs: &[(&str, BatchInput)],
+        options: &BatchOptions,
+    ) -> Result<BatchOutput> {
+        self.run_batch_with(program, inputs, options)
+    }
+
+    fn repeatable(&self, program: Program) -> Repeatable<'_> {
+        Box::new(move |inputs| self.run_bound(&program, inputs, self.memory_limit))
+    }
+
+    fn host_memory(&self) -> usize {
+        self.memory_limit
+    }
+}
+
 /// The values that are alive during one run.
 struct Run<'a> {
     program: &'a Program,
@@ -184,7 +212,7 @@ impl<'a> Run<'a> {
         match self.program.node(node).role() {
             Role::Input(position) => Some(self.inputs[position]),
             Role::Constant(value) => Some(value),
-            Role::Apply(_) => self.computed[node].0.as_ref(),
+            Role::Apply(_) | Role::Loop(_) | Role::LoopResult(_) => self.computed[node].0.as_ref(),
         }
     }
 

@@ -182,7 +182,20 @@ impl CpuWorker {
             };
             Ok(values.map(|values| population.result(formula, values)))
         };
-        computed.into_iter().zip(refusals).enumerate().map(result).collect()
+        let mut results =
+            computed.into_iter().zip(refusals).enumerate().map(result).collect::<Result<Vec<_>>>()?;
+        let looping = population.with_loops();
+        let run = |worker: &Self, formula: usize| {
+            population.run_alone(formula, inputs, |program, own| worker.run(program, own))
+        };
+        let outputs: Vec<_> = match self.threads.as_ref().filter(|_| looping.len() >= self.threads()) {
+            Some(threads) => {
+                threads.enter(|| looping.par_iter().map(|&formula| run(&self.alone(), formula)).collect())
+            }
+            None => looping.iter().map(|&formula| run(self, formula)).collect(),
+        };
+        looping.iter().zip(outputs).for_each(|(&formula, outputs)| results[formula] = outputs);
+        Ok(results)
     }
 
     /// Runs a formula that has failed among the others, with all the memory that their results leave. It may

@@ -44,6 +44,7 @@ impl CpuWorker {
                 self.call(|sketches| lines.plan(sketches, line_buffers), body, &ty, operands, budget)
             }
             Work::Custom(custom) => custom.run(&ty, &operands.cloned().collect::<Vec<_>>()),
+            Work::Loop => unreachable!("a program with loops runs in stages"),
             Work::Chain(kernel) => self.fused(step, kernel, &ty, &operands.collect::<Vec<_>>(), budget),
         }
         .map_err(|error| error.at(program.describe(step.node)))

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use mathblocks_ops::runtime::{Isa, canonical};
+use mathblocks_ops::runtime::{Isa, RunningSum, canonical};
 
 use crate::Flag;
 use crate::batch::Feed;
@@ -48,6 +48,8 @@ pub struct TileRunner<'a> {
     all_valid: Vec<bool>,
     /// Whether the first invalid element decides that the outputs are invalid.
     stops_at_invalid: bool,
+    /// For each running sum, one for every element.
+    sums: Vec<Vec<RunningSum>>,
     tile: Range<usize>,
 }
 
@@ -70,9 +72,11 @@ impl<'a> TileRunner<'a> {
             }
         }
         let stops_at_invalid =
-            kernel.validity() == Validity::Whole && !kernel.has_blocks() && !kernel.expects_invalid();
+            kernel.validity() == Validity::Whole && kernel.is_straight() && !kernel.expects_invalid();
+        let sums =
+            (0..kernel.sums).map(|_| (0..TILE.min(elements)).map(|_| RunningSum::EMPTY).collect()).collect();
         let all_valid = vec![true; kernel.registers];
-        Self { kernel, feeds, isa, words, origin, pitch, all_valid, stops_at_invalid, tile: 0..0 }
+        Self { kernel, feeds, isa, words, origin, pitch, all_valid, stops_at_invalid, sums, tile: 0..0 }
     }
 
     /// Computes a tile into each sink, from its element `at` on. It says false if that makes an output invalid as a whole.
@@ -102,7 +106,7 @@ impl<'a> TileRunner<'a> {
         let registers = self.words[self.origin..].chunks_mut(self.pitch);
         for ((&feed, register), all_valid) in self.feeds.iter().zip(registers).zip(&mut self.all_valid) {
             let numbers = match feed {
-                Feed::Shared(_) => &register[..1],
+                Feed::Shared(_) | Feed::Table(_) => &register[..1],
                 // Numbers are read where they lie.
                 Feed::Numbers(all) => &all[tile.clone()],
                 _ => {
@@ -159,7 +163,7 @@ impl<'a> TileRunner<'a> {
         (&mut own[..len], sources.map(source))
     }
 
-    /// Runs instructions for all elements, of which only the `active` ones enter blocks. It says false if it
+    /// Runs instructions for all elements, of which only the `active` ones enter blocks and add to sums. It says false if it
     /// has [stopped](Self::stops_at_invalid).
     fn execute(&mut self, instructions: &[Instruction], active: Option<&[bool]>) -> bool {
         for instruction in instructions {
@@ -171,6 +175,9 @@ impl<'a> TileRunner<'a> {
                 }
                 &Instruction::Copy(copy) => self.assign(copy, None),
                 Instruction::Block(block) => self.block(block, active),
+                &Instruction::Lookup { target, table, index } => self.lookup(target, table, index),
+                &Instruction::Accumulate { sum, term, factor } => self.accumulate(sum, term, factor, active),
+                &Instruction::Total { target, sum, divisor } => self.total(target, sum, divisor),
             }
         }
         true
@@ -184,6 +191,39 @@ impl<'a> TileRunner<'a> {
         let valid = call.function().columns(isa, operands, operands_valid, results.unwrap_or(own));
         self.all_valid[call.target] = valid;
         valid
+    }
+
+    fn lookup(&mut self, target: Register, table: Register, index: Register) {
+        let Feed::Table(table) = self.feeds[table] else { unreachable!("only tables are looked up") };
+        let (results, [indices]) = self.split(target, [index]);
+        for (result, &index) in results.iter_mut().zip(indices) {
+            let position = index as usize;
+            *result = table.get(position).copied().filter(|_| position as f64 == index).unwrap_or(f64::NAN);
+        }
+        self.all_valid[target] = all_finite(results);
+    }
+
+    fn accumulate(&mut self, sum: usize, term: Register, factor: Option<Register>, active: Option<&[bool]>) {
+        let mut sums = std::mem::take(&mut self.sums[sum]);
+        let factors = factor.map(|factor| self.read(factor));
+        for (k, (sum, &term)) in sums.iter_mut().zip(self.read(term)).enumerate() {
+            match factors {
+                _ if active.is_some_and(|active| !active[k]) => {}
+                Some(factors) => sum.add_product(term, factors[k]),
+                None => sum.add(term),
+            }
+        }
+        self.sums[sum] = sums;
+    }
+
+    fn total(&mut self, target: Register, sum: usize, divisor: Register) {
+        let mut sums = std::mem::take(&mut self.sums[sum]);
+        let (results, [divisors]) = self.split(target, [divisor]);
+        for ((result, sum), &divisor) in results.iter_mut().zip(&mut sums).zip(divisors) {
+            *result = sum.take(divisor);
+        }
+        self.all_valid[target] = all_finite(results);
+        self.sums[sum] = sums;
     }
 
     /// Copies the elements that the mask selects, or all.
@@ -201,7 +241,8 @@ impl<'a> TileRunner<'a> {
         let active = &mut [true; TILE][..self.tile.len()];
         outer.inspect(|outer| active.copy_from_slice(outer));
         loop {
-            self.execute(&block.test, Some(active));
+            // An element that has left gets the same values again, so those of the last test are right for all.
+            self.execute(&block.test, outer);
             let mut count = 0;
             for (is_active, &condition) in active.iter_mut().zip(self.read(block.condition)) {
                 *is_active &= condition > 0.0;

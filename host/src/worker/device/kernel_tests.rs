@@ -17,6 +17,19 @@ fn call(builder: &mut KernelBuilder, name: &str, operands: &[Register]) -> Regis
     builder.call(Operation::find(&format!("scalar.{name}@1")).unwrap(), operands)
 }
 
+fn block(
+    builder: &mut KernelBuilder,
+    repeats: bool,
+    test: impl FnOnce(&mut KernelBuilder) -> Register,
+    body: impl FnOnce(&mut KernelBuilder) -> Vec<Assignment>,
+) {
+    builder.open_block();
+    let condition = test(builder);
+    let test = builder.test(condition);
+    let updates = body(builder);
+    builder.close_block(test, updates, repeats);
+}
+
 /// The steps in which Collatz's rule takes the index to 1. Its loop holds two gates. The other inputs are 0, 1, 2 and 3.
 pub fn collatz_steps() -> Kernel {
     let mut builder = KernelBuilder::default();
@@ -30,16 +43,16 @@ pub fn collatz_steps() -> Kernel {
         let halve = |builder: &mut _| {
             vec![Assignment { target: next, source: call(builder, "divide", &[number, two]) }]
         };
-        builder.block(false, |builder| call(builder, "equal", &[rest, zero]), halve);
+        block(builder, false, |builder| call(builder, "equal", &[rest, zero]), halve);
         let raise = |builder: &mut KernelBuilder| {
             let tripled = call(builder, "multiply", &[number, three]);
             vec![Assignment { target: next, source: call(builder, "add", &[tripled, one]) }]
         };
-        builder.block(false, |builder| call(builder, "equal", &[rest, one]), raise);
+        block(builder, false, |builder| call(builder, "equal", &[rest, one]), raise);
         let more = call(builder, "add", &[steps, one]);
         vec![Assignment { target: number, source: next }, Assignment { target: steps, source: more }]
     };
-    builder.block(true, |builder| call(builder, "greater-than", &[number, one]), body);
+    block(&mut builder, true, |builder| call(builder, "greater-than", &[number, one]), body);
     builder.finish(&[steps], End::Samples)
 }
 
@@ -52,7 +65,7 @@ fn greatest_common_divisor() -> Kernel {
         let rest = call(builder, "modulo", &[larger, smaller]);
         vec![Assignment { target: smaller, source: rest }, Assignment { target: larger, source: smaller }]
     };
-    builder.block(true, |builder| call(builder, "greater-than", &[smaller, zero]), body);
+    block(&mut builder, true, |builder| call(builder, "greater-than", &[smaller, zero]), body);
     builder.finish(&[larger], End::Samples)
 }
 

@@ -106,7 +106,7 @@ impl Work {
         match self {
             Self::Chain(kernel) => kernel.arrays(),
             Self::Panel(panel) => panel.pattern.0,
-            Self::Operation(_) | Self::Custom(_) => 0,
+            Self::Operation(_) | Self::Custom(_) | Self::Loop => 0,
         }
     }
 }

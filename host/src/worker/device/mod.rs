@@ -24,8 +24,9 @@ pub use driver::Counters;
 pub use population::ResidentPopulation;
 pub use resident::Resident;
 
+use crate::batch::{Backend, Repeatable};
 use crate::plan::{Step, Work};
-use crate::{Error, Outputs, Program, Result, Value};
+use crate::{BatchInput, BatchOptions, BatchOutput, CpuOptions, Error, Outputs, Program, Result, Value};
 use driver::{Driver, Queue};
 
 /// What a GPU says about itself.
@@ -154,6 +155,52 @@ impl DeviceWorker {
             return Err(Error::out_of_memory(bytes, self.memory_limit));
         }
         self.driver.allocate(bytes, results)
+    }
+}
+
+impl Backend for DeviceWorker {
+    fn run(&self, program: &Program, inputs: &[(&str, Value)]) -> Result<Outputs> {
+        self.run(program, inputs)
+    }
+
+    fn run_batch_with(
+        &self,
+        program: &Program,
+        inputs: &[(&str, BatchInput)],
+        options: &BatchOptions,
+    ) -> Result<BatchOutput> {
+        self.run_batch_with(program, inputs, options)
+    }
+
+    /// The program stays resident, and only the inputs that have changed are uploaded.
+    fn repeatable(&self, program: Program) -> Repeatable<'_> {
+        let mut resident: Option<Resident> = None;
+        let mut current: Vec<Value> = Vec::new();
+        Box::new(move |inputs| {
+            let values = Vec::from_iter(inputs.iter().map(|&value| value.clone()));
+            let earlier = std::mem::replace(&mut current, values);
+            let given = program.outputs().map(|(_, id)| program.given(id.index(), &current).cloned());
+            if let Some(outputs) = given.collect() {
+                return Ok(outputs);
+            }
+            let is_changed =
+                |&(k, _): &(usize, _)| earlier.get(k).is_none_or(|old| !old.is_clone_of(&current[k]));
+            let changes = program
+                .inputs()
+                .enumerate()
+                .filter(is_changed)
+                .map(|(k, (name, _))| (name, current[k].clone()));
+            let changes = Vec::from_iter(changes);
+            let outputs = match &resident {
+                Some(resident) => resident.run(&changes),
+                None => resident.insert(self.compile(&program, &changes)?).execute(),
+            };
+            Ok(outputs?.iter().map(|(_, value)| value.clone()).collect())
+        })
+    }
+
+    fn host_memory(&self) -> usize {
+        if self.memory_limit == usize::MAX { CpuOptions::DEFAULT_MEMORY_LIMIT } else { self.memory_limit }
     }
 }
 

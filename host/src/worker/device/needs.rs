@@ -116,7 +116,9 @@ pub fn needs(
     let start = |node: crate::Node| match node.role() {
         Role::Input(position) => inputs[position],
         Role::Constant(value) => Estimate::of(value),
-        Role::Apply(_) => Estimate { sketch: Sketch::UNKNOWN, is_certain: false },
+        Role::Apply(_) | Role::Loop(_) | Role::LoopResult(_) => {
+            Estimate { sketch: Sketch::UNKNOWN, is_certain: false }
+        }
     };
     let mut known: Vec<Estimate> = program.nodes().map(start).collect();
     let plan_step = move |step: &Step| {
@@ -124,7 +126,7 @@ pub fn needs(
         let computed_count = |k: usize| match &step.work {
             Work::Operation(operation) => operation.0.operands[k].whole && operands[k].value.is_none(),
             Work::Panel(panel) => panel.operation.0.operands[k].whole && operands[k].value.is_none(),
-            Work::Chain(_) | Work::Custom(_) => false,
+            Work::Chain(_) | Work::Custom(_) | Work::Loop => false,
         };
         // An operand that an operation makes may yet be invalid, so only the program's own are sure to be too large.
         let sure = step.operands.iter().all(|&node| program.node(node).operation_id().is_none());

@@ -13,6 +13,7 @@ use super::launch::Code;
 use super::needs::{Estimate, Need, needs, nothing_learnt};
 use crate::plan::kernel::Kernel;
 use crate::plan::{Schedule, Step, Work};
+use crate::worker::stages;
 use crate::{Outputs, Program, Result, Value};
 
 /// A compiled program with its current inputs. Threads may share it; each call is atomic.
@@ -32,6 +33,8 @@ struct State {
     /// Whether the last launch had the current inputs.
     launched: bool,
     counters: Counters,
+    /// The outputs of the last launch of a program with loops. It has no graph of its own, since it runs in stages.
+    staged: Vec<Value>,
 }
 
 struct Loaded {
@@ -50,8 +53,11 @@ impl Resident {
             loaded: None,
             launched: false,
             counters: Counters::default(),
+            staged: Vec::new(),
         };
-        state.graph()?;
+        if !program.has_loops() {
+            state.graph()?;
+        }
         Ok(Self(Mutex::new(state)))
     }
 
@@ -67,7 +73,8 @@ impl Resident {
         self.state().update(inputs)
     }
 
-    /// Queues an execution and returns at once. Its outputs stay on the device.
+    /// Queues an execution and returns at once. Its outputs stay on the device. A program with loops
+    /// is run to its end.
     ///
     /// # Errors
     /// If the device fails.
@@ -81,6 +88,9 @@ impl Resident {
     /// If the device fails.
     pub fn synchronize(&self) -> Result<()> {
         let mut state = self.state();
+        if state.program.has_loops() {
+            return Ok(());
+        }
         let (graph, counters) = state.graph()?;
         graph.synchronize(counters, &mut |_, _| {})
     }
@@ -170,6 +180,9 @@ impl State {
         let fits = self.fits(&inputs);
         let old = std::mem::replace(&mut self.inputs, inputs);
         self.launched = false;
+        if self.program.has_loops() {
+            return Ok(());
+        }
         let Some(Loaded { graph, .. }) = self.loaded.as_mut().filter(|_| fits) else {
             self.loaded = None;
             self.seen.clear();
@@ -182,8 +195,12 @@ impl State {
     }
 
     fn launch(&mut self) -> Result<()> {
-        let (graph, counters) = self.graph()?;
-        graph.launch(counters)?;
+        if self.program.has_loops() {
+            self.staged = stages::run(&self.worker, &self.program, &Vec::from_iter(&self.inputs))?;
+        } else {
+            let (graph, counters) = self.graph()?;
+            graph.launch(counters)?;
+        }
         self.launched = true;
         Ok(())
     }
@@ -208,6 +225,12 @@ impl State {
     }
 
     fn outputs(&mut self) -> Result<Outputs> {
+        if self.program.has_loops() {
+            if !self.launched {
+                self.launch()?;
+            }
+            return Ok(Outputs::new(&self.program, self.staged.clone()));
+        }
         loop {
             self.graph()?;
             if !self.launched {
@@ -223,6 +246,12 @@ impl State {
     }
 
     fn run_queued(&mut self, updates: &[&[(&str, Value)]]) -> Result<Vec<Outputs>> {
+        if self.program.has_loops() {
+            return updates
+                .iter()
+                .map(|changes| self.update(changes).and_then(|()| self.outputs()))
+                .collect();
+        }
         let mut sets: Vec<Vec<Value>> = Vec::new();
         for changes in updates {
             sets.push(self.program.bind_owned(changes, sets.last().unwrap_or(&self.inputs))?);

@@ -41,7 +41,13 @@ impl Piece<'_> {
     /// A variable as a chain sees it.
     fn slot(&self, variable: &Variable) -> Slot {
         let data_pointer = match &self.layout.storage[variable] {
-            Storage::Shared { value, .. } => return Slot { scalar_value: value.word(), ..Slot::default() },
+            Storage::Shared { value, offsets } => {
+                return Slot {
+                    scalar_value: value.word(),
+                    data_pointer: self.address(offsets.payload.start),
+                    ..value.slot()
+                };
+            }
             Storage::Index => self.layout.batch.samples.start + self.first,
             Storage::Words(records) | Storage::Arrays { slots: records, .. } => {
                 records.address(self.base, self.first)

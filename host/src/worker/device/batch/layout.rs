@@ -9,7 +9,8 @@ use mathblocks_ops::runtime::{MAX_BLOCKS, workspace_words};
 
 use super::column::Stored;
 use super::passes::{Pass, Passes, Variable};
-use crate::batch::{Batch, is_word};
+use crate::batch::{Batch, Evaluation, is_word};
+use crate::plan::sample::Input;
 use crate::worker::device::allocator::{Allocator, Place, Stages, Temporary};
 use crate::worker::device::arena::{SLOT_BYTES, ValueOffsets};
 use crate::worker::device::driver::Driver;
@@ -192,10 +193,23 @@ impl<'a> Layout<'a> {
         let Self { batch, piece, .. } = *self;
         let uses = &batch.schedule.uses;
         let used = (0..uses.len()).filter(|&node| uses[node] > 0);
-        let mut sources = Vec::from_iter(used.filter_map(|node| Some((node, batch.source(node)?))));
+        let mut sources =
+            Vec::from_iter(used.filter_map(|node| Some((Variable::Node(node), batch.source(node)?))));
+        if let Evaluation::Kernel(kernel) = &batch.evaluation {
+            let source = |input: &Input| match input {
+                Input::Shared(value) => Some(BatchInput::Shared(value.clone())),
+                &Input::Column(node) => batch.source(node),
+            };
+            sources = self.passes.list[0]
+                .operands
+                .iter()
+                .copied()
+                .zip(kernel.inputs.iter().filter_map(source))
+                .collect();
+        }
         sources.sort_by_key(|(_, source)| !matches!(source, BatchInput::Shared(_)));
-        for (node, source) in sources {
-            let is_word = is_word(batch.program.kind(node));
+        for (variable, source) in sources {
+            let is_word = matches!(variable, Variable::Node(node) if is_word(batch.program.kind(node)));
             let storage = match source {
                 BatchInput::Shared(value) => {
                     let offsets = ValueOffsets::take(allocator, &value);
@@ -212,11 +226,11 @@ impl<'a> Layout<'a> {
                     ),
                 },
                 _ if is_word => {
-                    self.uploads.push(node);
+                    self.uploads.push(variable.node());
                     Storage::Words(Records::take(allocator, 8, piece))
                 }
                 _ => {
-                    self.uploads.push(node);
+                    self.uploads.push(variable.node());
                     let slots = Records::take(allocator, SLOT_BYTES, piece);
                     Storage::Arrays {
                         slots,
@@ -224,7 +238,7 @@ impl<'a> Layout<'a> {
                     }
                 }
             };
-            self.storage.insert(Variable::Node(node), storage);
+            self.storage.insert(variable, storage);
         }
         self.copied_bytes = allocator.end() - self.shared_end;
     }

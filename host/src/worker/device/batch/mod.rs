@@ -11,7 +11,7 @@ use std::collections::{HashMap, VecDeque};
 
 use super::needs::{Estimate, Need, needs};
 use super::{DeviceWorker, refuse_custom};
-use crate::batch::{Batch, Collector, Column, is_word};
+use crate::batch::{Backend, Batch, Collector, Column, Evaluation, is_word};
 use crate::{BatchInput, BatchOptions, BatchOutput, CpuOptions, DeviceColumn, Error, Keep, Program, Result};
 use column::Stored;
 use layout::Layout;
@@ -25,6 +25,10 @@ const PIECE_BYTES: usize = 1 << 30;
 /// The first piece's upload and the last one's download overlap nothing, so pieces that are copied stay small.
 const COPIED_BYTES: usize = 32 << 20;
 const MAX_PIECE: usize = 1 << 28;
+/// The work of a piece, in additions, which keeps a kernel well below a second on a large GPU.
+const PIECE_WORK: f64 = (1_u64 << 40) as f64;
+/// However long a sample takes, a piece has enough to fill such a GPU.
+const MIN_PIECE: usize = 1 << 17;
 
 impl DeviceWorker {
     /// As [`CpuWorker::run_batch`](crate::CpuWorker::run_batch).
@@ -57,8 +61,11 @@ impl DeviceWorker {
                 ));
             }
         }
-        let batch = &Batch::new(program, inputs, options, |program, inputs| self.run(program, inputs))?;
+        let batch = &Batch::new(program, inputs, options, self)?;
         refuse_custom(&batch.program, &batch.schedule.steps)?;
+        if let Evaluation::Stages = batch.evaluation {
+            return self.run_in_stages(batch);
+        }
         let mut collector = Collector::new(batch, CpuOptions::DEFAULT_MEMORY_LIMIT)?;
         let staying = if options.kept() == Keep::OnDevice { self.output_columns(batch)? } else { Vec::new() };
         let passes = &Passes::new(batch);
@@ -80,6 +87,21 @@ impl DeviceWorker {
         collector.finish(&|program, inputs, node| {
             CpuOptions::default().threads(1).build()?.diagnose_node(program, inputs, node)
         })
+    }
+
+    /// A batch whose loops the host drives. Its pieces come back to the host, which also chooses and sums them up.
+    fn run_in_stages(&self, batch: &Batch) -> Result<BatchOutput> {
+        let staying =
+            (batch.options.kept() == Keep::OnDevice).then(|| self.output_columns(batch)).transpose()?;
+        let host = CpuOptions::default().threads(1).memory_limit(self.host_memory()).build()?;
+        let mut output = host.compute_batch(batch, self)?;
+        if let Some(columns) = staying {
+            output.leave_on_device(|position, words| {
+                let description = columns[position].description.clone();
+                Ok(DeviceColumn { description, ..self.upload(BatchInput::Scalars(words))? })
+            })?;
+        }
+        Ok(output)
     }
 
     /// A column for each output. Outputs with the same node share theirs.
@@ -121,6 +143,9 @@ impl<'a> Stream<'a> {
     /// The need of each step, for the largest sample that the columns hold.
     fn needs(&self) -> Result<Vec<Need>> {
         let Batch { program, schedule, inputs, .. } = self.batch;
+        if let Evaluation::Kernel(_) = self.batch.evaluation {
+            return Ok(Vec::new());
+        }
         let estimate = |input: &&BatchInput| match input {
             BatchInput::Shared(value) => Estimate::of(value),
             column => Estimate { sketch: column.extent().sketch, is_certain: false },
@@ -136,7 +161,13 @@ impl<'a> Stream<'a> {
         let budget = (worker.memory_limit / ARENAS).min(worker.info().memory as usize / 8);
         let mut needs = self.needs()?;
         worker.driver.prepare(&mut passes.codes(batch))?;
-        let mut piece = left.min(MAX_PIECE);
+        let most = match &batch.evaluation {
+            Evaluation::Kernel(kernel) => {
+                ((PIECE_WORK / kernel.work) as usize).clamp(MIN_PIECE, MAX_PIECE).next_power_of_two()
+            }
+            Evaluation::Steps | Evaluation::Stages => MAX_PIECE,
+        };
+        let mut piece = left.min(most);
         loop {
             let layout = Layout::new(&*worker.driver, batch, passes, &needs, staying, piece)?;
             let is_small_enough = layout.bytes <= budget
@@ -154,7 +185,7 @@ impl<'a> Stream<'a> {
                         self.guess = false;
                         self.seen.clear();
                         needs = self.needs()?;
-                        piece = 2 * left.min(MAX_PIECE);
+                        piece = 2 * left.min(most);
                     }
                     Err(_) => {}
                 }

@@ -4,8 +4,9 @@
 use foldhash::HashSet;
 
 use crate::BatchInput;
-use crate::batch::{Batch, is_word};
+use crate::batch::{Batch, Evaluation, is_word};
 use crate::plan::kernel::{End, Port};
+use crate::plan::sample::{Input, SampleKernel};
 use crate::plan::{Chain, ChainBuilder, Step, Work};
 use crate::worker::device::launch::Code;
 
@@ -16,11 +17,15 @@ pub enum Variable {
     Node(usize),
     /// The values of this input or constant, written out as a word for each sample.
     Copy(usize),
+    /// What all samples share at this input of the kernel for a whole sample.
+    Shared(usize),
 }
 
 impl Variable {
     pub fn node(self) -> usize {
-        let (Self::Node(node) | Self::Copy(node)) = self;
+        let (Self::Node(node) | Self::Copy(node)) = self else {
+            unreachable!("no pass writes a shared value")
+        };
         node
     }
 }
@@ -45,6 +50,37 @@ pub struct Passes {
 
 impl Passes {
     pub fn new(batch: &Batch) -> Self {
+        match &batch.evaluation {
+            Evaluation::Kernel(kernel) => Self::of_kernel(batch, kernel),
+            Evaluation::Steps | Evaluation::Stages => Self::of_steps(batch),
+        }
+    }
+
+    fn of_kernel(batch: &Batch, sample: &SampleKernel) -> Self {
+        let result = |&node: &usize| {
+            if batch.source(node).is_some() { Variable::Copy(node) } else { Variable::Node(node) }
+        };
+        let outputs = Vec::from_iter(batch.schedule.outputs.iter().map(result));
+        // Outputs with one node have one column.
+        let mut kernel = sample.kernel.clone();
+        let mut seen = HashSet::default();
+        let distinct = outputs
+            .iter()
+            .copied()
+            .zip(sample.kernel.stores.iter().copied())
+            .filter(|&(output, _)| seen.insert(output));
+        let results;
+        (results, kernel.stores) = distinct.unzip();
+        let operand = |(position, input): (usize, &Input)| match *input {
+            Input::Column(node) => Variable::Node(node),
+            Input::Shared(_) => Variable::Shared(position),
+        };
+        let operands = sample.inputs.iter().enumerate().map(operand).collect();
+        let pass = Pass { code: Code::Step(Work::Chain(kernel.into())), repeated: None, operands, results };
+        Self { list: vec![pass], outputs, copied: HashSet::default() }
+    }
+
+    fn of_steps(batch: &Batch) -> Self {
         let steps = &batch.schedule.steps;
         // Scalar steps have even phases and the others odd ones, each as early as its operands allow.
         let mut phases = vec![0_usize; batch.schedule.uses.len()];

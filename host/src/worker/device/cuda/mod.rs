@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use mathblocks_ops::runtime::MAX_BLOCKS;
+use mathblocks_ops::runtime::{BLOCK_THREADS, MAX_BLOCKS};
 
 pub use source::OPERATIONS_PTX;
 pub use sys::devices;
@@ -125,6 +125,9 @@ impl Driver for Cuda {
     }
 
     fn streaming_blocks(&self, kernel: &Kernel, elements: usize) -> usize {
+        if !kernel.is_straight() {
+            return elements.div_ceil(BLOCK_THREADS).max(1);
+        }
         // Short-lived blocks keep the memory's accesses close together, and leave no long tail.
         // Where there is much to compute, a block's start costs more than that gains.
         let is_light = kernel.body.len() <= 8 && !kernel.has_slow();

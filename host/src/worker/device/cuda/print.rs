@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Write};
 use std::mem::offset_of;
 
 use mathblocks_builder::Module;
-use mathblocks_ops::runtime::{Launch, LaunchWith, MAX_ELEMENT_OPERANDS};
+use mathblocks_ops::runtime::{Launch, LaunchWith, MAX_ELEMENT_OPERANDS, RunningSum};
 
 use super::source::symbol;
 use crate::worker::device::thread_code::{
@@ -57,6 +57,7 @@ display! {
 }
 
 const ZERO: Number = Number::Constant(0.0);
+const NAN: Number = Number::Constant(f64::NAN);
 const ONE: Number = Number::Constant(1.0);
 
 struct Printer<'a> {
@@ -120,9 +121,20 @@ fn flags(count: usize) -> (String, &'static str) {
 impl Printer<'_> {
     /// Declares the registers, and fills those that the caller gives.
     fn prologue(&mut self, code: &ThreadCode) {
-        let Counts { words, reals, truths, .. } = code.counts;
+        let Counts { words, reals, truths, sums, .. } = code.counts;
         line!(self, ".reg .b64 %word<{words}>, %argument<6>; .reg .f64 %real<{reals}>;");
         line!(self, ".reg .pred %truth<{}>, %test; .reg .b32 %flag<2>;", truths.max(1));
+        for sum in 0..sums {
+            line!(
+                self,
+                ".local .align 8 .b8 running{sum}[{}]; .reg .b64 %sum{sum};",
+                size_of::<RunningSum>()
+            );
+            line!(self, "cvta.local.u64 %sum{sum}, running{sum};");
+            for offset in (0..RunningSum::HEAD_BYTES).step_by(8) {
+                line!(self, "st.local.u64 [running{sum}+{offset}], 0;");
+            }
+        }
         // A hint lists its results first.
         let given = code.results.len();
         match code.caller {
@@ -197,6 +209,29 @@ impl Printer<'_> {
                     &operands,
                     *entry == Entry::Fast,
                 );
+            }
+            Statement::Lookup { target, table, count, index } => {
+                line!(self, "cvt.rzi.u64.f64 %argument0, {index}; cvt.rn.f64.u64 {target}, %argument0;");
+                line!(
+                    self,
+                    "setp.eq.f64 %test, {target}, {index}; setp.lt.and.u64 %test, %argument0, {count}, %test;"
+                );
+                line!(self, "mad.lo.u64 %argument0, %argument0, 8, {table}; mov.f64 {target}, {NAN};");
+                line!(self, "@%test ld.global.nc.f64 {target}, [%argument0];");
+            }
+            Statement::Accumulate { sum, term, factor } => {
+                let arguments = Vec::from_iter(
+                    [format!("%sum{sum}"), term.to_string()]
+                        .into_iter()
+                        .chain(factor.map(|factor| factor.to_string())),
+                );
+                let callee =
+                    if factor.is_some() { "mathblocks_sum_add_product" } else { "mathblocks_sum_add" };
+                self.call(None, callee.into(), &arguments);
+            }
+            Statement::Total { target, sum, divisor } => {
+                let arguments = [format!("%sum{sum}"), divisor.to_string()];
+                self.call(Some(&target.to_string()), "mathblocks_sum_take".into(), &arguments);
             }
             Statement::Begin { count } => {
                 let arguments = self.launch_arguments();

@@ -54,7 +54,7 @@ fn kernel_name(code: &Code) -> String {
             End::Reduction(operation) => symbol("reduce", operation),
             End::Array(_) | End::Samples => print::KERNEL.into(),
         },
-        Code::Step(Work::Custom(_)) => unreachable!("the worker refuses it"),
+        Code::Step(Work::Custom(_) | Work::Loop) => unreachable!("the worker refuses it"),
         Code::Repeat(_) => "mathblocks_repeat".into(),
         Code::Interpreter(_) => "mathblocks_interpret".into(),
         Code::Choice => "mathblocks_kernel_choice".into(),
@@ -84,6 +84,8 @@ fn registers(code: &Code) -> u32 {
     match code.streamed() {
         // A loop that reads ahead needs fewer threads to hide the latency, and overlaps more elements.
         Some(kernel) if reads_ahead(kernel) => 80,
+        // A thread that carries a state through a loop gains more from registers than from neighbours.
+        Some(kernel) if !kernel.is_straight() => 96,
         Some(_) => 64,
         None => KernelPtx::USUAL_REGISTERS,
     }

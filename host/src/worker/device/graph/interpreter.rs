@@ -24,7 +24,7 @@ pub fn formula(member: Member, layout: &Layout, base: u64, descriptors: &mut Des
     let mut code = Vec::<Instruction>::with_capacity(chain.body.len());
     // For each register, the position of the instruction that wrote it last.
     let mut writers = vec![0; chain.registers];
-    assert!(!chain.has_blocks(), "fusion makes no blocks");
+    assert!(chain.is_straight(), "fusion makes no blocks");
     chain.for_each_call(|call| {
         let operands = std::array::from_fn(|k| {
             let register = call.operands[k];

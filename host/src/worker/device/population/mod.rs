@@ -8,8 +8,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::needs::{Estimate, Need, needs, nothing_learnt};
 use super::{Counters, DeviceWorker, refuse_custom};
+use crate::batch::Backend;
 use crate::plan::population::{Bound, results_too_large};
-use crate::{CpuOptions, Error, ErrorKind, Outputs, Population, Result, Value};
+use crate::{Error, ErrorKind, Outputs, Population, Result, Value};
 use wave::Wave;
 
 /// The most waves that one which is too large is cut into, which also bounds what one huge formula costs the others.
@@ -163,10 +164,7 @@ impl State {
 
     /// An error if results of this size are too large to hold on the host.
     fn check_results(&self, bytes: usize) -> Result<()> {
-        let limit = match self.worker.memory_limit {
-            usize::MAX => CpuOptions::DEFAULT_MEMORY_LIMIT,
-            limit => limit,
-        };
+        let limit = self.worker.host_memory();
         if bytes > limit { Err(results_too_large(bytes, limit)) } else { Ok(()) }
     }
 
@@ -246,7 +244,13 @@ impl State {
         let result = |(outputs, refusal): (Option<Outputs>, &Option<Error>)| {
             outputs.ok_or_else(|| refusal.clone().unwrap_or_else(nothing_learnt))
         };
-        Ok(results.into_iter().zip(&self.bound.refusals).map(result).collect())
+        let mut results = Vec::from_iter(results.into_iter().zip(&self.bound.refusals).map(result));
+        let given = Vec::from_iter(self.given.iter().map(|(name, value)| (&**name, value.clone())));
+        for &formula in population.with_loops() {
+            results[formula] =
+                population.run_alone(formula, &given, |program, own| self.worker.run(program, own));
+        }
+        Ok(results)
     }
 
     /// Learns what the steps that ran out of room need, and refuses the formulas of those that can never have it.

@@ -1,6 +1,6 @@
 //! One simulated thread's run of [`ThreadCode`], statement by statement.
 
-use mathblocks_ops::runtime::{Access, LaunchWith, Simulator, Thread, chain};
+use mathblocks_ops::runtime::{Access, LaunchWith, RunningSum, Simulator, Thread, chain};
 
 use super::grid::GridThread;
 use crate::worker::device::thread_code::{
@@ -18,6 +18,7 @@ struct Machine<'a> {
     words: Vec<u64>,
     reals: Vec<f64>,
     truths: Vec<bool>,
+    sums: Vec<RunningSum>,
 }
 
 impl Runnable {
@@ -48,6 +49,7 @@ impl Runnable {
             words: vec![super::POISON; counts.words],
             reals: vec![f64::from_bits(super::POISON); counts.reals],
             truths: vec![false; counts.truths],
+            sums: (0..counts.sums).map(|_| RunningSum::EMPTY).collect(),
         };
         machine.words[..words.len()].copy_from_slice(words);
         machine.reals[..reals.len()].copy_from_slice(reals);
@@ -189,6 +191,23 @@ impl Machine<'_> {
                         Entry::Slow => function.slow.expect("it has a slow form")(words),
                         Entry::Step => (function.step)(words),
                     };
+                }
+                Statement::Lookup { target, table, count, index } => {
+                    let index = self.reals[index.0];
+                    let position = index as u64;
+                    self.reals[target.0] = if position < self.words[count.0] && position as f64 == index {
+                        let location = Location { base: table, offset: 8 * position as usize };
+                        read(self.elements(Access::Read, location, 8), Encoding::Double)
+                    } else {
+                        f64::NAN
+                    };
+                }
+                Statement::Accumulate { sum, term, factor: None } => self.sums[sum].add(self.reals[term.0]),
+                Statement::Accumulate { sum, term, factor: Some(factor) } => {
+                    self.sums[sum].add_product(self.reals[term.0], self.reals[factor.0]);
+                }
+                Statement::Total { target, sum, divisor } => {
+                    self.reals[target.0] = self.sums[sum].take(self.reals[divisor.0])
                 }
                 Statement::Begin { count } => {
                     let LaunchWith(launch, arrays) = launch.expect("the code is a kernel");

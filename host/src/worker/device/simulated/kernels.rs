@@ -101,7 +101,7 @@ impl Loaded {
                         [] = code.run(own.simulated(), &[inputs, launch.0.output as u64], &[], Some(launch))
                     }
                 },
-                Work::Custom(_) => unreachable!("the worker refuses it"),
+                Work::Custom(_) | Work::Loop => unreachable!("the worker refuses it"),
             }
         }
     }

@@ -3,6 +3,7 @@
 use std::mem::offset_of;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use mathblocks_ops::Slot;
 use mathblocks_ops::runtime::InvalidOperand;
 
@@ -30,6 +31,8 @@ pub struct Registers<'a> {
     reals: Vec<[Real; CARRIED]>,
     /// For each input that is an array, the address of its payload.
     payloads: Vec<Option<Word>>,
+    /// For each input that is a table, its address and its length.
+    tables: HashMap<Register, [Word; 2]>,
 }
 
 fn encoding(port: Port) -> Encoding {
@@ -45,11 +48,22 @@ impl<'a> Registers<'a> {
     /// Loads all that is the same for every element, from the table of slots at `inputs`.
     pub fn new(code: &mut Emitter, kernel: &'a Kernel, inputs: Word) -> Self {
         let mut reals = Vec::from_iter((0..kernel.registers).map(|_| [(); CARRIED].map(|()| code.real())));
+        let mut tables = HashMap::default();
         let load = |(k, &port): (usize, &Port)| {
+            if let Port::Constant(bits) = port {
+                reals[k] = [reals[k][0]; CARRIED];
+                code.copy(reals[k][0], f64::from_bits(bits));
+                return None;
+            }
             let slot = code.load_address(inputs, 8 * k);
             let offset = match port {
                 Port::Scalar => offset_of!(Slot, scalar_value),
                 Port::Boolean => offset_of!(Slot, boolean_value),
+                Port::Table => {
+                    let numbers = code.load_address(slot, offset_of!(Slot, data_pointer));
+                    tables.insert(k, [numbers, code.load_count(slot, offset_of!(Slot, count))]);
+                    return None;
+                }
                 _ => return Some(code.load_address(slot, offset_of!(Slot, data_pointer))),
             };
             reals[k] = [reals[k][0]; CARRIED];
@@ -61,7 +75,7 @@ impl<'a> Registers<'a> {
             None
         };
         let payloads = kernel.loads.iter().enumerate().map(load).collect();
-        Self { kernel, reals, payloads }
+        Self { kernel, reals, payloads, tables }
     }
 
     pub fn get(&self, register: Register, element: usize) -> Real {
@@ -131,10 +145,14 @@ impl<'a> Registers<'a> {
     /// Whether an input is sure to be valid.
     fn is_valid_input(&self, register: Register) -> bool {
         let port = self.kernel.loads.get(register);
-        port.is_some_and(|&port| port == Port::Index || self.kernel.validity() == Validity::Whole)
+        port.is_some_and(|&port| match port {
+            Port::Index => true,
+            Port::Constant(bits) => f64::from_bits(bits).is_finite(),
+            _ => self.kernel.validity() == Validity::Whole,
+        })
     }
 
-    /// Runs a kernel without blocks through the fast forms alone, so that its code has no branch and no call. The
+    /// Runs a [straight](Kernel::is_straight) kernel through the fast forms alone, so that its code has no branch and no call. The
     /// answer is true if all values were finite, and only then are the results right.
     pub fn run_fast(&self, code: &mut Emitter, elements: usize) -> Truth {
         let all_finite = code.truth();
@@ -163,9 +181,9 @@ impl<'a> Registers<'a> {
         all_finite
     }
 
-    /// Runs the kernel, whatever its values. Elements go their own ways through blocks, so those need a lone one.
+    /// Runs the kernel, whatever its values. Only a straight one takes several elements side by side.
     pub fn run(&self, code: &mut Emitter, elements: usize, calls: Calls) {
-        assert!(elements == 1 || !self.kernel.has_blocks());
+        assert!(elements == 1 || self.kernel.is_straight());
         self.instructions(code, &self.kernel.body, elements, calls);
     }
 
@@ -188,6 +206,26 @@ impl<'a> Registers<'a> {
                             uses.iter().for_each(|one| one.call(code, call.operation, Entry::Step))
                         }
                     }
+                }
+                &Instruction::Lookup { target, table, index } => {
+                    let [table, count] = self.tables[&table];
+                    code.emit(Statement::Lookup {
+                        target: self.get(target, 0),
+                        table,
+                        count,
+                        index: self.get(index, 0),
+                    });
+                }
+                &Instruction::Accumulate { sum, term, factor } => {
+                    let factor = factor.map(|factor| self.get(factor, 0));
+                    code.emit(Statement::Accumulate { sum, term: self.get(term, 0), factor });
+                }
+                &Instruction::Total { target, sum, divisor } => {
+                    code.emit(Statement::Total {
+                        target: self.get(target, 0),
+                        sum,
+                        divisor: self.get(divisor, 0),
+                    });
                 }
                 Instruction::Block(block) => {
                     let start = code.label();

@@ -22,6 +22,9 @@ impl Emitter {
     }
 
     pub fn emit(&mut self, statement: Statement) {
+        if let Statement::Total { sum, .. } = statement {
+            self.counts.sums = self.counts.sums.max(sum + 1);
+        }
         self.statements.push(statement);
     }
 

@@ -176,6 +176,25 @@ pub enum Statement {
         entry: Entry,
         operands: [Real; 4],
     },
+    /// Loads the number at `index` of the `count` that start at `table`, or gives NaN if there is none.
+    Lookup {
+        target: Real,
+        table: Word,
+        count: Word,
+        index: Real,
+    },
+    /// Adds to one of the thread's running sums, which start empty.
+    Accumulate {
+        sum: usize,
+        term: Real,
+        factor: Option<Real>,
+    },
+    /// Divides and rounds a running sum, and empties it.
+    Total {
+        target: Real,
+        sum: usize,
+        divisor: Real,
+    },
     /// Checks the launch's operands, and gives the number of elements to compute.
     Begin {
         count: Word,
@@ -222,13 +241,14 @@ pub struct ThreadCode {
     pub results: Vec<Real>,
 }
 
-/// How many registers of each type, and how many labels, there are.
+/// How many registers of each type, and how many labels and running sums, there are.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Counts {
     pub words: usize,
     pub reals: usize,
     pub truths: usize,
     pub labels: usize,
+    pub sums: usize,
 }
 
 impl ThreadCode {

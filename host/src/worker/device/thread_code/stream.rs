@@ -53,7 +53,7 @@ pub fn stream(kernel: &Kernel, caller: Caller) -> ThreadCode {
         // A sample's payload need not be aligned for pairs.
         let first = code.position(Position::ThreadInBlock);
         stream.singly(code, first, BLOCK_THREADS.into())
-    } else if kernel.has_blocks() {
+    } else if !kernel.is_straight() {
         let [first, stride] = grid_stride(code, 1, BLOCK_THREADS);
         stream.singly(code, first, stride.into())
     } else {

@@ -27,7 +27,7 @@ pub fn terms(kernel: &Kernel) -> ThreadCode {
     };
     let weight =
         kernel.body.len() + (SLOW_WEIGHT - 1) * kernel.count_calls(|call| call.function().slow.is_some());
-    if weight > MAX_FAST_WEIGHT || kernel.has_blocks() || kernel.expects_invalid() {
+    if weight > MAX_FAST_WEIGHT || !kernel.is_straight() || kernel.expects_invalid() {
         carefully(code);
     } else {
         let all_finite = registers.run_fast(code, 1);

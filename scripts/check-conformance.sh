@@ -10,7 +10,7 @@ digests=()
 check() {
   local report
   echo "${MATHBLOCKS_ISA:-} $*"
-  report=$(python3 "$cases/check.py" --digest "$cases"/*.jsonl "$cases"/next/reports*.jsonl -- "$mathblocks" eval "$@") || { echo "$report"; exit 1; }
+  report=$(python3 "$cases/check.py" --digest "$cases"/*.jsonl "$cases"/next/{reports*,series}.jsonl -- "$mathblocks" eval "$@") || { echo "$report"; exit 1; }
   echo "$report"
   digests+=("$(grep '^digest' <<<"$report")")
 }

@@ -89,7 +89,8 @@ impl Scanner<'_> {
 
     /// Whether the list that starts here holds anything but numbers, `true`, `false` and one level of such lists.
     pub fn at_list_of_expressions(&self) -> bool {
-        let mut ahead = Self { open_brackets: 1, ..*self };
+        let mut ahead = *self;
+        ahead.open_brackets = 1;
         let mut depth = 0;
         let mut follows_item = false;
         loop {

@@ -26,7 +26,8 @@ impl Interval {
         if values.iter().any(|value| value.is_nan()) {
             return Self::ANY;
         }
-        let extreme = |pick: fn(f64, f64) -> f64| values.iter().copied().reduce(pick).expect("there are values");
+        let extreme =
+            |pick: fn(f64, f64) -> f64| values.iter().copied().reduce(pick).expect("there are values");
         Self { least: extreme(f64::min), most: extreme(f64::max) }
     }
 

@@ -103,6 +103,9 @@ const SHORT_NAMES: &[(&str, &str)] = &[
     ("frame", "frame.from-matrix"),
     ("vector", "series.to-vector"),
     ("matrix", "frame.to-matrix"),
+    ("expm1", "exponential-minus-one"),
+    ("erfc", "special.complementary-error-function vector.complementary-error-function"),
+    ("hypot", "hypotenuse"),
 ];
 
 /// Every short name and last name, with its operations in all versions.

@@ -20,7 +20,8 @@ fn series(cells: impl IntoIterator<Item = f64>) -> Value {
 }
 
 fn formula(text: &str, inputs: &[(&str, Value)]) -> Program {
-    let declare = |options: TextOptions, (name, value): &(&str, Value)| options.input(name, Type::new(value.kind()));
+    let declare =
+        |options: TextOptions, (name, value): &(&str, Value)| options.input(name, Type::new(value.kind()));
     let options = inputs.iter().fold(TextOptions::default(), declare);
     Program::from_expression(text, &options).unwrap_or_else(|error| panic!("{text}: {error}"))
 }
@@ -36,7 +37,12 @@ fn evaluate(device: &DeviceWorker, text: &str, inputs: &[(&str, Value)]) -> Valu
     let outputs = device.run(&program, &inputs).unwrap();
     let printed = Program::from_text(&program.to_text()).unwrap();
     let stored = Program::from_json(&program.to_json()).unwrap();
-    assert_eq!([printed.fingerprint(), stored.fingerprint()], [program.fingerprint(); 2], "{}", program.to_text());
+    assert_eq!(
+        [printed.fingerprint(), stored.fingerprint()],
+        [program.fingerprint(); 2],
+        "{}",
+        program.to_text()
+    );
     assert_eq!(Worker::reference().run(&program, &inputs).unwrap(), outputs, "{text}");
     outputs["value"].clone()
 }
@@ -45,8 +51,12 @@ fn check(device: &DeviceWorker, inputs: &[(&str, Value)], cases: &[(&str, &[f64]
     for (text, expected) in cases {
         let value = evaluate(device, text, inputs);
         let found = value.as_cells().unwrap_or_else(|| panic!("{text}: {value:?}"));
-        let is_near = |(a, b): (&f64, &f64)| a.is_nan() && b.is_nan() || (a - b).abs() <= 4.0 * f64::EPSILON * b.abs();
-        assert!(found.len() == expected.len() && found.iter().zip(*expected).all(is_near), "{text}: {value:?}");
+        let is_near =
+            |(a, b): (&f64, &f64)| a.is_nan() && b.is_nan() || (a - b).abs() <= 4.0 * f64::EPSILON * b.abs();
+        assert!(
+            found.len() == expected.len() && found.iter().zip(*expected).all(is_near),
+            "{text}: {value:?}"
+        );
     }
 }
 
@@ -124,7 +134,11 @@ fn short_names_work_across_assets(device: &DeviceWorker) {
     for (text, expected) in cases {
         check(device, &[("x", series(row)), ("g", groups.clone())], &[(text, expected)]);
         check(device, &[("x", series([HOLE; 5])), ("g", groups.clone())], &[(text, &[HOLE; 5])]);
-        check(device, &[("x", frame.clone()), ("g", groups.clone())], &[(text, &[&[HOLE; 5], expected].concat())]);
+        check(
+            device,
+            &[("x", frame.clone()), ("g", groups.clone())],
+            &[(text, &[&[HOLE; 5], expected].concat())],
+        );
     }
     // The ranks are 1, 2, 3, 4 and 2, 1, 4, 3, so 1 - 6 * 4 / (4 * 15).
     let y = Value::frame(1, 5, vec![20.0, 10.0, 9.0, 1e9, 30.0]).unwrap();
@@ -170,7 +184,11 @@ fn batches_and_populations_take_holes(device: &DeviceWorker) {
             assert_eq!(outputs.unwrap()["value"], evaluate(device, text, &inputs(0)), "{text}");
             let batch = worker.run_batch(program, &[("x", BatchInput::Values(&frames))]).unwrap();
             for sample in 0..frames.len() {
-                assert_eq!(batch.value("value", sample), Some(evaluate(device, text, &inputs(sample))), "{text}");
+                assert_eq!(
+                    batch.value("value", sample),
+                    Some(evaluate(device, text, &inputs(sample))),
+                    "{text}"
+                );
             }
         }
     }
@@ -192,7 +210,9 @@ fn the_look_back_is_enough_for_a_live_system() {
         for today in rows..40 {
             let kept = history.as_cells().unwrap()[(today - rows) * 9..(today + 1) * 9].to_vec();
             let live = cpu.run(&program, &[("x", Value::frame(rows + 1, 9, kept).unwrap())]).unwrap();
-            let row = |value: &Value, row: usize| series(value.as_cells().unwrap()[row * width..][..width].to_vec());
+            let row = |value: &Value, row: usize| {
+                series(value.as_cells().unwrap()[row * width..][..width].to_vec())
+            };
             assert_eq!(row(&live["value"], rows), row(backtest, today), "{text} on day {today}");
         }
     }
@@ -201,7 +221,8 @@ fn the_look_back_is_enough_for_a_live_system() {
 #[test]
 fn looking_ahead_is_reported() {
     let inputs = [("x", random_frame(&mut Rng::with_seed(3), 9, 3))];
-    let look_back = |text| formula(text, &inputs).explain(&inputs).unwrap().look_back("value").cloned().unwrap();
+    let look_back =
+        |text| formula(text, &inputs).explain(&inputs).unwrap().look_back("value").cloned().unwrap();
     for text in ["ts_delay(x, -1) / x", "each-column:zscore(x)"] {
         assert!(look_back(text).looks_ahead.is_some(), "{text}");
     }

@@ -95,16 +95,17 @@ fn states_of_any_kind_keep_their_shape(device: &DeviceWorker) {
     assert_eq!(found["cells"], Value::frame(5, 2, cells).unwrap());
     assert_eq!((&found["corner"], &found["last"]), (&scalar(5.0), &vector([3.0, 5.0])));
 
-    let growing = program("input v: vector\nloop t in 0..3 with w = v { next w = vector.append(w, t) }\noutput w");
+    let growing =
+        program("input v: vector\nloop t in 0..3 with w = v { next w = vector.append(w, t) }\noutput w");
     assert!(!device.run(&growing, &[("v", vector([1.0]))]).unwrap()["w"].is_valid());
 }
 
 fn an_invalid_state_spoils_only_what_depends_on_it(device: &DeviceWorker) {
     let text = "loop t in 0..100 with bad = 1, good = 0, healed = 1 {\n  next bad = bad / (t - 2)\n  next good = good + 1\n  \
-                next healed = log(t)\n}\noutput bad, good, healed";
+                next healed = t * t / t\n}\noutput bad, good, healed";
     let found = run(device, text);
     assert!(!found["bad"].is_valid());
-    assert_eq!((&found["good"], &found["healed"]), (&scalar(100.0), &scalar(mathblocks::math::ln(99.0))));
+    assert_eq!((&found["good"], &found["healed"]), (&scalar(100.0), &scalar(99.0)));
 
     for header in ["0..100 with x = 3, y = 0 while log(x) > -9", "0..2.5 with x = 3, y = 0"] {
         let found = run(device, &format!("loop t in {header} {{ next x = x - 1 }}\noutput t, x, y"));
@@ -116,7 +117,8 @@ fn each_sample_takes_its_own_steps(device: &DeviceWorker) {
     let oracle = program("input i: scalar\noutput total = i * (i - 1) / 2, t = i + 0");
     let workers = Worker::cpus_and(device);
     for header in ["0..i with total = 0", "0..1000 with total = 0 while t < i"] {
-        let text = format!("input i: scalar\nloop t in {header} {{ next total = total + t }}\noutput total, t");
+        let text =
+            format!("input i: scalar\nloop t in {header} {{ next total = total + t }}\noutput total, t");
         check_batch(&workers, &program(&text), &oracle, 150);
     }
     let nested = "input i: scalar\nloop t in 0..i with total = 0 {\n  loop k in 0..t with n = 0 { next n = n + 1 }\n  \
@@ -131,7 +133,12 @@ fn each_sample_takes_its_own_steps(device: &DeviceWorker) {
 fn a_long_loop_runs_in_segments(device: &DeviceWorker) {
     // The bound is too far for one kernel, although the condition ends the loop early.
     let text = "input i: scalar\nloop t in 0..1e9 with x = 0 while t < 1000 + i { next x = x + 2 }\noutput x";
-    check_batch(&Worker::cpus_and(device), &program(text), &program("input i: scalar\noutput x = 2000 + 2 * i"), 9);
+    check_batch(
+        &Worker::cpus_and(device),
+        &program(text),
+        &program("input i: scalar\noutput x = 2000 + 2 * i"),
+        9,
+    );
 }
 
 fn too_many_steps_are_refused_at_once(device: &DeviceWorker) {
@@ -151,7 +158,8 @@ fn too_many_steps_are_refused_at_once(device: &DeviceWorker) {
 }
 
 fn formulas_with_loops_join_a_population(device: &DeviceWorker) {
-    let power = |k| format!("input x: vector\nloop t in 0..{k} with y = x * 0 + 1 {{ next y = y * x }}\noutput y");
+    let power =
+        |k| format!("input x: vector\nloop t in 0..{k} with y = x * 0 + 1 {{ next y = y * x }}\noutput y");
     let mut formulas = Vec::from_iter((0..4).map(|k| program(&power(k))));
     formulas.push(program("input x: vector\noutput y = x ^ 4"));
     let population = Population::new(&formulas).unwrap();

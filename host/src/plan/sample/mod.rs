@@ -4,6 +4,7 @@
 //! stored: a loop makes its elements one by one for each reduction of it. The bits are those of the operations.
 
 mod emitter;
+mod laws;
 mod loops;
 mod path;
 mod reduce;
@@ -160,9 +161,9 @@ impl<'a> Scope<'a> {
         }
         let operation = operation_of(node).ok_or(Unfit::Other)?;
         let operands = self.operands(node);
-        if node.kind().rank() == 0 && operation.element_function().is_some() {
+        if node.kind().rank() == 0 && laws::is_on_numbers(operation) {
             let numbers = operands.iter().map(Lowered::number).collect::<Lowering<Vec<_>>>()?;
-            return Ok(Lowered::Number(code.apply(operation, &numbers)));
+            return Ok(Lowered::Number(laws::apply(code, operation, &numbers)));
         }
         if let Some(number) = short::of_table(code, operation, &operands) {
             return Ok(Lowered::Number(number));

@@ -4,7 +4,7 @@ use mathblocks_ops::runtime::{SCAN_GROUP, SCAN_RADIX, SUM_PASSES};
 
 use super::emitter::{Emitter, Number};
 use super::short::Short;
-use super::{Lowered, Lowering, Unfit};
+use super::{Lowered, Lowering, Unfit, laws};
 use crate::plan::kernel::Assignment;
 use crate::program::loops::Loop;
 use crate::{Node, Operation};
@@ -67,7 +67,7 @@ impl Draw {
         let name = operation.name().strip_suffix("-vector").filter(|name| name.starts_with("random."));
         let law = name
             .and_then(|name| Operation::versions_of(name).find(|law| law.version() == operation.version()));
-        let Some(law) = law.filter(|law| law.element_function().is_some()) else { return Ok(None) };
+        let Some(law) = law.filter(|&law| laws::is_on_numbers(law)) else { return Ok(None) };
         let count = parameters.iter().position(|parameter| parameter.whole).ok_or(Unfit::Other)?;
         if parameters[Self::INDEX].name != "first" || law.arity() + 1 != parameters.len() {
             return Err(Unfit::Other);
@@ -89,7 +89,7 @@ impl Draw {
     pub fn at(&self, code: &mut Emitter, position: Number) -> Number {
         let mut operands = self.operands.clone();
         operands[Self::INDEX] = code.call("add", [operands[Self::INDEX], position]);
-        code.apply(self.law, &operands)
+        laws::apply(code, self.law, &operands)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::emitter::{Emitter, Number};
 use super::path::{Draw, Scan};
 use super::reduce::Reduction;
-use super::{Lowered, Lowering, Unfit};
+use super::{Lowered, Lowering, Unfit, laws};
 use crate::Operation;
 
 /// The places of a group in the sum along a matrix's row.
@@ -169,6 +169,10 @@ fn to_number(code: &mut Emitter, operation: Operation, arrays: &[Short]) -> Lowe
     let first = &arrays[0];
     let index = |k: usize| arrays[k].elements[0];
     let number = match operation.name() {
+        "random.categorical" => {
+            let choice = laws::categorical(code, [0, 1, 2].map(index), &arrays[3].elements);
+            return Ok(code.guarded(choice, arrays[3].guard));
+        }
         "series.element" => pick(code, &first.elements, index(1)),
         "frame.cell" => {
             let position = position(code, first.sizes, index(1), index(2));

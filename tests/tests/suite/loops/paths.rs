@@ -51,9 +51,12 @@ fn short_arrays_have_the_bits_of_stored_ones(device: &DeviceWorker) {
         "cumsum(x)[2]",
         "indicator(any(x > 1)) + indicator(all(y > 0))",
         "norm(x) + std(y)",
+        "random.categorical(1, 0, i, [1, 0, i, x[0] + 1]) + 10 * random.categorical(1, 1, i, [i - 3])",
+        "random.beta(1, 0, i, i / 9, 2) + sum(random.binomial-vector(1, 1, i, 3, 10 * i, 0.3))",
     ] {
         check(device, &format!("{arrays}output result = {formula}"), 35);
     }
-    let table = "t = cumsum(vector.repeat(0.1, 50))\nloop k in 0..i with s = 0 { next s = s + t[k] * i }\noutput s";
+    let table =
+        "t = cumsum(vector.repeat(0.1, 50))\nloop k in 0..i with s = 0 { next s = s + t[k] * i }\noutput s";
     check(device, table, 55);
 }

@@ -19,7 +19,12 @@ fn the_new_words_are_still_names() {
         assert_eq!(value(&format!("{word} = 2\nx = {word} * 3\noutput y = x + {word}")), 8.0, "{word}");
         program(&format!("input {word}: scalar\noutput y = -{word}"));
     }
-    assert_eq!(value("next = 4\nloop t in 0..2 with x = 0 { collect = 1; next x = x + next + collect }\noutput y = x"), 10.0);
+    assert_eq!(
+        value(
+            "next = 4\nloop t in 0..2 with x = 0 { collect = 1; next x = x + next + collect }\noutput y = x"
+        ),
+        10.0
+    );
     assert_eq!(value("running = 10\noutput y = running-sum([1, 2])"), 7.0);
 }
 
@@ -82,17 +87,22 @@ fn calls_that_multiply_are_refused() {
 
 #[test]
 fn only_a_program_with_loops_needs_the_second_format() {
-    let version = |text| serde_json::from_str::<serde_json::Value>(&program(text).to_json()).unwrap()["version"].clone();
+    let version = |text| {
+        serde_json::from_str::<serde_json::Value>(&program(text).to_json()).unwrap()["version"].clone()
+    };
     assert_eq!(version("fn f(x) = x + 1\noutput y = f(1)"), 1);
     assert_eq!(version("loop t in 0..2 with y = 0 { next y = y + 1 }\noutput y"), 2);
 }
 
 #[test]
 fn named_streams_are_apart_from_each_other_and_from_small_numbers() {
-    let streams = ["stream(\"a\")", "stream(\"a\", 0)", "stream(\"a\", 2^36)", "stream(\"b\")", "stream(\"b\", 0)"];
+    let streams =
+        ["stream(\"a\")", "stream(\"a\", 0)", "stream(\"a\", 2^36)", "stream(\"b\")", "stream(\"b\", 0)"];
     let mut numbers = streams.map(|stream| value(&format!("output y = {stream}")));
     numbers.sort_by(f64::total_cmp);
-    assert!(numbers.is_sorted_by(|a, b| a < b) && numbers[0] > 2_f64.powi(36) && numbers[4] <= 2_f64.powi(53));
+    assert!(
+        numbers.is_sorted_by(|a, b| a < b) && numbers[0] > 2_f64.powi(36) && numbers[4] <= 2_f64.powi(53)
+    );
 
     // There are more names than labels, so two must collide.
     let many = String::from_iter((0..3000).map(|k| format!("s{k} = stream(\"name {k}\")\n")));

@@ -45,7 +45,8 @@ fn expression(rng: &mut Rng, leaves: &[&str], depth: u32) -> String {
 impl Model {
     fn random(rng: &mut Rng) -> Self {
         let outer = ["i / 7", "0.5", "outer", "random.uniform(1, 0, i)"];
-        let mut leaves = vec!["a$", "b$", "a$", "t$", "outer", "1.5", "random.normal(3, stream(\"z\", t$ + 9), i)"];
+        let mut leaves =
+            vec!["a$", "b$", "a$", "t$", "outer", "1.5", "random.normal(3, stream(\"z\", t$ + 9), i)"];
         let has_vector = rng.bool();
         leaves.extend(["v$[0]", "v$[-1]", "sum(v$)"].iter().filter(|_| has_vector));
         let mut states = Vec::new();
@@ -54,12 +55,23 @@ impl Model {
             states.push((name, first, (rng.u8(..6) > 0).then(|| expression(rng, &leaves, 3))));
         }
         if has_vector {
-            let form = rng.choice(["v$ * X", "[v$[1], X, v$[0]]", "sin(v$ + X)", "cumsum(v$) / 3 + X"]).unwrap();
-            states.push(("v", "[1, outer, -2]".into(), Some(form.replace('X', &expression(rng, &leaves, 1)))));
+            let form =
+                rng.choice(["v$ * X", "[v$[1], X, v$[0]]", "sin(v$ + X)", "cumsum(v$) / 3 + X"]).unwrap();
+            states.push((
+                "v",
+                "[1, outer, -2]".into(),
+                Some(form.replace('X', &expression(rng, &leaves, 1))),
+            ));
         }
         let condition = (!has_vector && rng.bool()).then(|| format!("{} < 2", expression(rng, &leaves, 1)));
         let collected = (condition.is_none() && rng.bool()).then(|| expression(rng, &leaves, 2));
-        Self { first: rng.i32(-3..4), steps: rng.choice([1, 2, 5, 19]).unwrap(), states, condition, collected }
+        Self {
+            first: rng.i32(-3..4),
+            steps: rng.choice([1, 2, 5, 19]).unwrap(),
+            states,
+            condition,
+            collected,
+        }
     }
 
     fn text(&self, body: &str, suffix: &str) -> Program {
@@ -76,10 +88,15 @@ impl Model {
 
     fn as_loop(&self) -> Program {
         let firsts = Vec::from_iter(self.states.iter().map(|(name, first, _)| format!("{name} = {first}")));
-        let mut text = format!("loop t in {}..{} with {}", self.first, self.first + self.steps, firsts.join(", "));
+        let mut text =
+            format!("loop t in {}..{} with {}", self.first, self.first + self.steps, firsts.join(", "));
         text.extend(self.condition.iter().map(|condition| format!(" while {condition}")));
         text += " {\n";
-        text.extend(self.states.iter().filter_map(|(name, _, next)| Some(format!("next {name} = {}\n", next.as_ref()?))));
+        text.extend(
+            self.states
+                .iter()
+                .filter_map(|(name, _, next)| Some(format!("next {name} = {}\n", next.as_ref()?))),
+        );
         text.extend(self.collected.iter().map(|value| format!("collect path = {value}\n")));
         self.text(&(text + "}\n").replace('$', ""), "")
     }
@@ -89,8 +106,11 @@ impl Model {
         text.extend(self.states.iter().map(|(name, first, _)| format!("{name}_0 = {first}\n")));
         for k in 0..self.steps {
             let mut step = String::new();
-            let changes = self.states.iter().map(|(name, _, next)| (*name, next.clone().unwrap_or(format!("{name}$"))));
-            step.extend(self.condition.iter().map(|test| format!("goes_on_# = if(goes_on$, {test}, false)\n")));
+            let changes =
+                self.states.iter().map(|(name, _, next)| (*name, next.clone().unwrap_or(format!("{name}$"))));
+            step.extend(
+                self.condition.iter().map(|test| format!("goes_on_# = if(goes_on$, {test}, false)\n")),
+            );
             for (name, next) in changes.chain([("t", "t$ + 1".into())]) {
                 step += &match self.condition {
                     Some(_) => format!("{name}_# = if(goes_on_#, {next}, {name}$)\n"),

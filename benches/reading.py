@@ -31,7 +31,10 @@ def write_panel(path: Path, columns: int, cell: str) -> None:
     line = ",".join(["%s"] + [cell] * columns) + "\n"
     with path.open("w", encoding="utf-8") as file:
         file.write(",".join(["date"] + [f"S{k}" for k in range(columns)]) + "\n")
-        file.writelines(line % (np.datetime64("2010-01-01") + day, *row) for day, row in enumerate(prices.tolist()))
+        file.writelines(
+            line % (np.datetime64("2010-01-01") + np.timedelta64(day, "D"), *row)
+            for day, row in enumerate(prices.tolist())
+        )
 
 
 def timed(total: Callable[[], float]) -> tuple[float, float]:
@@ -74,7 +77,8 @@ def main() -> None:
             if not math.isclose(total, expected, rel_tol=1e-12):
                 raise SystemExit(f"the sums differ: {total} and {expected}")
             size = path.stat().st_size / 1e6
-            print(f"| {columns:,} | `{cell % 12.345}` | {size:.0f} | {1e3 * own:.0f} | {1e3 * peer:.0f} | {own / peer:.2f} |")
+            figures = f"{size:.0f} | {1e3 * own:.0f} | {1e3 * peer:.0f} | {own / peer:.2f}"
+            print(f"| {columns:,} | `{cell % 12.345}` | {figures} |")
 
 
 if __name__ == "__main__":

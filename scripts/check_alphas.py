@@ -225,7 +225,9 @@ def check(alpha: Term, fields: dict[str, Cells], command: list[str], folder: Pat
     """What is wrong with our values of an alpha's terms."""
     terms = list(dict.fromkeys(part for part in alpha.parts() if part.operands and not part.is_number()))
     inputs = sorted({part.head for part in alpha.parts()} & set(fields))
-    program = f"input {', '.join(inputs)}: frame\n" + "".join(f"output t{k} = {t.text()}\n" for k, t in enumerate(terms))
+    program = f"input {', '.join(inputs)}: frame\n" + "".join(
+        f"output t{k} = {t.text()}\n" for k, t in enumerate(terms)
+    )
     files = [f"--input={name}={folder / name}.npy" for name in inputs]
     files += [f"--output=t{k}={folder}/t{k}.npy" for k in range(len(terms))]
     run = subprocess.run([*command, *files], input=program, text=True, capture_output=True, check=False)
@@ -241,7 +243,7 @@ def check(alpha: Term, fields: dict[str, Cells], command: list[str], folder: Pat
 
     faults = [] if np.isfinite(ours[alpha]).any() else ["every cell is missing"]
     for term in terms:
-        sizes = [np.nanmax(np.abs(ours.get(x, fields.get(x.head)))) for x in term.operands if not x.is_number()]
+        sizes = [np.nanmax(np.abs(ours[x] if x in ours else fields[x.head])) for x in term.operands if not x.is_number()]
         cancels = term.head in ("ts_sum", "ts_decay_linear", "group_demean", "ts_cov")
         floor = np.prod(sizes) * 1e-4 if cancels else float(term.head == "ts_corr")
         tolerance = 0 if term.head in EXACT else TOLERANCE

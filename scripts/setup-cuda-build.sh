@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs what building with `--features cuda` and checking the PTX need, where it is missing:
-# rust-src, nvcc with ptxas, and a stub of the driver library to link against. It needs no GPU.
+# Installs what is missing of: rust-src, which `--features cuda` needs; nvcc with ptxas, to check the PTX; and a stub
+# of the driver library, which the tests of users' own kernels link against. It needs no GPU.
 # Prints the variables to set, so run it as: eval "$(scripts/setup-cuda-build.sh)"
 set -euo pipefail
 

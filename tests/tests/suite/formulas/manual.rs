@@ -5,6 +5,11 @@ use mathblocks::{ErrorKind, Program};
 use super::{evaluate, options, parse};
 
 const MANUAL: &str = include_str!("../../../../docs/formulas.md");
+const OTHER_PAGES: [&str; 3] = [
+    include_str!("../../../../docs/series.md"),
+    include_str!("../../../../docs/models.md"),
+    include_str!("../../../../docs/draws.md"),
+];
 
 /// The code in one column of the table under a heading.
 fn cells(heading: &str, column: usize) -> Vec<&'static str> {
@@ -17,7 +22,8 @@ fn cells(heading: &str, column: usize) -> Vec<&'static str> {
 
 #[test]
 fn its_formulas_are_read_and_printed() {
-    let blocks: Vec<_> = MANUAL.split("```mb").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+    let starts = OTHER_PAGES.into_iter().chain([MANUAL]).flat_map(|page| page.split("```mb").skip(1));
+    let blocks: Vec<_> = starts.filter_map(|rest| rest.split("```").next()).collect();
     assert!(!blocks.is_empty());
     let programs = blocks.into_iter().map(|text| Program::from_text(text).unwrap_or_else(|e| panic!("{e}")));
     for program in programs.chain(cells("## Constants", 1).into_iter().chain(cells("## Calls", 2)).map(parse))

@@ -57,7 +57,9 @@ pub use outcome::Reason;
 #[cfg(all(feature = "operations", not(test), not(target_arch = "nvptx64")))]
 pub mod runtime {
     pub use crate::algorithms::distribution::TOTAL_TOLERANCE;
-    pub use crate::algorithms::long_sum::{LIMBS, UNIT};
+    pub use crate::algorithms::long_sum::UNIT;
+    pub use crate::algorithms::order::{Quantile, from_key, key};
+    pub use crate::algorithms::power_sums::unit_of_span;
     pub use crate::algorithms::running_sum::{RunningSum, SUM_PASSES};
     pub use crate::arch::isa::Isa;
     pub use crate::arch::simulated::{Access, Simulator, Thread};

@@ -20,10 +20,12 @@ pub enum Reason {
     NoConvergence,
     /// Probabilities, or a row of a stochastic matrix, have a negative entry or do not sum to 1.
     NotDistribution,
+    /// The condition of one of the program's gates is false.
+    Gate,
 }
 
 impl Reason {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 9] = [
         Self::Given,
         Self::Domain,
         Self::NotFinite,
@@ -32,6 +34,7 @@ impl Reason {
         Self::Singular,
         Self::NoConvergence,
         Self::NotDistribution,
+        Self::Gate,
     ];
 
     /// The reason that an invalid [`Slot`](crate::Slot) holds in `boolean_value`.
@@ -48,6 +51,7 @@ impl core::fmt::Display for Reason {
             Self::NotFinite => "the result is undefined or overflows",
             Self::SizeMismatch => "the operands' sizes do not match",
             Self::NotWhole => "a count, index, width, lag or order is not a 32-bit integer",
+            Self::Gate => "a gate is not passed",
             Self::Singular => "the matrix is singular",
             Self::NoConvergence => "the iteration did not converge",
             Self::NotDistribution => {

@@ -18,6 +18,7 @@ pub mod moments;
 pub mod norms;
 pub mod order;
 pub mod power_sums;
+pub mod power_sums;
 pub mod running_sum;
 pub mod select;
 pub mod sliding_order;

@@ -3,12 +3,12 @@
 use super::Job;
 use crate::abi::plain_bytes;
 use crate::algorithms::compact::{compact, compact_scratch};
-use crate::algorithms::exact_sum::accumulate;
-use crate::algorithms::long_sum::{LIMBS, LongSum, Term};
 use crate::algorithms::order::{from_key, key, keyed_less};
-use crate::arch::Thread;
+use crate::algorithms::power_sums::{self, MAX_SPANS, SPAN, unit_of_span};
+use crate::arch::{Thread, unrolled};
 use crate::bisection::partition_point;
 use crate::declare::plan::Size;
+use crate::math::bits::significand_and_exponent;
 use crate::memory::{In, Out, Scratch, Source, from_fn};
 use crate::team::device::DeviceTeam;
 use crate::team::{Tally, Team, sort_scratch};
@@ -83,6 +83,8 @@ pub struct Choice {
     pub limit: u64,
     /// The address of [`words`](Self::words) words, which then start with the [`Ranked`] samples.
     pub memory: u64,
+    /// 1 to count the invalid samples, which takes a pass of its own, or else 0.
+    pub counts_invalid: u64,
     /// Receives how many were chosen.
     pub chosen: u64,
     /// Receives how many samples have an invalid gate, or pass it and have an invalid number.
@@ -108,7 +110,7 @@ impl Descriptor for Choice {
     unsafe fn carry_out(descriptor: *mut Self, team: &impl Team) {
         // SAFETY: the caller's duty; a barrier stands between reading the descriptor and writing it.
         unsafe {
-            let Self { column, gate, count, largest_first, bound, limit, memory, .. } = *descriptor;
+            let Self { column, gate, count, largest_first, bound, limit, memory, counts_invalid, .. } = *descriptor;
             let count = count as usize;
             let limit = limit as usize;
             let address = descriptor as usize;
@@ -120,7 +122,7 @@ impl Descriptor for Choice {
             let Ok(room) = scratch.take::<Ranked>(count) else { return };
             let is_invalid = (column, gates)
                 .map(move |(word, flag)| !flag.is_finite() | (!is_shut(flag) & !word.is_finite()));
-            let invalid = team.fold(is_invalid.map(u64::from), 0, u64::wrapping_add, u64::wrapping_add);
+            let invalid = if counts_invalid == 1 { team.fold(is_invalid.map(u64::from), 0, u64::wrapping_add, u64::wrapping_add) } else { 0 };
             let first_invalid = if invalid > 0 { first_marked(team, is_invalid) } else { 0 };
             let good = (column, gates).map(move |(word, flag)| {
                 flag.is_finite() & !is_shut(flag) & (rank(word, largest_first == 1) < bound)
@@ -203,8 +205,14 @@ pub struct ColumnSummary {
     pub first_invalid: u64,
     /// Receives the least and the greatest, where -0 is below +0.
     pub extremes: [f64; 2],
-    /// Receives the sum and the sum of the squares, as fixed-point numbers in two's complement.
-    pub sums: [[u64; LIMBS]; 2],
+    /// Receives the exponent from which the spans of `sums` count down.
+    pub top: i64,
+    /// Receives how many spans there are.
+    pub spans: u64,
+    /// Receives the sum of each span's numbers, in two's complement.
+    pub sums: [[u64; 3]; MAX_SPANS],
+    /// Receives the sum of their squares.
+    pub squares: [[u64; 4]; MAX_SPANS],
 }
 
 impl ColumnSummary {
@@ -232,36 +240,72 @@ impl Descriptor for ColumnSummary {
             let edges = In::from_raw((*descriptor).edges as *const f64, (*descriptor).edge_count as usize);
             let memory = Out::from_raw((*descriptor).memory as *mut u64, Self::words(edges.len()));
             let address = descriptor as usize;
-            let join =
-                |a: (u64, u64, u64), b: (u64, u64, u64)| (a.0.wrapping_add(b.0), a.1.min(b.1), a.2.max(b.2));
-            let none = (0, u64::MAX, 0);
-            let alone =
-                column.map(move |word| if word.is_finite() { (1, key(word), key(word)) } else { none });
-            let (valid, least, greatest) = team.fold(alone, none, join, join);
+            // The count, the least and the greatest key, and the least magnitude but zero, less one.
+            let join = |a: [u64; 4], b: [u64; 4]| [a[0].wrapping_add(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].min(b[3])];
+            let none = [0, u64::MAX, 0, u64::MAX];
+            let alone = column.map(move |word| {
+                let magnitude = word.abs().to_bits().wrapping_sub(1);
+                if word.is_finite() { [1, key(word), key(word), magnitude] } else { none }
+            });
+            let [valid, least, greatest, smallest] = team.fold(alone, none, join, join);
             let is_invalid = column.map(|word| !word.is_finite());
             let first_invalid = if valid < column.len() as u64 { first_marked(team, is_invalid) } else { 0 };
-            for squared in [false, true] {
-                let mut total = LongSum::ZERO;
-                let numbers = column.map(|word| if word.is_finite() { word } else { 0.0 });
-                accumulate(
-                    team,
-                    &mut total,
-                    numbers.map(move |x| Term::product(x, if squared { x } else { 1.0 })),
+            let extremes = [from_key(least), from_key(greatest)];
+            let exponent = |x| significand_and_exponent(x).1;
+            let top = exponent(extremes[0]).max(exponent(extremes[1]));
+            let bottom = exponent(f64::from_bits(smallest.wrapping_add(1)));
+            let spans = if smallest == u64::MAX { 0 } else { (top - bottom) as usize / SPAN as usize + 1 };
+            for span in 0..spans {
+                let unit = unit_of_span(top, span);
+                let (sum, squares) = team.fold(
+                    column.costing(4),
+                    power_sums::NOTHING,
+                    #[inline(always)]
+                    move |sums, x| power_sums::include(sums, x, unit),
+                    power_sums::join,
                 );
-                let total = &total;
                 team.visit(1, 1, move |_, _| {
                     let descriptor = address as *mut Self;
-                    (*descriptor).sums[usize::from(squared)] = total.0;
-                    (*descriptor).first_invalid = first_invalid;
-                    ((*descriptor).valid, (*descriptor).extremes) =
-                        (valid, [from_key(least), from_key(greatest)]);
+                    (*descriptor).sums[span % MAX_SPANS] = sum;
+                    (*descriptor).squares[span % MAX_SPANS] = squares;
                 });
             }
-            if edges.len() > 0 {
-                histogram(team, column, edges, memory);
+            team.visit(1, 1, move |_, _| {
+                let descriptor = address as *mut Self;
+                (*descriptor).valid = valid;
+                (*descriptor).first_invalid = first_invalid;
+                (*descriptor).extremes = extremes;
+                (*descriptor).top = top.into();
+                (*descriptor).spans = spans as u64;
+            });
+            match edges.len() {
+                0 => {}
+                1..=FEW_EDGES => short_histogram(team, column, edges, valid as u32, memory),
+                _ => histogram(team, column, edges, memory),
             }
         }
     }
+}
+
+/// So many counters fit a thread's registers, where threads need not wait for each other.
+const FEW_EDGES: usize = 8;
+
+#[inline(always)]
+fn short_histogram(team: &impl Team, column: In, edges: In, valid: u32, memory: Out<u64>) {
+    let bins = edges.len() + 1;
+    let edges: [f64; FEW_EDGES] =
+        team.single(move |lane| unrolled(|k| if k < edges.len() { edges.at(lane, k) } else { f64::NAN }));
+    let at_least = team.fold(
+        column.costing(FEW_EDGES),
+        [0_u32; FEW_EDGES],
+        #[inline(always)]
+        move |counts, word| unrolled(|k| counts[k].wrapping_add(u32::from((word >= edges[k]) & word.is_finite()))),
+        |a, b| unrolled(|k| a[k].wrapping_add(b[k])),
+    );
+    team.fill(&mut memory.take(bins), 1, move |_, bin| {
+        let reaching = |edge: usize| at_least.get(edge).copied().unwrap_or(0);
+        u64::from(bin.checked_sub(1).map_or(valid, reaching).wrapping_sub(reaching(bin)))
+    });
 }
 
 #[inline(always)]
@@ -284,4 +328,4 @@ fn histogram(team: &impl Team, column: In, edges: In, memory: Out<u64>) {
     });
 }
 
-plain_bytes!(Choice: 80, Gathering: 48, ColumnSummary: 1160);
+plain_bytes!(Choice: 88, Gathering: 48, ColumnSummary: 2160);

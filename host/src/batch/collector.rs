@@ -30,6 +30,7 @@ impl<'a> Collector<'a> {
     /// For rows that may take up to `memory_limit` bytes.
     pub fn new(batch: &'a Batch<'a>, memory_limit: usize) -> Result<Self> {
         let Batch { program, schedule, options, .. } = batch;
+        let memory_limit = options.study.map_or(memory_limit, |study| study.row_bytes.min(memory_limit));
         let all =
             if matches!(options.kept(), Keep::All | Keep::OnDevice) { batch.samples.clone() } else { 0..0 };
         let rows =
@@ -52,6 +53,7 @@ impl<'a> Collector<'a> {
             aggregates: Vec::new(),
             undecided: 0,
             first_undecided: None,
+            failed_gates: Vec::new(),
         };
         Ok(Self {
             batch,
@@ -125,6 +127,13 @@ impl<'a> Collector<'a> {
         }
     }
 
+    /// Notes that the sample at this position has failed a gate.
+    pub fn failed(&mut self, position: u64, gate: usize) {
+        if self.batch.options.kept() == Keep::All {
+            self.output.failed_gates.push((self.batch.samples.start + position, gate));
+        }
+    }
+
     /// Says that so many samples are done.
     pub fn report(&self, done: u64) {
         self.batch.options.progress.iter().for_each(|report| report(done, self.batch.len()));
@@ -133,18 +142,19 @@ impl<'a> Collector<'a> {
     /// Sorts the best rows, and replays the first invalid samples to say why they are invalid.
     pub fn finish(mut self, replay: Replay) -> Result<BatchOutput> {
         let batch = self.batch;
+        let to_explain = |position: Option<u64>| position.filter(|_| batch.options.study.is_none());
         if let Some(selection) = self.selection {
             if selection.limit < usize::MAX {
                 self.keep_best(selection);
             }
             let outputs = Vec::from_iter(selection.gate.into_iter().chain([selection.output]));
             self.output.first_undecided =
-                self.first_undecided.map(|position| batch.invalid_sample(position, &outputs, replay));
+                to_explain(self.first_undecided).map(|position| batch.invalid_sample(position, &outputs, replay));
         }
         for (k, PartialAggregate { valid, first_invalid }) in self.aggregates.into_iter().enumerate() {
             let output = batch.aggregated[k];
             let first_invalid =
-                first_invalid.map(|position| batch.invalid_sample(position, &[output], replay));
+                to_explain(first_invalid).map(|position| batch.invalid_sample(position, &[output], replay));
             let aggregate = Aggregate::of(batch, output, valid, first_invalid)?;
             self.output.aggregates.push((batch.options.aggregates[k].0.into(), aggregate));
         }

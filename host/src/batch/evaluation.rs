@@ -77,6 +77,13 @@ pub fn kernel_of_one_step(program: &Program, inputs: &[&BatchInput]) -> Option<S
     .ok()
 }
 
+/// A bound on the work of these nodes for one sample, if one kernel is sure to compute them.
+pub fn work_of(program: &Program, inputs: &[&BatchInput], nodes: &[usize]) -> Option<f64> {
+    let source = &|node| source(program, inputs, node, true);
+    let kernel = sample::lower(program, nodes, &Request { source, measured: &[], inlines_literals: false }).ok()?;
+    Some(kernel.work).filter(|&work| work <= MAX_KERNEL_WORK)
+}
+
 impl Batch<'_> {
     pub(super) fn choose_evaluation(
         &self,
@@ -84,6 +91,9 @@ impl Batch<'_> {
         backend: &dyn Backend,
     ) -> Result<Evaluation> {
         let program = &self.program;
+        if program.gates().len() > 0 {
+            return Ok(Evaluation::Stages);
+        }
         let has_loops = self.schedule.steps.iter().any(|step| step.work == crate::plan::Work::Loop);
         let otherwise = if has_loops { Evaluation::Stages } else { Evaluation::Steps };
         if !self.schedule.outputs.iter().all(|&node| is_word(program.kind(node))) {
@@ -107,7 +117,8 @@ impl Batch<'_> {
         if is_too_long || !has_loops && kernel.steps > ELEMENTS_PER_SAMPLE * samples {
             return Ok(otherwise);
         }
-        let specialised = (kernel.work * samples >= SPECIALISED_WORK).then(|| lower(&measured, true).ok());
+        let in_all = self.options.study.map_or(samples, |study| study.samples as f64);
+        let specialised = (kernel.work * in_all >= SPECIALISED_WORK).then(|| lower(&measured, true).ok());
         Ok(Evaluation::Kernel(specialised.flatten().unwrap_or(kernel)))
     }
 

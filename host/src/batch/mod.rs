@@ -17,14 +17,16 @@ use mathblocks_ops::Slot;
 use mathblocks_ops::runtime::screening::Choice;
 
 pub use aggregate::{Aggregate, Statistics};
+pub(crate) use aggregate::{Moments, check_edges};
 pub(crate) use collector::Collector;
 pub(crate) use device_column::ColumnStorage;
 pub use device_column::DeviceColumn;
-pub(crate) use evaluation::{Backend, Evaluation, MAX_KERNEL_WORK, Repeatable, kernel_of_one_step};
+pub(crate) use evaluation::{Backend, Evaluation, MAX_KERNEL_WORK, Repeatable, kernel_of_one_step, work_of};
 pub(crate) use feed::Feed;
 pub use input::BatchInput;
 pub(crate) use input::{Description, Extent};
 pub use invalid::InvalidSample;
+pub(crate) use options::StudyPart;
 pub use options::{BatchOptions, Keep};
 pub use output::BatchOutput;
 pub(crate) use output::Column;
@@ -48,6 +50,7 @@ pub(crate) struct Selection {
     pub bound: u64,
     /// `usize::MAX` keeps them all, in the order of their indices.
     pub limit: usize,
+    pub counts_invalid: bool,
 }
 
 pub(crate) struct Batch<'a> {
@@ -82,7 +85,7 @@ pub(crate) fn word_value(ty: &Type, word: f64) -> Value {
 }
 
 /// The position of an output, which must have one of these kinds.
-fn find_output(program: &Program, name: &str, kinds: &[Kind]) -> Result<usize> {
+pub(crate) fn find_output(program: &Program, name: &str, kinds: &[Kind]) -> Result<usize> {
     let (position, node) = program.find_output(name)?;
     let ty = program.node(node.index()).ty();
     if !kinds.contains(&ty.kind()) {
@@ -191,6 +194,7 @@ impl Selection {
             bound: self.bound,
             limit: self.limit as u64,
             memory,
+            counts_invalid: self.counts_invalid.into(),
             ..Choice::zeroed()
         }
     }

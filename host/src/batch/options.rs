@@ -52,8 +52,20 @@ pub struct BatchOptions<'a> {
     pub(crate) progress: Vec<Box<dyn Fn(u64, u64) + Sync + 'a>>,
     /// A bound on the steps of the outermost loops, from a caller that has cut them to fit a kernel.
     pub(crate) most_steps: Option<f64>,
+    pub(crate) study: Option<StudyPart>,
     /// The first contradiction between two calls.
     conflict: Option<String>,
+}
+
+/// What a batch knows of the study that it is a part of. The study explains invalid samples itself.
+#[derive(Clone, Copy)]
+pub(crate) struct StudyPart {
+    /// The samples of the whole study, over which compiling is repaid.
+    pub samples: u64,
+    /// The first rank that is not among the best so far.
+    pub bound: u64,
+    /// The most memory for the rows.
+    pub row_bytes: usize,
 }
 
 impl<'a> BatchOptions<'a> {
@@ -137,7 +149,8 @@ impl<'a> BatchOptions<'a> {
                         output: find_output(program, name, &[Kind::Scalar])?,
                         gate: None,
                         largest_first: matches!(keep, Keep::Largest(..)),
-                        bound: if count == 0 { 0 } else { u64::MAX },
+                        bound: if count == 0 { 0 } else { self.study.map_or(u64::MAX, |study| study.bound) },
+                        counts_invalid: self.study.is_none(),
                         limit: count.min(usize::MAX - 1),
                     });
                 }
@@ -151,6 +164,7 @@ impl<'a> BatchOptions<'a> {
             largest_first: true,
             bound: rank(0.0, true),
             limit: usize::MAX,
+            counts_invalid: true,
         };
         Ok(best.map(|best| Selection { gate, ..best }).or(gate.map(all_true)))
     }

@@ -44,6 +44,7 @@ pub struct BatchOutput {
     pub(super) aggregates: Vec<(Box<str>, Aggregate)>,
     pub(super) undecided: u64,
     pub(super) first_undecided: Option<InvalidSample>,
+    pub(super) failed_gates: Vec<(u64, usize)>,
 }
 
 impl BatchOutput {
@@ -66,6 +67,12 @@ impl BatchOutput {
     /// The first of the [undecided](Self::undecided_count) samples, and why it is invalid.
     pub fn first_undecided(&self) -> Option<&InvalidSample> {
         self.first_undecided.as_ref()
+    }
+
+    /// If all samples are kept: the index of each that failed one of the program's [gates](Program::gates), in
+    /// order, with that gate's position. Their outputs are invalid.
+    pub fn failed_gates(&self) -> &[(u64, usize)] {
+        &self.failed_gates
     }
 
     /// A scalar output for all rows. [`f64::NAN`] marks those for which it is invalid.
@@ -103,6 +110,11 @@ impl BatchOutput {
     /// An aggregate that the options asked for.
     pub fn aggregate(&self, output: &str) -> Option<&Aggregate> {
         self.aggregates.iter().find(|(name, _)| **name == *output).map(|(_, aggregate)| aggregate)
+    }
+
+    /// The numbers of the scalar or boolean output at this position.
+    pub(crate) fn words(&self, output: usize) -> &[f64] {
+        self.columns[output].words()
     }
 
     /// All rows of the output at this position, unless they stayed on a device.

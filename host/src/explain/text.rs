@@ -60,6 +60,11 @@ impl fmt::Display for Explanation {
         });
         table(f, ["output", "type", "node"], outputs)?;
 
+        if self.program.gates().len() > 0 {
+            let gates = self.program.gates().map(|(name, id)| [name.escape_debug().to_string(), self.label(id.index())]);
+            table(f, ["gate", "node"], gates)?;
+        }
+
         let steps = self.passes.iter().zip(1..).map(|(pass, number)| {
             let labels: Vec<_> = pass.nodes.iter().map(|&node| self.label(node)).collect();
             let work = labels.join(", ") + if labels.len() > 1 { " (fused)" } else { "" };

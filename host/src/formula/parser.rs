@@ -113,6 +113,8 @@ impl<'a> Parser<'a> {
             self.inputs()
         } else if self.scanner.eat("output") {
             self.outputs()
+        } else if self.scanner.eat("require") {
+            self.gate()
         } else if self.scanner.at_keyword("fn") {
             self.define_function()
         } else if self.scanner.at_keyword("loop") {
@@ -126,7 +128,7 @@ impl<'a> Parser<'a> {
         } else {
             Err(self.unknown_statement(
                 "`input`, `output` or `name = formula`",
-                &["input", "output", "align", "loop"],
+                &["input", "output", "align", "loop", "require"],
             ))
         }
     }
@@ -238,6 +240,19 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// `name: condition`, or a condition alone, whose text is then its name.
+    fn gate(&mut self) -> Result<()> {
+        let mut ahead = self.scanner;
+        let name = (ahead.skip_name() && ahead.eat(":")).then(|| self.scanner.name()).transpose()?;
+        self.scanner.offset = if name.is_some() { ahead.offset } else { self.scanner.offset };
+        let start = self.scanner.start();
+        let text = self.scanner.rest();
+        let condition = self.node()?;
+        let line = text[..self.scanner.offset - start].split(['#', '\n', '\r']).next().unwrap_or_default();
+        let name = name.unwrap_or_else(|| abridged(line.trim(), 60).into());
+        self.composer.builder.require(&name, condition).map(drop).map_err(|error| self.scanner.locate(start, error))
+    }
+
     /// A list of `name = expression`, `expression as name` and `name`.
     fn outputs(&mut self) -> Result<()> {
         loop {
@@ -272,7 +287,7 @@ impl<'a> Parser<'a> {
 /// Where a keyword belongs that is out of its place.
 fn place_of_keyword(word: &str) -> Option<&'static str> {
     match word {
-        "input" | "output" | "fn" => Some("outside functions and loops"),
+        "input" | "output" | "fn" | "require" => Some("outside functions and loops"),
         "next" | "collect" => Some("in a loop"),
         "return" => Some("at the end of a function"),
         _ => None,

@@ -340,7 +340,7 @@ pub fn text_of(program: &Program) -> String {
     for (name, ty) in program.inputs() {
         page.line(format_args!("input {}: {}", name_text(name), type_text(ty)));
     }
-    for (_, id) in program.outputs() {
+    for (_, id) in program.outputs().chain(program.gates()) {
         // An output is never written in place, even if it is a number.
         writer.uses[id.index()] = Some(0);
     }
@@ -357,6 +357,9 @@ pub fn text_of(program: &Program) -> String {
             node if *node == output => page.line(format_args!("output {output}")),
             node => page.line(format_args!("output {node} as {output}")),
         }
+    }
+    for (name, id) in program.gates() {
+        page.line(format_args!("require {}: {}", name_text(name), writer.texts[id.index()].text));
     }
     page.functions + &page.text
 }

@@ -33,7 +33,7 @@ struct Members {
     /// The formulas without loops.
     joined: Program,
     /// The positions of the others, which run one by one.
-    with_loops: Vec<usize>,
+    staged: Vec<usize>,
     interpreted: OnceLock<Schedule>,
 }
 
@@ -65,17 +65,17 @@ impl Population {
         first_outputs.push(0);
         for (position, formula) in formulas.iter().enumerate() {
             first_outputs.push(
-                first_outputs[position] + if formula.has_loops() { 0 } else { formula.outputs().len() },
+                first_outputs[position] + if formula.runs_in_stages() { 0 } else { formula.outputs().len() },
             );
         }
-        let with_loops =
-            Vec::from_iter((0..formulas.len()).filter(|&position| formulas[position].has_loops()));
+        let staged =
+            Vec::from_iter((0..formulas.len()).filter(|&position| formulas[position].runs_in_stages()));
         let joined = Program::joined(formulas)?;
         Ok(Self(Arc::new(Members {
             formulas: formulas.to_vec(),
             first_outputs,
             joined,
-            with_loops,
+            staged,
             interpreted: OnceLock::new(),
         })))
     }
@@ -90,8 +90,8 @@ impl Population {
         &self.0.joined
     }
 
-    pub(crate) fn with_loops(&self) -> &[usize] {
-        &self.0.with_loops
+    pub(crate) fn staged(&self) -> &[usize] {
+        &self.0.staged
     }
 
     /// Has `run` compute one formula, on those of the inputs that it has.

@@ -16,7 +16,7 @@ use crate::{Catalog, Error, ErrorKind, Operation, Result, Type, Value};
 /// Takes each node after its operands, and checks it at once. A refused node leaves it as it was.
 #[derive(Debug)]
 pub struct ProgramBuilder {
-    graph: Graph,
+    pub(super) graph: Graph,
     catalog: Catalog,
     node_names: TakenNames,
     output_names: TakenNames,

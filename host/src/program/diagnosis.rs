@@ -51,6 +51,8 @@ pub enum Culprit {
     Operation(String),
     /// A loop itself, through its bounds or the shape of a result.
     Loop,
+    /// The condition of the gate with this name, which is false.
+    Gate(String),
 }
 
 impl Diagnosis {
@@ -64,6 +66,7 @@ impl Diagnosis {
                 );
             }
             Culprit::Constant => return "the constant is invalid".into(),
+            Culprit::Gate(name) => return format!("the gate `{}` is not passed", printable(name)),
             Culprit::Loop => "the loop".into(),
             Culprit::Operation(id) => printable(id),
         };

@@ -56,5 +56,8 @@ pub fn fingerprint(program: &Program) -> Digest {
             hasher.number(tag).bytes(name).bytes(digests[node].as_bytes());
         }
     }
+    for (_, condition) in program.gates() {
+        hasher.number(2).bytes(digests[condition.index()].as_bytes());
+    }
     hasher.finish()
 }

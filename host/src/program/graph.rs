@@ -62,6 +62,7 @@ pub struct Graph {
     /// The node of each input.
     inputs: Vec<u32>,
     pub outputs: NameList,
+    pub gates: NameList,
     /// The names of nodes, in the order of the nodes.
     pub names: NameList,
     pub lines: Lines,

@@ -26,6 +26,8 @@ struct Stored {
     _version: u32,
     nodes: Vec<StoredNode>,
     outputs: Vec<StoredOutput>,
+    #[serde(default)]
+    gates: Vec<StoredOutput>,
 }
 
 /// A JSON list with one item on each line.
@@ -47,12 +49,14 @@ fn stored_loop(&Loop { ref body, states, has_condition }: &Loop) -> StoredLoop {
 impl Program {
     /// The program as JSON, which [`from_json`](Self::from_json) reads back with every bit and name.
     pub fn to_json(&self) -> String {
-        // Earlier releases can read a program without loops.
-        let version = if self.has_loops() { VERSION } else { 1 };
+        // Earlier releases can read a program without loops and gates.
+        let version = if self.runs_in_stages() { VERSION } else { 1 };
         let nodes = list(self.stored_nodes());
         let outputs = list(self.stored_outputs());
+        let gates = self.gates().map(|(name, id)| StoredOutput { name: name.into(), node: self.reference(id) });
+        let gates = if self.gates().len() > 0 { format!(",\n  \"gates\": {}", list(gates)) } else { String::new() };
         format!(
-            "{{\n  \"format\": \"{FORMAT}\",\n  \"version\": {version},\n  \"nodes\": {nodes},\n  \"outputs\": {outputs}\n}}\n"
+            "{{\n  \"format\": \"{FORMAT}\",\n  \"version\": {version},\n  \"nodes\": {nodes},\n  \"outputs\": {outputs}{gates}\n}}\n"
         )
     }
 
@@ -108,7 +112,7 @@ impl Program {
         if text.len() > limits.nodes {
             limits.check_nodes(stored::read::<NodeCount>(text, "program", FORMAT, VERSION)?.nodes.len())?;
         }
-        let Stored { nodes, outputs, .. } = stored::read(text, "program", FORMAT, VERSION)?;
-        NamedBuilder { nodes, outputs }.build_with(catalog)
+        let Stored { nodes, outputs, gates, .. } = stored::read(text, "program", FORMAT, VERSION)?;
+        NamedBuilder { nodes, outputs, gates }.build_with(catalog)
     }
 }

@@ -7,6 +7,7 @@ mod builder;
 pub(crate) mod diagnosis;
 mod draws;
 mod fingerprint;
+mod gates;
 mod graph;
 mod json;
 mod limits;

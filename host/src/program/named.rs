@@ -27,6 +27,7 @@ use crate::{Catalog, Error, ErrorKind, Result, Type, Value};
 pub struct NamedBuilder {
     pub(super) nodes: Vec<StoredNode>,
     pub(super) outputs: Vec<StoredOutput>,
+    pub(super) gates: Vec<StoredOutput>,
 }
 
 /// A node as it is stored: exactly one of `input`, `constant`, `op`, `loop` and `result` is present.
@@ -178,6 +179,10 @@ impl NamedBuilder {
             let position = find(node).map_err(|error| error.at(format_args!("output `{name}`")))?;
             builder.output(name, ids[position].expect("every node was added"))?;
         }
+        for StoredOutput { name, node } in &self.gates {
+            let add = find(node).and_then(|position| builder.require(name, ids[position].expect("it was added")));
+            add.map_err(|error| error.at(format_args!("gate `{name}`")))?;
+        }
         builder.finish()
     }
 
@@ -189,7 +194,7 @@ impl NamedBuilder {
             (name, None, None, Some(op), None, None, _) => builder.named_apply(name, op, operands),
             (name, None, None, None, Some(stored), None, _) => {
                 let StoredLoop { states, has_condition, nodes, outputs } = (**stored).clone();
-                let body = Self { nodes, outputs }.build_with(builder.catalog())?;
+                let body = Self { nodes, outputs, gates: Vec::new() }.build_with(builder.catalog())?;
                 builder.add_loop(name, Loop { body, states, has_condition }, operands)
             }
             (name, None, None, None, None, &Some(result), &[of]) => builder.loop_result(name, of, result),

@@ -57,15 +57,15 @@ struct StoredSample {
 
 /// A whole number in decimal, and the power of two that scales it.
 #[derive(Serialize, Deserialize)]
-struct StoredSum(String, i32);
+pub(super) struct StoredSum(String, i32);
 
 impl StoredSum {
-    fn of(sum: &BigInt) -> Self {
+    pub fn of(sum: &BigInt) -> Self {
         let zeros = sum.trailing_zeros().unwrap_or(SCALE as u64);
         Self((sum >> zeros).to_string(), zeros as i32 + UNIT)
     }
 
-    fn read(&self) -> Result<BigInt> {
+    pub fn read(&self) -> Result<BigInt> {
         let Self(digits, exponent) = self;
         let shift = exponent.checked_sub(UNIT).and_then(|shift| usize::try_from(shift).ok());
         let shift = shift.filter(|&shift| shift.max(digits.len()) <= MAX_BITS);

@@ -1,12 +1,14 @@
 //! Exact summaries of many samples, and the rules for merging them.
 
 mod json;
+mod moments;
 mod origin;
 mod ranges;
 mod statistics;
 
+pub(crate) use moments::Moments;
 pub use statistics::Statistics;
-pub(super) use statistics::check_edges;
+pub(crate) use statistics::check_edges;
 
 use super::Batch;
 use crate::{Error, ErrorKind, InvalidSample, Result, Unit};

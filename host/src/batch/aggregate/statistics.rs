@@ -1,8 +1,8 @@
 //! The exact sums, extremes and histogram of valid samples.
 
 use mathblocks_ops::math::{maximum, minimum};
-use mathblocks_ops::runtime::UNIT;
 use mathblocks_ops::runtime::screening::ColumnSummary;
+use mathblocks_ops::runtime::{UNIT, unit_of_span};
 use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::{Signed, ToPrimitive, Zero};
@@ -39,7 +39,7 @@ pub(crate) fn check_edges(edges: &[f64]) -> Result<()> {
 }
 
 /// The quotient, rounded once.
-fn rounded(numerator: BigInt, denominator: BigInt) -> Option<f64> {
+pub(super) fn rounded(numerator: BigInt, denominator: BigInt) -> Option<f64> {
     if denominator.is_zero() {
         return None;
     }
@@ -61,11 +61,20 @@ impl Statistics {
 
     /// Adds a piece of a batch.
     pub(crate) fn add(&mut self, summary: &ColumnSummary, histogram: &[u64]) {
-        let number =
-            |limbs: [u64; _]| BigInt::from_signed_bytes_le(limbs.map(u64::to_le_bytes).as_flattened());
+        let mut sums = [BigInt::ZERO, BigInt::ZERO];
+        for span in 0..summary.spans as usize {
+            let unit = unit_of_span(summary.top as i32, span);
+            for (power, words) in [(1, &summary.sums[span][..]), (2, &summary.squares[span][..])] {
+                let bytes = Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes()));
+                // The lowest span may reach below the least double, where it holds only zeros.
+                let margin = 2 * i64::BITS;
+                let shift = (power * unit - UNIT + margin as i32) as usize;
+                sums[power as usize - 1] += (BigInt::from_signed_bytes_le(&bytes) << shift) >> margin;
+            }
+        }
         let histogram = if self.edges.is_empty() { &[summary.valid] } else { histogram };
         let extremes = (summary.valid > 0).then_some(summary.extremes);
-        self.include(summary.valid, summary.sums.map(number).each_ref(), extremes, histogram);
+        self.include(summary.valid, sums.each_ref(), extremes, histogram);
     }
 
     /// Adds samples that were counted between the same edges.
@@ -98,7 +107,7 @@ impl Statistics {
     }
 
     /// The count times the squared deviations.
-    fn spread(&self) -> BigInt {
+    pub(super) fn spread(&self) -> BigInt {
         ((&self.sum_of_squares * self.count) << SCALE) - self.sum.pow(2)
     }
 

@@ -53,6 +53,7 @@ impl Program {
             };
         }
         graph.outputs = source.outputs.clone();
+        graph.gates = source.gates.clone();
         graph.names = source.names.clone();
         graph.lines = source.lines.clone();
         graph.identity = source.identity;

@@ -8,7 +8,7 @@ use crate::program::graph::Graph;
 use crate::program::{Program, Role};
 
 impl Program {
-    /// The nodes and the outputs of all programs without loops, in order. Inputs of one name and type become one node,
+    /// The nodes and the outputs of all programs without loops or gates, in order. Inputs of one name and type become one node,
     /// and so do equal constants. Only inputs keep their names.
     pub(crate) fn joined(programs: &[Self]) -> Result<Self> {
         let mut graph = Graph::default();
@@ -17,7 +17,7 @@ impl Program {
         let mut constants = HashMap::default();
         // Where each node of the current program has gone.
         let mut moved: Vec<u32> = Vec::new();
-        for program in programs.iter().filter(|program| !program.has_loops()) {
+        for program in programs.iter().filter(|program| !program.runs_in_stages()) {
             let source = program.graph();
             moved.clear();
             for node in program.nodes() {

@@ -13,10 +13,10 @@ use super::Program;
 use super::graph::Graph;
 use super::source::NameList;
 
-/// Whether an output needs each node. It needs the operands of only those nodes that are `followed`.
+/// Whether an output or a gate needs each node. It needs the operands of only those nodes that are `followed`.
 fn live_nodes(graph: &Graph, followed: impl Fn(usize) -> bool) -> Vec<bool> {
     let mut is_live = vec![false; graph.len()];
-    for (_, node) in graph.outputs.iter() {
+    for (_, node) in graph.outputs.iter().chain(graph.gates.iter()) {
         is_live[node as usize] = true;
     }
     for node in (0..graph.len()).rev() {
@@ -30,10 +30,11 @@ fn live_nodes(graph: &Graph, followed: impl Fn(usize) -> bool) -> Vec<bool> {
 }
 
 impl Program {
-    /// This program with these nodes as its outputs, which have no names. Nodes keep their positions.
+    /// This program with these nodes as its outputs, which have no names, and without gates. Nodes keep their positions.
     pub(crate) fn with_outputs(&self, nodes: &[usize]) -> Self {
         let mut graph = self.graph().clone();
         graph.outputs = NameList::default();
+        graph.gates = NameList::default();
         for &node in nodes {
             graph.outputs.push("", node as u32);
         }

@@ -14,7 +14,7 @@ use super::tile::{Sink, TILE};
 use crate::batch::{Backend, Batch, Collector, Column, Evaluation, Feed, Selection, is_word};
 use crate::plan::sample::{Input, SampleKernel};
 use crate::worker::stages;
-use crate::{BatchInput, BatchOptions, BatchOutput, ErrorKind, Keep, Program, Result, Value};
+use crate::{BatchInput, BatchOptions, BatchOutput, ErrorKind, Keep, Program, Result, Statistics, Value};
 
 /// The samples of a piece for each thread, if they run in one kernel.
 const FUSED_SAMPLES: usize = 1 << 16;
@@ -85,6 +85,7 @@ impl CpuWorker {
             } else {
                 (&mut own[..], 0..samples.len())
             };
+            let mut failed = Vec::new();
             let mut words: Vec<_> = columns.iter_mut().filter_map(|column| rows_of(column, &rows)).collect();
             if let Evaluation::Kernel(kernel) = &batch.evaluation {
                 self.run_kernel(
@@ -95,9 +96,16 @@ impl CpuWorker {
                 );
             } else {
                 let results = match batch.evaluation {
-                    Evaluation::Stages => stages::run_samples(backend, batch, samples.clone()),
-                    _ => self.run_samples(batch, samples.clone()),
-                }?;
+                    Evaluation::Stages => {
+                        let outcomes = (first..).zip(stages::run_samples(backend, batch, samples.clone())?);
+                        let outputs = |(position, outcome): (u64, stages::Outcome)| {
+                            failed.extend(outcome.failed_gate.map(|gate| (position, gate)));
+                            outcome.outputs
+                        };
+                        outcomes.map(outputs).collect()
+                    }
+                    _ => self.run_samples(batch, samples.clone())?,
+                };
                 let mut words = words.iter_mut();
                 let mut arrays = Vec::new();
                 for (output, &node) in batch.schedule.outputs.iter().enumerate() {
@@ -118,6 +126,7 @@ impl CpuWorker {
                     if in_place { collector.append(output, column)? } else { own[output] = column }
                 }
             }
+            failed.into_iter().for_each(|(position, gate)| collector.failed(position, gate));
             for (k, (&output, (_, edges))) in batch.aggregated.iter().zip(&options.aggregates).enumerate() {
                 let column = if in_place { &collector.columns()[output] } else { &own[output] };
                 let summary = self.summary(&column.words()[rows.clone()], edges, &mut memory);
@@ -158,6 +167,15 @@ impl CpuWorker {
             }
             None => positions.map(|position| run(self, position)).collect(),
         }
+    }
+
+    /// The statistics of the finite ones among fewer than 2^31 numbers.
+    pub(crate) fn statistics(&self, numbers: &[f64], edges: &[f64]) -> Statistics {
+        let mut memory = Vec::new();
+        let summary = self.summary(numbers, edges, &mut memory);
+        let mut statistics = Statistics::empty(edges);
+        statistics.add(&summary, &memory[..=edges.len()]);
+        statistics
     }
 
     /// The summary of a piece. `memory` then starts with its histogram.

@@ -55,6 +55,17 @@ impl CpuWorker {
         node: usize,
     ) -> Result<Option<Diagnosis>> {
         super::check_arithmetic()?;
+        for (name, condition) in program.gates() {
+            let alone = program.with_outputs(&[condition.index()]);
+            match self.run_bound(&alone, inputs, self.memory_limit)?[0].as_boolean() {
+                Some(true) => {}
+                Some(false) => {
+                    let place = at_node(program, condition.index(), Reason::Gate);
+                    return Ok(Some(Diagnosis { culprit: Culprit::Gate(name.into()), ..place }));
+                }
+                None => return self.diagnose_node(&alone, inputs, condition.index()),
+            }
+        }
         let program = &program.with_outputs(&[node]);
         let schedule = Schedule::unfused(program);
         let mut run = Run::new(program, &schedule, inputs);

@@ -134,7 +134,7 @@ impl CpuWorker {
 
     /// The outputs for a fit value of each input, in order, within `limit` bytes.
     fn run_bound(&self, program: &Program, inputs: &[&Value], limit: usize) -> Result<Vec<Value>> {
-        if program.has_loops() {
+        if program.runs_in_stages() {
             return super::stages::run(&Self { memory_limit: limit, ..self.clone() }, program, inputs);
         }
         let schedule = program.schedule();

@@ -184,7 +184,7 @@ impl CpuWorker {
         };
         let mut results =
             computed.into_iter().zip(refusals).enumerate().map(result).collect::<Result<Vec<_>>>()?;
-        let looping = population.with_loops();
+        let looping = population.staged();
         let run = |worker: &Self, formula: usize| {
             population.run_alone(formula, inputs, |program, own| worker.run(program, own))
         };

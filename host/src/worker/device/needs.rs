@@ -125,7 +125,10 @@ pub fn needs(
         let operands: Vec<_> = step.operands.iter().map(|&node| known[node].sketch).collect();
         let computed_count = |k: usize| match &step.work {
             Work::Operation(operation) => operation.0.operands[k].whole && operands[k].value.is_none(),
-            Work::Panel(panel) => panel.operation.0.operands[k].whole && operands[k].value.is_none(),
+            // The groups of `by-group:` are one operand more than the operation has.
+            Work::Panel(panel) => {
+                panel.operation.0.operands.get(k).is_some_and(|operand| operand.whole) && operands[k].value.is_none()
+            }
             Work::Chain(_) | Work::Custom(_) | Work::Loop => false,
         };
         // An operand that an operation makes may yet be invalid, so only the program's own are sure to be too large.

@@ -55,7 +55,7 @@ impl Resident {
             counters: Counters::default(),
             staged: Vec::new(),
         };
-        if !program.has_loops() {
+        if !program.runs_in_stages() {
             state.graph()?;
         }
         Ok(Self(Mutex::new(state)))
@@ -88,7 +88,7 @@ impl Resident {
     /// If the device fails.
     pub fn synchronize(&self) -> Result<()> {
         let mut state = self.state();
-        if state.program.has_loops() {
+        if state.program.runs_in_stages() {
             return Ok(());
         }
         let (graph, counters) = state.graph()?;
@@ -180,7 +180,7 @@ impl State {
         let fits = self.fits(&inputs);
         let old = std::mem::replace(&mut self.inputs, inputs);
         self.launched = false;
-        if self.program.has_loops() {
+        if self.program.runs_in_stages() {
             return Ok(());
         }
         let Some(Loaded { graph, .. }) = self.loaded.as_mut().filter(|_| fits) else {
@@ -195,7 +195,7 @@ impl State {
     }
 
     fn launch(&mut self) -> Result<()> {
-        if self.program.has_loops() {
+        if self.program.runs_in_stages() {
             self.staged = stages::run(&self.worker, &self.program, &Vec::from_iter(&self.inputs))?;
         } else {
             let (graph, counters) = self.graph()?;
@@ -225,7 +225,7 @@ impl State {
     }
 
     fn outputs(&mut self) -> Result<Outputs> {
-        if self.program.has_loops() {
+        if self.program.runs_in_stages() {
             if !self.launched {
                 self.launch()?;
             }
@@ -246,7 +246,7 @@ impl State {
     }
 
     fn run_queued(&mut self, updates: &[&[(&str, Value)]]) -> Result<Vec<Outputs>> {
-        if self.program.has_loops() {
+        if self.program.runs_in_stages() {
             return updates
                 .iter()
                 .map(|changes| self.update(changes).and_then(|()| self.outputs()))

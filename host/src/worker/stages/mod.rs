@@ -1,7 +1,8 @@
-//! Programs with loops, in stages. The host drives each loop, and the worker computes everything else: the
+//! Programs with loops or gates, in stages. The host drives each loop, and the worker computes everything else: the
 //! loop's operands, its steps, and what follows from its results.
 
 mod collected;
+mod gates;
 mod looping;
 
 use std::ops::Range;
@@ -11,6 +12,7 @@ use foldhash::HashMap;
 use crate::batch::{Backend, Batch, Repeatable};
 use crate::program::Role;
 use crate::{BatchInput, BatchOptions, Program, Result, Value};
+pub use gates::Outcome;
 use looping::LoopStage;
 
 /// A node's values for some samples.
@@ -154,19 +156,14 @@ impl<'a> Stages<'a> {
     }
 }
 
-fn output_nodes(program: &Program) -> Vec<usize> {
-    program.outputs().map(|(_, id)| id.index()).collect()
-}
-
 /// The outputs for a fit value of each input, in order.
 pub fn run(backend: &dyn Backend, program: &Program, inputs: &[&Value]) -> Result<Vec<Value>> {
     let inputs = Vec::from_iter(inputs.iter().map(|&value| Column::Shared(value.clone())));
-    let outputs = Stages::new(backend, program, &output_nodes(program)).run(&inputs, 1, 1.0)?;
-    Ok(outputs.iter().map(|column| column.at(0).clone()).collect())
+    Ok(gates::run(backend, program, &inputs, 1)?.remove(0).outputs)
 }
 
 /// The outputs of each of these samples of a batch.
-pub fn run_samples(backend: &dyn Backend, batch: &Batch, positions: Range<usize>) -> Result<Vec<Vec<Value>>> {
+pub fn run_samples(backend: &dyn Backend, batch: &Batch, positions: Range<usize>) -> Result<Vec<Outcome>> {
     let program = &batch.program;
     let count = positions.len();
     let column = |((_, ty), input): ((&str, _), &&BatchInput)| match input {
@@ -174,10 +171,8 @@ pub fn run_samples(backend: &dyn Backend, batch: &Batch, positions: Range<usize>
         _ => input.values(&ty, positions.clone(), batch.samples.start).map(Column::of),
     };
     let inputs = program.inputs().zip(&batch.inputs).map(column).collect::<Result<Vec<_>>>()?;
-    match Stages::new(backend, program, &output_nodes(program)).run(&inputs, count, 1.0) {
-        Ok(outputs) => Ok((0..count)
-            .map(|sample| outputs.iter().map(|column| column.at(sample).clone()).collect())
-            .collect()),
+    match gates::run(backend, program, &inputs, count) {
+        Ok(outcomes) => Ok(outcomes),
         Err(error) if count == 1 => Err(error.in_sample(batch.samples.start + positions.start as u64)),
         // Fewer samples may fit the memory, and else this finds the sample at fault.
         Err(_) => {

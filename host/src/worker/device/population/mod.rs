@@ -246,7 +246,7 @@ impl State {
         };
         let mut results = Vec::from_iter(results.into_iter().zip(&self.bound.refusals).map(result));
         let given = Vec::from_iter(self.given.iter().map(|(name, value)| (&**name, value.clone())));
-        for &formula in population.with_loops() {
+        for &formula in population.staged() {
             results[formula] =
                 population.run_alone(formula, &given, |program, own| self.worker.run(program, own));
         }

@@ -18,7 +18,13 @@ struct Comparison {
 }
 
 /// The mean of an output over so many samples, and its standard error.
-fn estimate(worker: &Worker, text: &str, barrier: Option<f64>, output: &str, samples: u64) -> Result<[f64; 2]> {
+fn estimate(
+    worker: &Worker,
+    text: &str,
+    barrier: Option<f64>,
+    output: &str,
+    samples: u64,
+) -> Result<[f64; 2]> {
     let mut inputs = vec![("i", BatchInput::Index)];
     if let Some(barrier) = barrier {
         inputs.push(("barrier", BatchInput::Shared(Value::scalar(barrier)?)));
@@ -82,7 +88,9 @@ fn main() -> Result<()> {
 
 #[test]
 fn each_model_gives_its_known_value() {
-    for Comparison { name, found, expected, allowed } in compare(&Worker::open("cpu").unwrap(), 40_000).unwrap() {
+    for Comparison { name, found, expected, allowed } in
+        compare(&Worker::open("cpu").unwrap(), 40_000).unwrap()
+    {
         assert!((found - expected).abs() <= allowed, "{name}: {found}, not {expected}");
     }
 }

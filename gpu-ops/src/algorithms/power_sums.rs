@@ -1,55 +1,121 @@
-//! The exact sum and sum of squares of many numbers, in one pass for each span of exponents.
+//! Sums of powers and products of deviations. **The order of arithmetic decides released bits.**
+//!
+//! A long series is read once: its deviations are taken from the mean of a sample, and the sums are
+//! corrected for that mean's error. A short one, or one whose sample misleads, first finds its [`Centre`].
 
-use crate::arch::unrolled;
-use crate::math::bits::significand_and_exponent;
+use super::moments::Centre;
+use crate::math::bits::power_of_two;
+use crate::memory::{In, Source, from_fn};
+use crate::team::Team;
 
-/// The exponents of a span. Ordinary data needs one, and 2^31 squares of its numbers still fit 256 bits.
-pub const SPAN: u32 = 56;
-/// So many spans cover all doubles.
-pub const MAX_SPANS: usize = 2046_usize.div_ceil(SPAN as usize);
+/// The shortest series that is sampled.
+const LONG: usize = 1 << 14;
+const SAMPLE: usize = 1 << 10;
 
-/// The sum in three words of two's complement, and the sum of squares in four. The low words come first.
-pub type PowerSums = ([u64; 3], [u64; 4]);
-
-pub const NOTHING: PowerSums = ([0; 3], [0; 4]);
-
-/// The exponent of the unit of a span's sum. The spans count down from the exponent `top`.
-#[inline(always)]
-pub fn unit_of_span(top: i32, span: usize) -> i32 {
-    top + 1 - (span as i32 + 1) * SPAN as i32
+/// The centre of an array that is not empty, compiled once for all its callers.
+#[inline(never)]
+pub fn centre_of(team: &impl Team, x: In) -> Centre {
+    Centre::of(team, x)
 }
 
-#[inline(always)]
-fn add<const N: usize>(a: [u64; N], b: [u64; N], mut carry: bool) -> [u64; N] {
-    unrolled(
-        #[inline(always)]
-        |k| {
-            let sum;
-            (sum, carry) = a[k].carrying_add(b[k], carry);
-            sum
-        },
-    )
+/// The centre of a sample, if the series is long and the sample is not constant.
+#[inline(never)]
+fn sampled_centre(team: &impl Team, x: In) -> Option<Centre> {
+    /// Its multiples spread evenly, and line up with no period.
+    const GOLDEN_RATIO: u32 = 0x9e37_79b9;
+    if x.len() < LONG {
+        return None;
+    }
+    let place = move |k: usize| ((k as u32).wrapping_mul(GOLDEN_RATIO) as usize * x.len()) >> 32;
+    let centre = Centre::of(team, from_fn(SAMPLE, move |lane, k| x.at(lane, place(k))));
+    (!centre.constant).then_some(centre)
 }
 
+/// Whether `n` deviations with this sum and this sum of squares have a mean within an eighth of their
+/// size, so that correcting for it cancels nothing, and powers that are far from overflow.
 #[inline(always)]
-pub fn join(a: PowerSums, b: PowerSums) -> PowerSums {
-    (add(a.0, b.0, false), add(a.1, b.1, false))
+fn is_near(total: f64, squares: f64, n: f64) -> bool {
+    64.0 * total * total <= n * squares && squares < power_of_two(400)
 }
 
-/// Adds `x` if it belongs to the span with this unit. What is not finite lies above every span.
-#[inline(always)]
-pub fn include(sums: PowerSums, x: f64, unit: i32) -> PowerSums {
-    let (significand, exponent) = significand_and_exponent(x);
-    let shift = (exponent - unit) as u32;
-    let significand = if shift < SPAN { significand } else { 0 };
-    let low = significand << (shift % 64);
-    let high = significand >> 1 >> (63 - shift % 64);
+/// The sums of the powers of the scaled deviations from the mean.
+pub struct PowerSums {
+    pub centre: Centre,
+    pub squares: f64,
+    pub cubes: f64,
+    pub fourths: f64,
+}
 
-    let product = |a: u64, b: u64| u128::from(a) * u128::from(b);
-    let bottom = product(low, low);
-    let middle = product(low, high << 1) + (bottom >> 64);
-    let top = product(high, high) + (middle >> 64);
-    let square = [bottom as u64, middle as u64, top as u64, (top >> 64) as u64];
-    let sign = u64::from(x.is_sign_negative()).wrapping_neg();
-    (add(sums.0, [low ^ sign, high ^ sign, sign], x.is_sign_negative()), add(sums.1, square, false))
+impl PowerSums {
+    /// For at least one value.
+    #[inline(never)]
+    pub fn of(team: &impl Team, x: In) -> Self {
+        let n = x.len() as f64;
+        let mut sampled = sampled_centre(team, x);
+        loop {
+            let centre = sampled.unwrap_or_else(|| centre_of(team, x));
+            let powers = x.map(move |x| {
+                let deviation = centre.deviation(x);
+                let square = deviation * deviation;
+                (deviation, square, square * deviation, square * square)
+            });
+            let (total, squares, cubes, fourths) = team
+                .reduce(powers, (0.0, 0.0, 0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1, a.2 + b.2, a.3 + b.3));
+            if sampled.take().is_none() {
+                return Self { centre, squares, cubes, fourths };
+            }
+            if is_near(total, squares, n) {
+                let offset = total / n;
+                return Self {
+                    centre: centre.moved(offset),
+                    squares: squares - offset * total,
+                    cubes: cubes - offset * (3.0 * squares - 2.0 * offset * total),
+                    fourths: fourths
+                        - offset * (4.0 * cubes - offset * (6.0 * squares - 3.0 * offset * total)),
+                };
+            }
+        }
+    }
+}
+
+/// The centres of two series, and the sums of the products of their scaled deviations.
+pub struct Scatter {
+    pub x: Centre,
+    pub y: Centre,
+    pub xx: f64,
+    pub yy: f64,
+    pub xy: f64,
+}
+
+impl Scatter {
+    /// For at least one pair.
+    #[inline(never)]
+    pub fn of(team: &impl Team, x: In, y: In) -> Self {
+        let n = x.len() as f64;
+        let mut sampled = sampled_centre(team, x).zip(sampled_centre(team, y));
+        loop {
+            let (of_x, of_y) = sampled.unwrap_or_else(|| (centre_of(team, x), centre_of(team, y)));
+            let products = (x, y).map(move |(x, y)| {
+                let dx = of_x.deviation(x);
+                let dy = of_y.deviation(y);
+                ((dx, dy), dx * dx, dy * dy, dx * dy)
+            });
+            let ((total_x, total_y), xx, yy, xy) =
+                team.reduce(products, ((0.0, 0.0), 0.0, 0.0, 0.0), |a, b| {
+                    ((a.0.0 + b.0.0, a.0.1 + b.0.1), a.1 + b.1, a.2 + b.2, a.3 + b.3)
+                });
+            if sampled.take().is_none() {
+                return Self { x: of_x, y: of_y, xx, yy, xy };
+            }
+            if is_near(total_x, xx, n) && is_near(total_y, yy, n) {
+                return Self {
+                    x: of_x.moved(total_x / n),
+                    y: of_y.moved(total_y / n),
+                    xx: xx - total_x * total_x / n,
+                    yy: yy - total_y * total_y / n,
+                    xy: xy - total_x * total_y / n,
+                };
+            }
+        }
+    }
 }

@@ -4,7 +4,7 @@ use super::Job;
 use crate::abi::plain_bytes;
 use crate::algorithms::compact::{compact, compact_scratch};
 use crate::algorithms::order::{from_key, key, keyed_less};
-use crate::algorithms::power_sums::{self, MAX_SPANS, SPAN, unit_of_span};
+use crate::algorithms::span_sums::{self, MAX_SPANS, SPAN, unit_of_span};
 use crate::arch::{Thread, unrolled};
 use crate::bisection::partition_point;
 use crate::declare::plan::Size;
@@ -110,7 +110,8 @@ impl Descriptor for Choice {
     unsafe fn carry_out(descriptor: *mut Self, team: &impl Team) {
         // SAFETY: the caller's duty; a barrier stands between reading the descriptor and writing it.
         unsafe {
-            let Self { column, gate, count, largest_first, bound, limit, memory, counts_invalid, .. } = *descriptor;
+            let Self { column, gate, count, largest_first, bound, limit, memory, counts_invalid, .. } =
+                *descriptor;
             let count = count as usize;
             let limit = limit as usize;
             let address = descriptor as usize;
@@ -122,7 +123,11 @@ impl Descriptor for Choice {
             let Ok(room) = scratch.take::<Ranked>(count) else { return };
             let is_invalid = (column, gates)
                 .map(move |(word, flag)| !flag.is_finite() | (!is_shut(flag) & !word.is_finite()));
-            let invalid = if counts_invalid == 1 { team.fold(is_invalid.map(u64::from), 0, u64::wrapping_add, u64::wrapping_add) } else { 0 };
+            let invalid = if counts_invalid == 1 {
+                team.fold(is_invalid.map(u64::from), 0, u64::wrapping_add, u64::wrapping_add)
+            } else {
+                0
+            };
             let first_invalid = if invalid > 0 { first_marked(team, is_invalid) } else { 0 };
             let good = (column, gates).map(move |(word, flag)| {
                 flag.is_finite() & !is_shut(flag) & (rank(word, largest_first == 1) < bound)
@@ -241,7 +246,9 @@ impl Descriptor for ColumnSummary {
             let memory = Out::from_raw((*descriptor).memory as *mut u64, Self::words(edges.len()));
             let address = descriptor as usize;
             // The count, the least and the greatest key, and the least magnitude but zero, less one.
-            let join = |a: [u64; 4], b: [u64; 4]| [a[0].wrapping_add(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].min(b[3])];
+            let join = |a: [u64; 4], b: [u64; 4]| {
+                [a[0].wrapping_add(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].min(b[3])]
+            };
             let none = [0, u64::MAX, 0, u64::MAX];
             let alone = column.map(move |word| {
                 let magnitude = word.abs().to_bits().wrapping_sub(1);
@@ -259,10 +266,10 @@ impl Descriptor for ColumnSummary {
                 let unit = unit_of_span(top, span);
                 let (sum, squares) = team.fold(
                     column.costing(4),
-                    power_sums::NOTHING,
+                    span_sums::NOTHING,
                     #[inline(always)]
-                    move |sums, x| power_sums::include(sums, x, unit),
-                    power_sums::join,
+                    move |sums, x| span_sums::include(sums, x, unit),
+                    span_sums::join,
                 );
                 team.visit(1, 1, move |_, _| {
                     let descriptor = address as *mut Self;
@@ -299,7 +306,9 @@ fn short_histogram(team: &impl Team, column: In, edges: In, valid: u32, memory: 
         column.costing(FEW_EDGES),
         [0_u32; FEW_EDGES],
         #[inline(always)]
-        move |counts, word| unrolled(|k| counts[k].wrapping_add(u32::from((word >= edges[k]) & word.is_finite()))),
+        move |counts, word| {
+            unrolled(|k| counts[k].wrapping_add(u32::from((word >= edges[k]) & word.is_finite())))
+        },
         |a, b| unrolled(|k| a[k].wrapping_add(b[k])),
     );
     team.fill(&mut memory.take(bins), 1, move |_, bin| {

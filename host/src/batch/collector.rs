@@ -148,8 +148,8 @@ impl<'a> Collector<'a> {
                 self.keep_best(selection);
             }
             let outputs = Vec::from_iter(selection.gate.into_iter().chain([selection.output]));
-            self.output.first_undecided =
-                to_explain(self.first_undecided).map(|position| batch.invalid_sample(position, &outputs, replay));
+            self.output.first_undecided = to_explain(self.first_undecided)
+                .map(|position| batch.invalid_sample(position, &outputs, replay));
         }
         for (k, PartialAggregate { valid, first_invalid }) in self.aggregates.into_iter().enumerate() {
             let output = batch.aggregated[k];

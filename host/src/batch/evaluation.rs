@@ -80,7 +80,8 @@ pub fn kernel_of_one_step(program: &Program, inputs: &[&BatchInput]) -> Option<S
 /// A bound on the work of these nodes for one sample, if one kernel is sure to compute them.
 pub fn work_of(program: &Program, inputs: &[&BatchInput], nodes: &[usize]) -> Option<f64> {
     let source = &|node| source(program, inputs, node, true);
-    let kernel = sample::lower(program, nodes, &Request { source, measured: &[], inlines_literals: false }).ok()?;
+    let kernel =
+        sample::lower(program, nodes, &Request { source, measured: &[], inlines_literals: false }).ok()?;
     Some(kernel.work).filter(|&work| work <= MAX_KERNEL_WORK)
 }
 

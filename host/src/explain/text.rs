@@ -61,7 +61,10 @@ impl fmt::Display for Explanation {
         table(f, ["output", "type", "node"], outputs)?;
 
         if self.program.gates().len() > 0 {
-            let gates = self.program.gates().map(|(name, id)| [name.escape_debug().to_string(), self.label(id.index())]);
+            let gates = self
+                .program
+                .gates()
+                .map(|(name, id)| [name.escape_debug().to_string(), self.label(id.index())]);
             table(f, ["gate", "node"], gates)?;
         }
 

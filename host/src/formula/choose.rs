@@ -133,7 +133,9 @@ fn choose_only(family: Family, prefix: Prefix, kinds: &[Kind]) -> Result<Choice>
     let choice = choose(family, prefix, kinds).ok_or_else(|| unfit(family, prefix, kinds))?;
     let takes = |operation: Operation| operation.0.operands.iter().map(|parameter| parameter.kind);
     let is_rival = |&other: &Operation| other != choice.operation && takes(other).eq(takes(choice.operation));
-    match family.members().find(is_rival) {
+    // On cells, an operation from outside the family may stand in for its member.
+    let is_member = family.members().any(|member| member == choice.operation);
+    match family.members().find(is_rival).filter(|_| is_member) {
         None => Ok(choice),
         Some(rival) => {
             let name = family.name;

@@ -250,7 +250,11 @@ impl<'a> Parser<'a> {
         let condition = self.node()?;
         let line = text[..self.scanner.offset - start].split(['#', '\n', '\r']).next().unwrap_or_default();
         let name = name.unwrap_or_else(|| abridged(line.trim(), 60).into());
-        self.composer.builder.require(&name, condition).map(drop).map_err(|error| self.scanner.locate(start, error))
+        self.composer
+            .builder
+            .require(&name, condition)
+            .map(drop)
+            .map_err(|error| self.scanner.locate(start, error))
     }
 
     /// A list of `name = expression`, `expression as name` and `name`.

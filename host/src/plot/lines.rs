@@ -7,7 +7,7 @@ use super::axes::{Frame, Span, time_ticks};
 use super::{Area, Drawn};
 use crate::table::Table;
 
-const COLOUR: RGBColor = RGBColor(31, 104, 172);
+pub const COLOUR: RGBColor = RGBColor(31, 104, 172);
 
 /// The positions of the cells that are drawn, in unbroken stretches. Where several cells share a column of
 /// pixels, their lowest and their highest stand for them, and the line breaks only if all are missing.

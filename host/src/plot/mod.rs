@@ -16,6 +16,7 @@
 //! picture can show, so that a file stays small however large the data is.
 
 mod axes;
+mod bars;
 mod heat_map;
 mod lines;
 
@@ -43,6 +44,7 @@ pub struct Chart {
 enum Content {
     Line(Table),
     HeatMap(Table),
+    Bars { edges: Vec<f64>, counts: Vec<u64> },
 }
 
 impl Chart {
@@ -58,9 +60,24 @@ impl Chart {
         Some(Self { title: axes::plain(title, 80), content: content(table.clone()) })
     }
 
+    /// Bars for the counts between these ascending edges.
+    ///
+    /// # Errors
+    /// Unless there is a count, and one edge more than there are counts.
+    pub fn histogram(title: &str, edges: &[f64], counts: &[u64]) -> Result<Self> {
+        if counts.is_empty() || edges.len() != counts.len() + 1 {
+            return Err(Error::malformed("a histogram needs a bin, and one edge more than it has bins"));
+        }
+        crate::batch::check_edges(edges)?;
+        Ok(Self {
+            title: axes::plain(title, 120),
+            content: Content::Bars { edges: edges.into(), counts: counts.into() },
+        })
+    }
+
     fn height(&self) -> u32 {
         match self.content {
-            Content::Line(_) => 260,
+            Content::Line(_) | Content::Bars { .. } => 260,
             Content::HeatMap(_) => 380,
         }
     }
@@ -69,6 +86,7 @@ impl Chart {
         let area = area.margin(8, 0, 0, 0).titled(&self.title, axes::font(20))?;
         match &self.content {
             Content::Line(table) => lines::draw(table, &area),
+            Content::Bars { edges, counts } => bars::draw(edges, counts, &area),
             Content::HeatMap(table) => heat_map::draw(table, tiles, &area),
         }
     }

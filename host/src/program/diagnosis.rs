@@ -96,7 +96,7 @@ impl fmt::Display for Diagnosis {
 }
 
 /// A name may be long, and may hold line breaks and escape codes.
-fn printable(name: &str) -> String {
+pub(crate) fn printable(name: &str) -> String {
     abridged(name, 100).replace(char::is_control, " ")
 }
 
@@ -112,7 +112,7 @@ pub(crate) fn number_text(number: f64) -> String {
 }
 
 /// A lone value or a short vector in full, and otherwise the type with the range of its numbers.
-fn preview(value: &Value) -> String {
+pub(crate) fn preview(value: &Value) -> String {
     if let Some(number) = value.as_scalar() {
         return number_text(number);
     }

@@ -53,8 +53,10 @@ impl Program {
         let version = if self.runs_in_stages() { VERSION } else { 1 };
         let nodes = list(self.stored_nodes());
         let outputs = list(self.stored_outputs());
-        let gates = self.gates().map(|(name, id)| StoredOutput { name: name.into(), node: self.reference(id) });
-        let gates = if self.gates().len() > 0 { format!(",\n  \"gates\": {}", list(gates)) } else { String::new() };
+        let gates =
+            self.gates().map(|(name, id)| StoredOutput { name: name.into(), node: self.reference(id) });
+        let gates =
+            if self.gates().len() > 0 { format!(",\n  \"gates\": {}", list(gates)) } else { String::new() };
         format!(
             "{{\n  \"format\": \"{FORMAT}\",\n  \"version\": {version},\n  \"nodes\": {nodes},\n  \"outputs\": {outputs}{gates}\n}}\n"
         )

@@ -180,7 +180,8 @@ impl NamedBuilder {
             builder.output(name, ids[position].expect("every node was added"))?;
         }
         for StoredOutput { name, node } in &self.gates {
-            let add = find(node).and_then(|position| builder.require(name, ids[position].expect("it was added")));
+            let add =
+                find(node).and_then(|position| builder.require(name, ids[position].expect("it was added")));
             add.map_err(|error| error.at(format_args!("gate `{name}`")))?;
         }
         builder.finish()

@@ -40,6 +40,7 @@ mod pivot;
 mod reading;
 mod records;
 mod results;
+mod samples;
 mod source;
 mod summary;
 mod text;
@@ -48,7 +49,6 @@ mod writer;
 
 use std::fmt::Display;
 
-pub use csv::{Chunk, Samples};
 pub use index::{Index, Scale};
 pub use inputs::Inputs;
 pub use json::check_json_memory;
@@ -59,6 +59,7 @@ pub use options::{
 };
 #[cfg(feature = "parquet")]
 pub use parquet::write_parquet;
+pub use samples::{Chunk, Samples};
 pub use source::{file_of, files_of};
 pub use summary::summary;
 pub use text::read_text;

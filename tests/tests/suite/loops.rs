@@ -114,7 +114,7 @@ fn an_invalid_state_spoils_only_what_depends_on_it(device: &DeviceWorker) {
 }
 
 fn each_sample_takes_its_own_steps(device: &DeviceWorker) {
-    let oracle = program("input i: scalar\noutput total = i * (i - 1) / 2, t = i + 0");
+    let oracle = program("input i: scalar\noutput total = (i * i - i) / 2, t = i + 0");
     let workers = Worker::cpus_and(device);
     for header in ["0..i with total = 0", "0..1000 with total = 0 while t < i"] {
         let text =

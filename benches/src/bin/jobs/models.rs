@@ -38,7 +38,8 @@ fn call_on(x: &str) -> String {
 
 fn heston(steps: u32) -> String {
     let [draws, x, v] = heston_step(["x", "v", "t"], "", steps);
-    format!("loop t in 0..{steps} with x = 0, v = 0.04 {{ {draws}; next x = {x}; next v = {v} }}") + &call_on("x")
+    format!("loop t in 0..{steps} with x = 0, v = 0.04 {{ {draws}; next x = {x}; next v = {v} }}")
+        + &call_on("x")
 }
 
 fn heston_with_a_vector() -> String {
@@ -48,7 +49,8 @@ fn heston_with_a_vector() -> String {
 
 fn heston_written_out() -> String {
     let step = |t: u32| {
-        let [draws, x, v] = heston_step([&format!("x{t}"), &format!("v{t}"), &t.to_string()], &t.to_string(), 252);
+        let [draws, x, v] =
+            heston_step([&format!("x{t}"), &format!("v{t}"), &t.to_string()], &t.to_string(), 252);
         format!("\n{draws}; x{0} = {x}; v{0} = {v}", t + 1)
     };
     "x0 = 0; v0 = 0.04".to_owned() + &String::from_iter((0..252).map(step)) + &call_on("x252")
@@ -69,8 +71,10 @@ pub fn run(bench: &Bench) -> Result<(), Failure> {
     for (name, text, samples) in jobs.into_iter().filter(|(name, ..)| bench.wants(name)) {
         bench.time(name, || {
             let program = Program::from_text(&format!("input i: scalar\n{text}"))?;
-            let options =
-                BatchOptions::new().samples(0..samples / bench.arguments.divide).keep(Keep::Nothing).aggregate("y");
+            let options = BatchOptions::new()
+                .samples(0..samples / bench.arguments.divide)
+                .keep(Keep::Nothing)
+                .aggregate("y");
             let batch = bench.worker.run_batch_with(&program, &[("i", BatchInput::Index)], &options)?;
             Ok(batch.aggregate("y").and_then(|y| y.mean()).ok_or("a sample is invalid")?)
         })?;

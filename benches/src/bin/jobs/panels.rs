@@ -19,10 +19,15 @@ enum Holes {
 }
 
 /// Random walks for so many of the fields.
-fn panel([days, assets]: [usize; 2], fields: usize, holes: Holes) -> Result<Vec<(&'static str, Value)>, Failure> {
+fn panel(
+    [days, assets]: [usize; 2],
+    fields: usize,
+    holes: Holes,
+) -> Result<Vec<(&'static str, Value)>, Failure> {
     let field = |(name, seed)| {
         let [mut steps, mut gaps] = [seed, 0].map(Rng::with_seed);
-        let listed = Vec::from_iter((0..assets).map(|_| if gaps.u8(..5) == 0 { gaps.usize(..days) } else { 0 }));
+        let listed =
+            Vec::from_iter((0..assets).map(|_| if gaps.u8(..5) == 0 { gaps.usize(..days) } else { 0 }));
         let mut prices = vec![50.0; assets];
         let cell = |k: usize| {
             prices[k % assets] *= 1.0 + 0.07 * (steps.f64() - 0.5);
@@ -46,7 +51,8 @@ fn time_resident(bench: &Bench, name: &str, text: &str, inputs: &[(&str, Value)]
         Worker::Cpu(cpu) => bench.time(name, || Ok(cpu.run(&program, inputs).map(|_| steps)?)),
         Worker::Device(device) => {
             let resident = device.compile(&program, inputs)?;
-            bench.time(name, || Ok(resident.launch().and_then(|()| resident.synchronize()).map(|()| steps)?))
+            bench
+                .time(name, || Ok(resident.launch().and_then(|()| resident.synchronize()).map(|()| steps)?))
         }
     }
 }
@@ -88,10 +94,12 @@ pub fn factors(bench: &Bench) -> Result<(), Failure> {
         return Ok(());
     }
     let inputs = panel(SHAPE, 6, Holes::Scattered)?;
-    let options = FIELDS.iter().fold(TextOptions::default(), |options, name| options.input(name, Type::frame()));
+    let options =
+        FIELDS.iter().fold(TextOptions::default(), |options, name| options.input(name, Type::frame()));
     let rng = &mut Rng::with_seed(1);
     bench.time("factors", || {
-        let scored = |_| Program::from_expression(&format!("mean(rank_ic({}, target))", factor(rng, 6)), &options);
+        let scored =
+            |_| Program::from_expression(&format!("mean(rank_ic({}, target))", factor(rng, 6)), &options);
         let formulas = (0..200 / bench.arguments.divide).map(scored).collect::<Result<Vec<_>, _>>()?;
         let scores = bench.worker.run_population(&Population::new(&formulas)?, &inputs)?;
         let scores = scores.into_iter().collect::<Result<Vec<_>, _>>()?;
@@ -103,7 +111,8 @@ pub fn factors(bench: &Bench) -> Result<(), Failure> {
 pub fn growth(bench: &Bench) -> Result<(), Failure> {
     let cases = [("", [5000, 200], 100), (" days", [50_000, 200], 100), (" assets", [5000, 2000], 100)];
     for (larger, shape, width) in cases.into_iter().chain([(" width", [5000, 200], 1000)]) {
-        let windows = ["mean", "max", "std", "rank", "median", "slope"].map(|name| format!("ts_{name}(open, {width}, 1)"));
+        let windows = ["mean", "max", "std", "rank", "median", "slope"]
+            .map(|name| format!("ts_{name}(open, {width}, 1)"));
         for formula in windows.into_iter().chain(["cs_rank(open)".into()]) {
             let name = format!("growth of {}{larger}", &formula[..formula.find('(').unwrap_or(0)]);
             if bench.wants(&name) {

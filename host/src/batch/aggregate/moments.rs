@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::json::StoredSum;
 use super::statistics::{SCALE, Statistics, rounded};
+use crate::value::digest::Hasher;
 use crate::{Error, Result};
 
 /// [`Statistics`] without a histogram.
@@ -32,7 +33,8 @@ impl TryFrom<Stored> for Moments {
     type Error = Error;
 
     fn try_from(Stored { count, sum, sum_of_squares, extremes }: Stored) -> Result<Self> {
-        let sums = Statistics { sum: sum.read()?, sum_of_squares: sum_of_squares.read()?, ..Statistics::empty(&[]) };
+        let sums =
+            Statistics { sum: sum.read()?, sum_of_squares: sum_of_squares.read()?, ..Statistics::empty(&[]) };
         let moments = Self::of(&Statistics { count, extremes, ..sums });
         if !moments.is_consistent() {
             return Err(Error::malformed("counts, sums and extremes contradict each other"));
@@ -77,6 +79,14 @@ impl Moments {
 
     pub fn join(&mut self, other: &Self) {
         self.0.join(other);
+    }
+
+    pub fn hash(&self, hasher: &mut Hasher) {
+        hasher
+            .number(self.count())
+            .bytes(self.sum.to_signed_bytes_le())
+            .bytes(self.sum_of_squares.to_signed_bytes_le());
+        self.extremes.iter().flatten().for_each(|extreme| _ = hasher.number(extreme.to_bits()));
     }
 
     /// The root of the squared deviations over `n - 1` and over `divisor`.

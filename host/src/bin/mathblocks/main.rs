@@ -3,9 +3,11 @@
 mod data;
 mod eval;
 mod explain;
+mod merge;
 mod ops;
 mod output;
 mod progress;
+mod report;
 mod run;
 mod terminal;
 mod text;
@@ -37,7 +39,7 @@ const WRONG_BITS: u8 = 3;
 #[command(
     name = "mathblocks",
     version,
-    after_help = "Exit status: 0 on success, 1 if a result of `run` is invalid, 2 on an error, \
+    after_help = "Exit status: 0 on success, 1 if a result is invalid or samples are missing, 2 on an error, \
                   3 if `verify` or `run --check` finds wrong bits."
 )]
 struct Arguments {
@@ -48,7 +50,9 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Run a program on your data
-    Run(run::RunOptions),
+    Run(Box<run::RunOptions>),
+    /// Join the checkpoints of a study's shards
+    Merge(merge::MergeOptions),
     /// Show a program's types, fusion, memory and fingerprint
     Explain(explain::ExplainOptions),
     /// Search the operations, or explain one
@@ -105,6 +109,7 @@ fn main() -> ExitCode {
     let out = &mut Stdout::lock();
     let outcome = match command {
         Command::Run(options) => run::run(&options, out),
+        Command::Merge(options) => merge::merge(&options, out),
         Command::Explain(options) => explain::explain(&options, out),
         Command::Ops(options) => ops::list(&options, out),
         Command::Verify(options) => verify::verify(&options, out),

@@ -2,14 +2,14 @@
 
 use clap::Args;
 use mathblocks::table::ReadOptions;
-use mathblocks::{CpuOptions, Device, Result, Worker};
+use mathblocks::{CpuOptions, Device, ErrorKind, Result, Worker};
 
 #[derive(Args)]
 #[command(next_help_heading = "Device")]
 pub struct WorkerOptions {
-    /// cpu, cuda, cuda:N, or simulated (the GPU's code, checked on the host)
-    #[arg(long, default_value = "cpu")]
-    device: Device,
+    /// cpu, cuda, cuda:N, or simulated (the GPU's code, checked on the host). A study takes several, with commas between them
+    #[arg(long, default_value = "cpu", value_delimiter = ',')]
+    device: Vec<Device>,
     /// CPU threads [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
@@ -40,13 +40,28 @@ impl WorkerOptions {
         options
     }
 
+    fn only_device(&self) -> Result<Device> {
+        match self.device[..] {
+            [device] => Ok(device),
+            _ => {
+                Err(ErrorKind::Unsupported("only a study without `--check` shares several devices".into())
+                    .into())
+            }
+        }
+    }
+
     pub fn start(&self) -> Result<Worker> {
-        self.device.open(self.cpu_options())
+        self.only_device()?.open(self.cpu_options())
+    }
+
+    pub fn start_all(&self) -> Result<Vec<Worker>> {
+        self.device.iter().map(|device| device.open(self.cpu_options())).collect()
     }
 
     /// The CPU, and the chosen device or else the first GPU.
     pub fn start_both(&self) -> Result<[Worker; 2]> {
-        let other = if self.device == Device::Cpu { Device::Cuda(0) } else { self.device };
+        let other =
+            Some(self.only_device()?).filter(|&device| device != Device::Cpu).unwrap_or(Device::Cuda(0));
         Ok([Device::Cpu.open(self.cpu_options())?, other.open(self.cpu_options())?])
     }
 }

@@ -6,6 +6,7 @@
 mod cell;
 mod chunk;
 mod guard;
+mod samples;
 mod schema;
 mod writer;
 mod zones;
@@ -18,6 +19,7 @@ use std::sync::Mutex;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use rayon::prelude::*;
 
+pub use samples::samples;
 pub use writer::write_parquet;
 
 use super::options::check_memory;
@@ -156,15 +158,17 @@ impl Columns {
         groups.into_iter().collect()
     }
 
-    fn numbers(&self, column: usize) -> Result<Vec<f64>> {
+    fn some_numbers(&self, column: usize, group: usize) -> Result<Vec<f64>> {
         let meaning = &self.meanings[column];
-        let groups = self.in_groups(|group| {
-            let mut numbers = Vec::with_capacity(self.starts[group + 1] - self.starts[group]);
-            self.visit(column, group, usize::MAX, |cell| {
-                meaning.number(cell).map(|number| numbers.push(number))
-            })?;
-            Ok(numbers)
+        let mut numbers = Vec::with_capacity(self.starts[group + 1] - self.starts[group]);
+        self.visit(column, group, usize::MAX, |cell| {
+            meaning.number(cell).map(|number| numbers.push(number))
         })?;
+        Ok(numbers)
+    }
+
+    fn numbers(&self, column: usize) -> Result<Vec<f64>> {
+        let groups = self.in_groups(|group| self.some_numbers(column, group))?;
         Ok(<[_; 1]>::try_from(groups).map_or_else(|groups| groups.concat(), |[only]| only))
     }
 

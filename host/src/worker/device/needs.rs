@@ -127,7 +127,8 @@ pub fn needs(
             Work::Operation(operation) => operation.0.operands[k].whole && operands[k].value.is_none(),
             // The groups of `by-group:` are one operand more than the operation has.
             Work::Panel(panel) => {
-                panel.operation.0.operands.get(k).is_some_and(|operand| operand.whole) && operands[k].value.is_none()
+                panel.operation.0.operands.get(k).is_some_and(|operand| operand.whole)
+                    && operands[k].value.is_none()
             }
             Work::Chain(_) | Work::Custom(_) | Work::Loop => false,
         };

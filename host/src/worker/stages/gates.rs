@@ -11,12 +11,18 @@ pub struct Outcome {
     pub failed_gate: Option<usize>,
 }
 
-pub(super) fn run(backend: &dyn Backend, program: &Program, inputs: &[Column], count: usize) -> Result<Vec<Outcome>> {
+pub(super) fn run(
+    backend: &dyn Backend,
+    program: &Program,
+    inputs: &[Column],
+    count: usize,
+) -> Result<Vec<Outcome>> {
     let compute = |nodes: &[usize], active: &[usize]| {
         if active.is_empty() {
             return Ok(Vec::new());
         }
-        let chosen = (active.len() < count).then(|| Vec::from_iter(inputs.iter().map(|column| column.select(active))));
+        let chosen =
+            (active.len() < count).then(|| Vec::from_iter(inputs.iter().map(|column| column.select(active))));
         Stages::new(backend, program, nodes).run(chosen.as_deref().unwrap_or(inputs), active.len(), 1.0)
     };
     let nodes = Vec::from_iter(program.outputs().map(|(_, id)| id.index()));
@@ -32,7 +38,8 @@ pub(super) fn run(backend: &dyn Backend, program: &Program, inputs: &[Column], c
             }
             let reason = holds.invalid_reason().unwrap_or(Reason::Gate);
             let outputs = nodes.iter().map(|&node| Value::invalid_like(&program.node(node).ty(), reason));
-            outcomes[sample] = Outcome { outputs: outputs.collect(), failed_gate: holds.is_valid().then_some(gate) };
+            outcomes[sample] =
+                Outcome { outputs: outputs.collect(), failed_gate: holds.is_valid().then_some(gate) };
         }
     }
     let columns = compute(&nodes, &active)?;

@@ -63,7 +63,7 @@ fn mistakes_are_refused_with_their_cause() {
         ("loop t in 0..3 with x = 0 { a = 1; next x = a }\ny = a", "`a`"),
         ("loop t in 0..[1, 2] with y = 0 { next y = 1 }", "the loop's end"),
         ("loop t in 0..3 { collect y = [[1]] }", "a collected value"),
-        ("y = [1, [2, 3]]", "one kind"),
+        ("y = [pi, [2, 3]]", "one kind"),
         ("y = [1, 2][0, 1]", "one index"),
         ("y = stream(3)", "in quotes"),
         (

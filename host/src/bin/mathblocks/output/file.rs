@@ -73,6 +73,20 @@ impl Files {
         "another output goes to the same file".into()
     }
 
+    /// Keeps other outputs from a file that the library writes, and that from the inputs.
+    pub fn reserve(&mut self, path: &Path) -> Result<(), Failure> {
+        self.target(path).map(drop).in_file(path)
+    }
+
+    fn target(&mut self, path: &Path) -> Result<PathBuf, Failure> {
+        identity(path).map(|file| self.claim(file)).transpose()?;
+        if path.metadata().is_ok_and(|old| old.permissions().readonly()) {
+            return Err("the file is read-only".into());
+        }
+        let target = target_of(path)?;
+        Ok(self.targets.insert(target.clone()).then_some(target).ok_or_else(Self::taken)?)
+    }
+
     pub fn create<'a>(&mut self, path: &'a Path) -> Result<Pending<'a>, Failure> {
         self.try_create(path).in_file(path)
     }
@@ -82,12 +96,7 @@ impl Files {
         if old.as_ref().is_some_and(|old| !old.is_file()) {
             return Ok(Pending { path, file: BufWriter::new(File::create(path)?), replacement: None });
         }
-        identity(path).map(|file| self.claim(file)).transpose()?;
-        if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
-            return Err("the file is read-only".into());
-        }
-        let target = target_of(path)?;
-        self.targets.insert(target.clone()).then_some(()).ok_or_else(Self::taken)?;
+        let target = self.target(path)?;
         let (file, temporary) = with_unfinished(|unfinished| {
             let folder = target.parent().unwrap_or(&target);
             let made = tempfile::Builder::new()

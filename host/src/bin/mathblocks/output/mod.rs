@@ -13,6 +13,7 @@ use serde::Serialize;
 
 pub use file::{Files, Pending, commit};
 pub use plot::Plot;
+pub use signals::Respite;
 
 use crate::terminal::note;
 use crate::{Failure, InFile};

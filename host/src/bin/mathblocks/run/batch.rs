@@ -1,4 +1,4 @@
-//! `run --batch`: one sample a row, streamed a chunk at a time.
+//! `run --batch` and `run --samples` without a summary: one sample a row, streamed a chunk at a time.
 
 use std::collections::HashSet;
 use std::io::{IsTerminal, Write};
@@ -15,9 +15,7 @@ use crate::progress::Progress;
 use crate::terminal::{Stdout, note, printable};
 use crate::{Failure, InFile};
 
-/// A chunk ends soon after this many bytes, in memory or in the file.
-const CHUNK_BYTES: usize = 16 << 20;
-/// The most bytes of array outputs in one run.
+/// The most bytes of outputs in one run.
 const RESULT_BYTES: usize = 64 << 20;
 
 struct Job<'a> {
@@ -28,7 +26,11 @@ struct Job<'a> {
     varying: Vec<(&'a str, Type)>,
     /// How many rows run together.
     stride: usize,
+    /// What the numbers of a chunk's `lines` count.
+    place: &'static str,
     invalid: u64,
+    /// How many rows each gate has stopped.
+    failed: Vec<u64>,
     /// The line of the first invalid sample, and why it is.
     first_invalid: Option<(u64, String)>,
 }
@@ -72,7 +74,7 @@ impl Job<'_> {
             };
             if let Some(row) = (0..rows.len()).find(differs).map(|k| rows.start + k) {
                 return Err(self.workers.disagreement(
-                    chunk.lines[row],
+                    format_args!("{} {}", self.place, chunk.lines[row]),
                     self.program,
                     &self.sample(chunk, row)?,
                 ));
@@ -104,8 +106,15 @@ impl Job<'_> {
         writer: &mut CsvWriter<impl Write>,
     ) -> Result<usize, Failure> {
         let outputs: Vec<_> = self.program.outputs().map(|(name, _)| (name, results.scalars(name))).collect();
-        let mut bytes = 0;
+        let mut bytes = 8 * outputs.len() * rows.len();
+        let mut failures = results.failed_gates().iter().peekable();
         for (sample, row) in rows.enumerate() {
+            if let Some(&(_, gate)) =
+                failures.next_if(|&&(index, _)| index == sample as u64).filter(|_| !chunk.has_gap(row))
+            {
+                self.failed[gate] += 1;
+                continue;
+            }
             chunk.copied(row).try_for_each(|cell| writer.copied(cell))?;
             let has_gap = chunk.has_gap(row);
             let mut is_valid = true;
@@ -166,16 +175,18 @@ pub fn stream(
     options: &RunOptions,
     workers: &Workers,
     program: &Program,
-    path: &Path,
     out: &mut Stdout,
 ) -> Result<bool, Failure> {
+    if options.json || !options.plot.is_empty() {
+        return Err("rows are written as CSV; `--json` and `--plot` need a study, such as `--summary`".into());
+    }
+    let path = options.batch.as_deref().unwrap_or(Path::new("the samples"));
     let mut output = options.table_output()?;
     let separator = match &output {
         Some((Format::Csv(separator), _)) => *separator,
         Some((_, file)) => return Err("a batch is written as .csv or .tsv").in_file(file.path),
         None => Separator::Comma,
     };
-    let memory_limit = options.worker.memory_limit();
     let given = options.data.read_for(program, options.worker.read_options())?;
     let shared = given.values();
     let shared_names: HashSet<_> = shared.iter().map(|&(name, _)| name).collect();
@@ -188,51 +199,75 @@ pub fn stream(
         )
         .into());
     }
-    let kept: Vec<_> = options.keep.iter().map(String::as_str).collect();
-    let mut samples =
-        Samples::open(path, &varying, &kept, &options.data.read_options(options.worker.read_options()))
-            .in_file(path)?;
+    let mut kept: Vec<_> = options.keep.iter().map(String::as_str).collect();
+    let mut samples = match &options.study.samples {
+        None => {
+            Samples::open(path, &varying, &kept, &options.data.read_options(options.worker.read_options()))?
+        }
+        Some((index, range)) if matches!(varying[..], [(name, ty)] if name == index && ty.kind() == Kind::Scalar) =>
+        {
+            kept.push(index);
+            Samples::indices(range.clone())?
+        }
+        Some((index, _)) => {
+            return Err(
+                format!("`{index}` must be a scalar input, and the only one that has no `--input`").into()
+            );
+        }
+    };
     let mut progress = Progress::new(output.is_some() || !std::io::stdout().is_terminal());
     let names: Vec<_> = kept.iter().copied().chain(program.outputs().map(|(name, _)| name)).collect();
     let mut writer = CsvWriter::new(sink(&mut output, out), separator);
     writer.header(names.iter().copied())?;
     writer.finish()?;
 
-    let row_bytes = 8 * (1 + varying.len() + program.outputs().len()) + 64 * options.keep.len();
-    let file_bytes = path.metadata().map(|metadata| metadata.len()).ok().filter(|&bytes| bytes > 0);
+    let is_stream = options.batch.is_some() && !path.is_file();
+    let place =
+        [(samples.has_lines(), "line"), (options.batch.is_some(), "row")].into_iter().find(|(fits, _)| *fits);
     // Array outputs show their size on the first rows.
     let has_arrays = program.outputs().any(|(_, id)| program.node(id.index()).ty().kind().rank() > 0);
-    let stride = if has_arrays { 1 } else { usize::MAX };
-    let mut job = Job { workers, program, shared, varying, stride, invalid: 0, first_invalid: None };
-    let chunk_bytes = CHUNK_BYTES.min(memory_limit / 4);
+    let mut job = Job {
+        workers,
+        program,
+        shared,
+        varying,
+        stride: if has_arrays { 1 } else { RESULT_BYTES / (8 * program.outputs().len()) + 1 },
+        place: place.map_or("sample", |(_, word)| word),
+        invalid: 0,
+        failed: vec![0; program.gates().len()],
+        first_invalid: None,
+    };
     let mut rows = 0;
-    while let Some(chunk) = samples.read(chunk_bytes / row_bytes, chunk_bytes as u64).in_file(path)? {
+    while let Some(chunk) = samples.read()? {
         // With no reader left, only the exit status is still to be found, and a stream may never end.
         if out.is_closed() && job.first_invalid.is_some() {
             break;
         }
-        if out.is_closed() && file_bytes.is_none() {
+        if out.is_closed() && (is_stream || options.batch.is_none()) {
             return Err(format!("standard output was closed; the batch stopped after {rows} row(s)").into());
         }
         let mut writer = CsvWriter::new(sink(&mut output, out), separator);
         job.write_chunk(&chunk, &mut writer)?;
         writer.finish()?;
-        rows += chunk.lines.len();
-        let share = file_bytes.map(|bytes| format!(", {}%", (100 * samples.bytes_read() / bytes).min(100)));
-        progress.show(format_args!("{rows} rows{}", share.unwrap_or_default()));
+        rows += chunk.lines.len() as u64;
+        progress.bar("", rows, samples.fraction());
     }
     drop(progress);
 
     if let Some((_, file)) = output {
-        writeln!(out, "{}: {rows} row(s)", printable(&file.path.to_string_lossy()))?;
+        let written = rows - job.failed.iter().sum::<u64>();
+        writeln!(out, "{}: {written} row(s)", printable(&file.path.to_string_lossy()))?;
         commit([file], out)?;
     }
     if samples.dropped() > 0 {
         note(format_args!("{}: dropped {} row(s) with gaps", path.display(), samples.dropped()));
     }
+    for ((gate, _), failed) in program.gates().zip(&job.failed).filter(|(_, failed)| **failed > 0) {
+        note(format_args!("{}: left out {failed} row(s) that fail the gate `{gate}`", path.display()));
+    }
     if let Some((line, cause)) = &job.first_invalid {
         let count = format!("{} of {rows} row(s) have an invalid output, written as NaN", job.invalid);
-        note(format_args!("{}: {count}; the first is on line {line}{cause}", path.display()));
+        note(format_args!("{}: {count}; the first is on {} {line}{cause}", path.display(), job.place));
     }
     Ok(job.first_invalid.is_none())
 }

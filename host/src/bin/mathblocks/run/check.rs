@@ -11,7 +11,7 @@ use crate::worker::WorkerOptions;
 
 /// Two workers gave different bits.
 #[derive(Debug)]
-pub struct Disagreement(String);
+pub struct Disagreement(pub(super) String);
 
 impl fmt::Display for Disagreement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -59,11 +59,16 @@ impl Workers {
     }
 
     /// The error for one sample or formula that differs. Its own run names the node, if that differs too.
-    pub fn disagreement(&self, line: u64, program: &Program, inputs: &[(&str, Value)]) -> Failure {
+    pub fn disagreement(
+        &self,
+        place: impl fmt::Display,
+        program: &Program,
+        inputs: &[(&str, Value)],
+    ) -> Failure {
         let alone = self.run(program, inputs).err().filter(|error| error.is::<Disagreement>());
         let cause = alone
             .map_or_else(|| format!("{} differ, though not on it alone", self.names()), |e| e.to_string());
-        Disagreement(format!("line {line}: {cause}")).into()
+        Disagreement(format!("{place}: {cause}")).into()
     }
 
     /// Where an invalid output arose. The replay is on the CPU, and gives nothing if it lacks the memory.
@@ -84,7 +89,7 @@ impl Workers {
         }
     }
 
-    fn names(&self) -> String {
+    pub fn names(&self) -> String {
         self.reference
             .iter()
             .chain([&self.chosen])

@@ -3,6 +3,7 @@
 mod batch;
 mod check;
 mod population;
+mod study;
 
 use std::collections::HashSet;
 use std::io::Write;
@@ -37,14 +38,14 @@ pub struct RunOptions {
     /// How frames are written to CSV and Parquet [default: wide for a frame alone, and else long]
     #[arg(long, value_name = "HOW", conflicts_with_all = ["batch", "population"])]
     layout: Option<Layout>,
-    /// Draw all series, vectors, frames and matrices among the outputs, or the one named
-    #[arg(long, value_name = "[NAME=]FILE.svg", conflicts_with_all = ["batch", "population"])]
+    /// Draw all series, vectors, frames and matrices among the outputs, or a study's histograms, or the one named
+    #[arg(long, value_name = "[NAME=]FILE.svg", conflicts_with = "population")]
     plot: Vec<String>,
     /// Print JSON, with every bit
-    #[arg(long, conflicts_with = "batch")]
+    #[arg(long)]
     json: bool,
-    /// Run once for each row, whose columns are named as the inputs; `-` is standard input
-    #[arg(long, value_name = "IN.csv", conflicts_with = "population")]
+    /// Run once for each row of a CSV, Parquet or .npy file, whose columns are named as the inputs; `-` is standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "population")]
     batch: Option<PathBuf>,
     /// Copy this column of the batch, such as an identifier, to its output
     #[arg(long, value_name = "COLUMN", requires = "batch")]
@@ -55,6 +56,8 @@ pub struct RunOptions {
     /// Run on both the CPU and the device [default: cuda], and name the first node that differs
     #[arg(long)]
     check: bool,
+    #[command(flatten)]
+    study: study::StudyOptions,
     #[command(flatten)]
     data: DataOptions,
     #[command(flatten)]
@@ -77,6 +80,12 @@ impl RunOptions {
             [] | [_] => Ok(None),
             _ => Err("a batch or a population takes one `--output`".into()),
         }
+    }
+
+    /// Whether the samples are summed up. Without a question, they are written out if there is a table for them.
+    fn is_study(&self) -> bool {
+        let has_table = self.output.iter().any(|path| crate::extension(Path::new(path)) != "json");
+        self.study.has_questions() || self.study.samples.is_some() && !has_table
     }
 
     fn prints_csv(&self) -> bool {
@@ -144,12 +153,19 @@ pub fn run(options: &RunOptions, out: &mut Stdout) -> Result<ExitCode, Failure> 
         return Err("`--json` and `--output -` both print the results; choose one".into());
     }
     let program = options.program.as_ref().map(|path| options.formulas.read_program(path)).transpose()?;
+    if options.is_study() {
+        let program = program
+            .filter(|_| options.population.is_none())
+            .ok_or("a study takes one program, and no population")?;
+        return study::run(options, &program, out).map(status);
+    }
     let workers = Workers::start(&options.worker, options.check)?;
-    let all_valid = match (&options.population, &options.batch, program) {
-        (Some(path), _, program) => population::score(options, &workers, path, program, out),
-        (None, Some(path), Some(program)) => batch::stream(options, &workers, &program, path, out),
-        (None, None, Some(program)) => once(options, &workers, &program, out),
-        (None, _, None) => Err("a program is needed".into()),
+    let has_rows = options.batch.is_some() || options.study.samples.is_some();
+    let all_valid = match (&options.population, program) {
+        (Some(path), program) => population::score(options, &workers, path, program, out),
+        (None, Some(program)) if has_rows => batch::stream(options, &workers, &program, out),
+        (None, Some(program)) => once(options, &workers, &program, out),
+        (None, None) => Err("a program is needed".into()),
     }?;
     out.flush()?;
     workers.report();

@@ -3,6 +3,8 @@
 //! `npyz` writes them. It reads only the spellings that today's NumPy writes, so the header is read
 //! here, as the Python literal that it is.
 
+mod samples;
+
 use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
@@ -10,6 +12,8 @@ use std::path::Path;
 use npyz::num_complex::Complex;
 use npyz::{AutoSerialize, WriteOptions, WriterBuilder};
 use py_literal::Value as Literal;
+
+pub use samples::samples;
 
 use super::array::{Array, Element};
 use super::options::check_memory;
@@ -39,6 +43,7 @@ const ALIASES: [(&str, &str); 15] = [
 ];
 
 /// How one real number is stored. A complex element is two.
+#[derive(Clone, Copy)]
 struct Dtype {
     element: Element,
     letter: u8,
@@ -62,8 +67,17 @@ impl Dtype {
         Some(Self { element, letter, bytes, is_big_endian })
     }
 
-    /// Appends the numbers that are stored in `data`, `N` bytes each.
-    fn decode<const N: usize>(&self, data: &[u8], numbers: &mut Vec<f64>) -> Result<()> {
+    /// Appends the numbers that are stored in `data`.
+    fn decode(&self, data: &[u8], numbers: &mut Vec<f64>) -> Result<()> {
+        match self.bytes {
+            1 => self.decode_words::<1>(data, numbers),
+            2 => self.decode_words::<2>(data, numbers),
+            4 => self.decode_words::<4>(data, numbers),
+            _ => self.decode_words::<8>(data, numbers),
+        }
+    }
+
+    fn decode_words<const N: usize>(&self, data: &[u8], numbers: &mut Vec<f64>) -> Result<()> {
         let words = data.as_chunks::<N>().0.iter().map(|stored| {
             let mut word = [0; 8];
             word[..N].copy_from_slice(stored);
@@ -106,7 +120,8 @@ pub fn half(bits: u16) -> f64 {
 }
 
 struct Header {
-    dtype: Dtype,
+    /// Those of a record, or else one without a name.
+    fields: Vec<(String, Dtype)>,
     is_fortran_order: bool,
     shape: Vec<usize>,
 }
@@ -124,14 +139,36 @@ fn header_text(file: &mut impl Read) -> Option<String> {
     String::from_utf8(text).ok()
 }
 
+/// The name and the type of one field of a record.
+fn field_of(literal: &Literal) -> Result<(String, Dtype)> {
+    let parts = literal.as_tuple().map(Vec::as_slice);
+    let Some([Literal::String(name), Literal::String(descr)]) = parts else {
+        refuse!("a field of its dtype is no single number")
+    };
+    match Dtype::parse(descr).filter(|_| !name.is_empty()) {
+        Some(dtype) => Ok((name.clone(), dtype)),
+        None => {
+            refuse!("its field {} has the dtype '{}'; save it as float64", quoted(name), descr.escape_debug())
+        }
+    }
+}
+
 impl Header {
+    fn has_fields(&self) -> bool {
+        !self.fields[0].0.is_empty()
+    }
+
     fn read(file: &mut impl Read) -> Result<Self> {
         let Some(text) = header_text(file) else {
             refuse!("not a .npy file: it does not start with NumPy's header")
         };
-        // This also keeps deep brackets from the parser.
-        if text.matches(['[', '(', '{']).count() > 2 {
-            refuse!("its dtype has fields; save it as float64");
+        // This keeps deep brackets from the parser.
+        let mut depths = text.chars().scan(0, |depth, letter| {
+            *depth = (*depth + i32::from("[({".contains(letter)) - i32::from("])}".contains(letter))).max(0);
+            Some(*depth)
+        });
+        if depths.any(|depth| depth > 3) {
+            refuse!("its dtype has fields within fields; save it as float64");
         }
         // Python 2 wrote a size as `3L`, and a string as `u'<f8'`.
         let letters = text.char_indices().filter(|&(at, letter)| match letter {
@@ -150,15 +187,21 @@ impl Header {
         let size = |size: &Literal| size.as_integer()?.try_into().ok();
         let shape =
             field("shape").and_then(Literal::as_tuple).and_then(|sizes| sizes.iter().map(size).collect());
-        let (Some(Literal::String(descr)), Some(&Literal::Boolean(is_fortran_order)), Some(shape)) =
+        let (Some(descr), Some(&Literal::Boolean(is_fortran_order)), Some(shape)) =
             (field("descr"), field("fortran_order"), shape)
         else {
             refuse!("not a .npy file: its header is {}", quoted(text.trim()));
         };
-        let Some(dtype) = Dtype::parse(descr) else {
-            refuse!("its dtype is '{}'; save it as float64", descr.escape_debug())
+        let fields = match descr {
+            Literal::List(fields) if !fields.is_empty() => {
+                fields.iter().map(field_of).collect::<Result<_>>()?
+            }
+            Literal::String(descr) if let Some(dtype) = Dtype::parse(descr) => vec![(String::new(), dtype)],
+            _ => {
+                refuse!("its dtype is {}; save it as float64", crate::error::abridged(&descr.to_string(), 60))
+            }
         };
-        Ok(Self { dtype, is_fortran_order, shape })
+        Ok(Self { fields, is_fortran_order, shape })
     }
 }
 
@@ -168,7 +211,12 @@ pub fn read(path: &Path, has_holes: bool, options: &ReadOptions) -> Result<Array
     let stored_bytes =
         Some(file.metadata()?).filter(|file| file.is_file()).map_or(u64::MAX, |file| file.len());
     let mut file = BufReader::new(file);
-    let Header { dtype, is_fortran_order, shape } = Header::read(&mut file)?;
+    let header = Header::read(&mut file)?;
+    if header.has_fields() {
+        refuse!("its dtype has fields; save it as float64");
+    }
+    let dtype = header.fields[0].1;
+    let Header { is_fortran_order, shape, .. } = header;
     if shape.len() > 2 {
         refuse!("its shape is {shape:?}, and a value has at most two dimensions");
     }
@@ -191,12 +239,7 @@ pub fn read(path: &Path, has_holes: bool, options: &ReadOptions) -> Result<Array
         file.read_exact(data).map_err(|error| {
             if error.kind() == io::ErrorKind::UnexpectedEof { cut_short() } else { error.into() }
         })?;
-        match dtype.bytes {
-            1 => dtype.decode::<1>(data, &mut numbers),
-            2 => dtype.decode::<2>(data, &mut numbers),
-            4 => dtype.decode::<4>(data, &mut numbers),
-            _ => dtype.decode::<8>(data, &mut numbers),
-        }?;
+        dtype.decode(data, &mut numbers)?;
     }
     if let (&[rows, columns], true) = (&shape[..], is_fortran_order) {
         let element = |k: usize| &numbers[(k % columns * rows + k / columns) * parts..][..parts];

@@ -37,7 +37,7 @@ def peers(device: str, divide: int, threads: int) -> list[tuple[str, str, Callab
     return [
         ("CUDA C++", names, lambda: models.in_cuda(divide)),
         ("KunQuant", "alphas", lambda: alphas.in_kunquant(None)),
-        ("JAX", names, lambda: models.in_jax(divide)),
+        ("JAX", f"{names} gated", lambda: models.in_jax(divide)),
     ]
 
 

@@ -9,6 +9,8 @@ import numpy as np
 
 SAMPLES = {"screen": 10**9, "Asian": 10**7, "Heston": 10**7}
 STEPS = 252
+# JAX runs so many hundredths of the gated screen, since all of it takes long.
+GATED_HUNDREDTHS = 2
 Jobs = dict[str, Callable[[], float]]
 Array = Any
 
@@ -100,19 +102,31 @@ def in_jax(divide: int) -> Jobs:
 
         return jnp.maximum(over_steps(step, (0.0, 0.0), key)[1] / STEPS - 100, 0).mean()
 
-    def heston(key: Array) -> Array:
+    def heston_payoffs(key: Array) -> Array:
         def step(state: Array, key: Array) -> Array:
             x, v = state
             p, a, b = jnp.maximum(v, 0), normal(key, 0), normal(key, 1)
             r = jnp.sqrt(p / STEPS)
             return x - p / (2 * STEPS) + r * a, v + (0.04 - p) * (2 / STEPS) + 0.3 * r * (-0.7 * a + 0.51**0.5 * b)
 
-        return jnp.maximum(100 * jnp.exp(over_steps(step, (0.0, 0.04), key)[0]) - 100, 0).mean()
+        return jnp.maximum(100 * jnp.exp(over_steps(step, (0.0, 0.04), key)[0]) - 100, 0)
+
+    def gated(key: Array) -> Array:
+        """As one writes it in JAX, where shapes are fixed: every sample is computed, and the failed ones are masked."""
+
+        def hundredth(key: Array) -> Array:
+            passes = jax.random.uniform(jax.random.fold_in(key, 1), (paths,)) < 0.001
+            return jnp.where(passes, heston_payoffs(key), 0).sum(), passes.sum()
+
+        sums, counts = jax.lax.map(hundredth, jax.random.split(key, GATED_HUNDREDTHS))
+        return sums.sum() / counts.sum()
 
     def mean(model: Callable[[Array], Array]) -> float:
         return float(model(jax.random.key(1)))
 
-    return {name: partial(mean, jax.jit(model)) for name, model in zip(SAMPLES, (screen, asian, heston), strict=True)}
+    models = {"screen": screen, "Asian": asian, "Heston": lambda key: heston_payoffs(key).mean()}
+    models[f"gated, {GATED_HUNDREDTHS}% of its samples"] = gated
+    return {name: partial(mean, jax.jit(model)) for name, model in models.items()}
 
 
 def in_numba(divide: int) -> Jobs:

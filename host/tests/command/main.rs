@@ -10,6 +10,7 @@ mod files;
 mod labels;
 mod parquet;
 mod plots;
+mod studies;
 mod tables;
 mod writing;
 

@@ -31,6 +31,7 @@ mod scalar;
 mod series;
 mod simulation;
 mod statistics;
+mod studies;
 mod values;
 mod vector;
 mod vector_forms;

@@ -2,6 +2,7 @@
 
 mod models;
 mod panels;
+mod studies;
 
 use clap::Parser;
 use mathblocks::{CpuOptions, Device, Worker};
@@ -54,6 +55,7 @@ fn main() -> Result<(), Failure> {
     let options = arguments.threads.into_iter().fold(CpuOptions::default(), CpuOptions::threads);
     let bench = Bench { worker: arguments.device.open(options)?, arguments };
     models::run(&bench)?;
+    studies::run(&bench)?;
     panels::alphas(&bench)?;
     panels::factors(&bench)?;
     panels::growth(&bench)

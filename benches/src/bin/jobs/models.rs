@@ -5,7 +5,7 @@ use mathblocks_benches::Failure;
 
 use crate::Bench;
 
-const SCREEN: &str = "v = 0.2 * exp(0.3 * random.normal(2026, 0, i))
+pub const SCREEN: &str = "v = 0.2 * exp(0.3 * random.normal(2026, 0, i))
     output y = 100 * exp(0.03 - v * v / 2 + v * random.normal(2026, 1, i))";
 
 const ASIAN: &str = "s = 100 * exp(cumsum(0.01 / 252 + 0.2 / sqrt(252) * random.normal-vector(1, i, 0, 252)))
@@ -36,7 +36,7 @@ fn call_on(x: &str) -> String {
     format!("\noutput y = max(100 * exp({x}) - 100, 0)")
 }
 
-fn heston(steps: u32) -> String {
+pub fn heston(steps: u32) -> String {
     let [draws, x, v] = heston_step(["x", "v", "t"], "", steps);
     format!("loop t in 0..{steps} with x = 0, v = 0.04 {{ {draws}; next x = {x}; next v = {v} }}")
         + &call_on("x")
@@ -56,6 +56,12 @@ fn heston_written_out() -> String {
     "x0 = 0; v0 = 0.04".to_owned() + &String::from_iter((0..252).map(step)) + &call_on("x252")
 }
 
+pub fn mean_of_y(bench: &Bench, program: &Program, index: BatchInput, samples: u64) -> Result<f64, Failure> {
+    let options = BatchOptions::new().samples(0..samples).keep(Keep::Nothing).aggregate("y");
+    let batch = bench.worker.run_batch_with(program, &[("i", index)], &options)?;
+    Ok(batch.aggregate("y").and_then(|y| y.mean()).ok_or("a sample is invalid")?)
+}
+
 pub fn run(bench: &Bench) -> Result<(), Failure> {
     let mut jobs = vec![
         ("screen", SCREEN.to_owned(), 1_000_000_000),
@@ -71,12 +77,7 @@ pub fn run(bench: &Bench) -> Result<(), Failure> {
     for (name, text, samples) in jobs.into_iter().filter(|(name, ..)| bench.wants(name)) {
         bench.time(name, || {
             let program = Program::from_text(&format!("input i: scalar\n{text}"))?;
-            let options = BatchOptions::new()
-                .samples(0..samples / bench.arguments.divide)
-                .keep(Keep::Nothing)
-                .aggregate("y");
-            let batch = bench.worker.run_batch_with(&program, &[("i", BatchInput::Index)], &options)?;
-            Ok(batch.aggregate("y").and_then(|y| y.mean()).ok_or("a sample is invalid")?)
+            mean_of_y(bench, &program, BatchInput::Index, samples / bench.arguments.divide)
         })?;
     }
     Ok(())

@@ -106,7 +106,11 @@ fn check(workers: &Workers, scores: &[Score], inputs: &[(&str, Value)]) -> Resul
     let population = Population::new(&Vec::from_iter(scored().map(|(_, formula, _)| formula.clone())))?;
     for ((line, formula, value), expected) in scored().zip(cpu.run_population(&population, inputs)?) {
         if expected.is_ok_and(|expected| expected["value"] != *value) {
-            return Err(workers.disagreement(format_args!("line {line}"), formula, &used_by(formula, inputs)));
+            return Err(workers.disagreement(
+                format_args!("line {line}"),
+                formula,
+                &used_by(formula, inputs),
+            ));
         }
     }
     Ok(())

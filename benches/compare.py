@@ -27,7 +27,8 @@ SHOWN_FROM = 1.05
 def requests(run: Run) -> Iterator[tuple[str, Json]]:
     for _, work in run.jobs:
         for tier, size in run.sizes(work).items():
-            yield f"{work.name}, {tier}", run.request(work, size, run.seconds / 2)
+            if tier not in run.options.skip:
+                yield f"{work.name}, {tier}", run.request(work, size, run.seconds / 2)
     for count in (100, 10_000):
         yield f"{count} formulas", run.population_request(formulas.population(count), ROWS) | {"seconds": run.seconds}
 
@@ -67,6 +68,7 @@ def main() -> None:
     parser.add_argument("device", choices=["cpu", "cuda"])
     parser.add_argument("builds", nargs="+", type=lambda path: Path(path).resolve())
     parser.add_argument("--only", nargs="*", default=[], help="words in the names of the jobs to run")
+    parser.add_argument("--skip", nargs="*", default=[], help="sizes to leave out: small, large or largest")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     given = parser.parse_args()
     options = Namespace(**vars(given), measure=given.builds[0], quick=False)

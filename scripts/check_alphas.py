@@ -205,6 +205,10 @@ def panel() -> dict[str, Cells]:
     low = np.round(np.minimum(close, opening) - rng.exponential(0.3, shape), 2)
     prices = {"close": close, "open": opening, "high": high, "low": low, "vwap": (high + low + close) / 3}
     volume = np.round(rng.lognormal(0, 0.6, shape), 3)
+    # Some assets zigzag, or the correlations of short ranks would be flat too often to leave alpha 96 a cell.
+    wave = np.sin(2.2 * np.arange(DAYS))[:, None]
+    for cells in (volume, *prices.values()):
+        cells[:, 2::4] *= np.exp((3 if cells is volume else 0.3) * wave)
     for asset in range(0, ASSETS, 5):
         start = rng.integers(DAYS - 40)
         for cells in prices.values():

@@ -5,10 +5,11 @@ use mathblocks::{ErrorKind, Program};
 use super::{evaluate, options, parse};
 
 const MANUAL: &str = include_str!("../../../../docs/formulas.md");
-const OTHER_PAGES: [&str; 3] = [
+const OTHER_PAGES: [&str; 4] = [
     include_str!("../../../../docs/series.md"),
     include_str!("../../../../docs/models.md"),
     include_str!("../../../../docs/draws.md"),
+    include_str!("../../../../docs/studies.md"),
 ];
 
 /// The code in one column of the table under a heading.

@@ -23,6 +23,9 @@ MathBlocks is under the [AGPL-3.0-only](LICENSE). It builds on the crates below,
 with some feature. Each keeps its own licence, whose full text comes with its source. Crates that only
 the tests and benchmarks use are not listed.
 
+The direction numbers of Sobol's points are Stephen Joe and Frances Kuo's, under
+[their licence](gpu-ops/LICENSE-JOE-KUO).
+
 No NVIDIA binary is ever shipped. The `cuda` feature loads the driver on the user's machine,
 and the PTX is compiled from this repository's Rust source. It holds parts of Rust's `core` and
 `compiler_builtins` libraries, and the command holds parts of `std`, under the MIT and Apache-2.0 licences.

@@ -1,4 +1,4 @@
-//! Times the preparation of 10,000 random formulas on one thread, and counts its allocations.
+//! Times the preparation of 10,000 random formulas, and counts its allocations. Only the reading uses more than one thread.
 //!
 //!     cargo run --release -p mathblocks-benches --bin prepare
 //!
@@ -89,7 +89,7 @@ fn main() -> Result<(), Failure> {
     }
     let worker = CpuOptions::default().threads(1).build()?;
 
-    let read = |_: &()| texts.iter().map(|text| Program::from_expression(text, &options)).collect();
+    let read = |_: &()| Program::from_expressions(&texts, &options).into_iter().collect();
     let (reading, formulas): (_, Vec<_>) = Cost::of(|| Ok(()), read)?;
     let join = || Population::new(&formulas);
     let (joining, population) = Cost::of(|| Ok(()), |_| join())?;

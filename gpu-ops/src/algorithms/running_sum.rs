@@ -24,6 +24,14 @@ pub struct RunningSum {
     long: LongSum,
 }
 
+/// The pair with a term added, and whether that is exact. After an overflow or an invalid term, what is lost is NaN.
+#[inline(always)]
+fn add_to_pair([high, low]: [f64; 2], x: f64) -> ([f64; 2], bool) {
+    let (high, error) = two_sum(high, x);
+    let (low, lost) = two_sum(low, error);
+    ([high, low], lost == 0.0)
+}
+
 impl RunningSum {
     /// A sum of no terms.
     pub const EMPTY: Self =
@@ -34,15 +42,33 @@ impl RunningSum {
     /// Adds a term. One that is not finite makes the total invalid.
     #[inline(always)]
     pub fn add(&mut self, x: f64) {
-        let (high, error) = two_sum(self.high, x);
-        let (low, lost) = two_sum(self.low, error);
-        // After an overflow or an invalid term, what is lost is NaN.
-        if lost == 0.0 {
-            self.high = high;
-            self.low = low;
-        } else {
-            self.add_long(x, 1.0);
+        match add_to_pair([self.high, self.low], x) {
+            (pair, true) => [self.high, self.low] = pair,
+            (_, false) => self.add_long(x, 1.0),
         }
+    }
+
+    /// Adds each term to a pair of doubles, for a tile of sums side by side. It leaves in `rests` each term that its pair
+    /// cannot take, and zero for the others, and tells whether there is such a term.
+    #[cfg(not(target_arch = "nvptx64"))]
+    pub fn add_to_pairs(
+        isa: crate::arch::isa::Isa,
+        [highs, lows, rests]: [&mut [f64]; 3],
+        terms: &[f64],
+    ) -> bool {
+        isa.run(
+            (highs, lows, rests),
+            #[inline(always)]
+            |(highs, lows, rests)| {
+                let mut count = 0_u64;
+                for (((high, low), rest), &term) in highs.iter_mut().zip(lows).zip(rests).zip(terms) {
+                    let (pair, fits) = add_to_pair([*high, *low], term);
+                    [*high, *low, *rest] = if fits { [pair[0], pair[1], 0.0] } else { [*high, *low, term] };
+                    count = count.wrapping_add((!fits).into());
+                }
+                count > 0
+            },
+        )
     }
 
     /// Adds the exact product of two numbers.

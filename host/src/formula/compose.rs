@@ -140,7 +140,9 @@ impl Composer {
                     .iter()
                     .map(|&operand| Ok(self.argument(operand)?.ty.kind))
                     .collect::<Result<Few<_>>>()?;
-                let needs_prefix = prefix.holes.is_none() && kinds.iter().any(|kind| kind.has_holes());
+                let takes_holes = operation.0.operands.iter().any(|parameter| parameter.kind.has_holes());
+                let needs_prefix =
+                    prefix.holes.is_none() && !takes_holes && kinds.iter().any(|kind| kind.has_holes());
                 let inferred =
                     needs_prefix.then(|| holes::choose([operation].into_iter(), prefix, &kinds)).flatten();
                 let choice = inferred.map_or(written, |inferred| Choice { operation, ..inferred });

@@ -124,6 +124,19 @@ impl Program {
         Parser::new(text, options)?.lone_expression()
     }
 
+    /// As [`from_expression`](Self::from_expression) for each text, on all cores. A search reads a generation so.
+    pub fn from_expressions(texts: &[impl AsRef<str> + Sync], options: &TextOptions) -> Vec<Result<Self>> {
+        /// Fewer would not repay a thread.
+        const TEXTS_FOR_A_THREAD: usize = 256;
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let share = texts.len().div_ceil(cores).max(TEXTS_FOR_A_THREAD);
+        let mut shares = vec![Vec::new(); texts.len().div_ceil(share)];
+        crate::threads::for_each(texts.chunks(share).zip(&mut shares), |(texts, programs)| {
+            *programs = texts.iter().map(|text| Self::from_expression(text.as_ref(), options)).collect();
+        });
+        shares.into_iter().flatten().collect()
+    }
+
     /// The program in the formula language. [`from_text`](Self::from_text) reads it back to the same
     /// fingerprint, with the inputs and the outputs in the same order.
     ///

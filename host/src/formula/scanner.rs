@@ -76,7 +76,9 @@ impl<'a> Scanner<'a> {
     #[inline(always)]
     pub fn eat(&mut self, token: &str) -> bool {
         let is_word = || token.ends_with(is_word_part);
-        let after = self.ahead().strip_prefix(token);
+        // Most tries fail at the first byte, which spares a call to compare the rest.
+        let ahead = Some(self.ahead()).filter(|ahead| ahead.as_bytes().first() == token.as_bytes().first());
+        let after = ahead.and_then(|ahead| ahead.strip_prefix(token));
         let found = after.is_some_and(|after| !(is_word() && after.starts_with(is_word_part)));
         self.offset += if found { token.len() } else { 0 };
         found

@@ -81,6 +81,7 @@ pub fn earlier(ours: Option<Fault>, theirs: Option<Fault>) -> Option<Fault> {
 }
 
 pub fn unequal_lengths(one: usize, other: usize) -> Error {
+    let [one, other] = [one.min(other), one.max(other)];
     Error::malformed(format!(
         "an output has {one} elements in one sample and {other} in another, so it has no summary; reduce it in the program"
     ))

@@ -196,13 +196,7 @@ fn the_example_screens_refines_and_replays() {
     ]);
     let screened =
         desk.report("run screen.mb --samples i=0..20000 --smallest cost:10 -o best.csv --device simulated");
-    assert!(
-        screened["gates"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .all(|gate| gate["failed"].as_u64() > gate["passed"].as_u64())
-    );
+    assert!(screened["gates"].as_array().unwrap().iter().all(|gate| gate["failed"].as_u64() > Some(1000)));
     assert_eq!(desk.run("run screen.mb --batch best.csv --keep i").1, desk.read("best.csv"));
     let refined = desk.report("run refine.mb --batch best.csv --keep i --smallest swing_in_mm:3");
     assert_eq!(

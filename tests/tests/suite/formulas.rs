@@ -110,6 +110,7 @@ fn a_hyphen_subtracts_unless_it_is_inside_a_function_name() {
 
 #[test]
 fn every_operation_is_called_by_its_identifier_and_most_by_their_last_name() {
+    let mut others = Vec::new();
     for operation in Operation::all() {
         let operands = operation.regression_cases().into_iter().next().unwrap().operands;
         let list = operands.iter().map(|value| serde_json::to_string(value).unwrap()).collect::<Vec<_>>();
@@ -120,12 +121,18 @@ fn every_operation_is_called_by_its_identifier_and_most_by_their_last_name() {
         let (name, _) = operation.id().split_once('@').unwrap();
         let newest = operation.superseded_by().unwrap_or(operation).id();
         assert_eq!([called(operation.id()), called(name)], [operation.id(), newest]);
-        // On a matrix, these last names are element-wise or need a prefix.
-        if !["matrix.exponential", "matrix.multiply", "matrix.rank"].contains(&name) {
-            let chosen = called(name.rsplit('.').next().unwrap());
-            assert!(chosen == newest || name.ends_with(".power") && chosen.contains(".square@"), "{name}");
+        // These last names mean an element-wise function, or need a prefix.
+        if !["matrix.exponential", "matrix.multiply", "matrix.rank", "random.exponential"].contains(&name) {
+            let text = format!("{}({})", name.rsplit('.').next().unwrap(), list.join(", "));
+            let program = Program::from_expression(&text, &options());
+            let chosen =
+                program.map(|program| program.nodes().last().unwrap().operation_id().unwrap().to_owned());
+            let is_meant =
+                |chosen: &String| chosen == newest || name.ends_with(".power") && chosen.contains(".square@");
+            others.extend((!chosen.as_ref().is_ok_and(is_meant)).then(|| format!("{name}: {chosen:?}")));
         }
     }
+    assert!(others.is_empty(), "{}", others.join("\n"));
 }
 
 #[test]
@@ -139,7 +146,8 @@ fn an_error_has_its_line_its_column_and_a_suggestion() {
     for (text, line, column, cause) in [
         ("input price: vector\nz = 2 * prise", 2, 9, "did you mean `price`?"),
         ("z = sequence.roling-mean(x, 2)", 1, 5, "did you mean `sequence.rolling-mean`?"),
-        ("z = vector.rolling-mean(x, 2)", 1, 5, "did you mean `sequence.rolling-mean`?"),
+        ("z = vector.rolling-std(x, 2)", 1, 5, "did you mean `sequence.rolling-standard-deviation`?"),
+        ("z = vector.rolling-mean(x, 2)", 1, 5, "did you mean `rolling-mean`?"),
         ("z = rolling-mena(x, 2)", 1, 5, "did you mean `rolling-mean`?"),
         ("z = unknown-log(x)", 1, 5, "nothing is named `unknown`"),
         ("z = vector.sum@2(x)", 1, 5, "use vector.sum@1"),

@@ -25,6 +25,8 @@ fn every_kind_round_trips_through_json() {
         Value::point_set(vec![Point { x: 1.0, y: 2.0 }]),
         Value::graph(4, vec![Edge { from: 3, to: 0, weight: -1.5 }]),
         Value::run_set(vec![Run { start: 2, length: 3, value: 0.5 }]),
+        Value::series(vec![f64::NAN, -0.0]),
+        Value::frame(1, 2, vec![1.5, f64::INFINITY]),
     ]
     .map(Result::unwrap);
     assert_eq!(values.each_ref().map(Value::kind), Kind::ALL);

@@ -30,7 +30,10 @@ fn vector_forms_have_the_bits_of_their_scalar_functions() {
     let functions = declarations().filter(|operation| {
         matches!(operation.form, Form::Elementwise(_))
             && matches!(operation.result.kind, Kind::Scalar | Kind::Boolean)
+            // Draws have vector forms of their own, and the functions of family 18 reach arrays through `each-cell:`.
+            && !operation.id.contains("sobol")
             && !operation.id.starts_with("random.")
+            && operation.family != 18
     });
     for function in functions {
         let form = vector_form(function);

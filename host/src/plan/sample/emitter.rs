@@ -37,16 +37,18 @@ impl Interval {
         let corners =
             |f: fn(f64, f64) -> f64| Self::around(ends(0).map(|x| ends(1).map(|y| f(x, y))).as_flattened());
         match operation.name() {
-            "scalar.add" => corners(|x, y| x + y),
-            "scalar.subtract" => corners(|x, y| x - y),
-            "scalar.multiply" => corners(|x, y| x * y),
-            "scalar.divide" if operands[1].range.least > 0.0 => corners(|x, y| x / y),
+            "random.normal" => Self { least: -8.21, most: 8.21 },
+            "scalar.add" | "vector.add" | "vector.add-scalar" => corners(|x, y| x + y),
+            "scalar.subtract" | "vector.subtract" => corners(|x, y| x - y),
+            "scalar.multiply" | "vector.multiply" | "vector.scale" => corners(|x, y| x * y),
+            "scalar.divide" | "vector.divide" if operands[1].range.least > 0.0 => corners(|x, y| x / y),
             "scalar.minimum" => corners(f64::min),
             "scalar.maximum" => corners(f64::max),
             "scalar.floor" | "scalar.ceiling" | "scalar.round" => {
                 Self { least: ends(0)[0].floor(), most: ends(0)[1].ceil() }
             }
             "scalar.if" | "scalar.select" | "scalar.clamp" => Self::around([ends(1), ends(2)].as_flattened()),
+            "vector.fill-like" => operands[1].range,
             "scalar.keep-if" => operands[0].range,
             "scalar.modulo" => Self::around([ends(1), ends(1).map(|end| -end)].as_flattened()),
             "random.uniform" | "boolean.indicator" => Self { least: 0.0, most: 1.0 },
@@ -171,7 +173,7 @@ impl Emitter {
         let sizes = value.ty().sizes.map(|size| size.unwrap_or(0) as usize);
         if numbers.len() <= Short::MAX_ELEMENTS && !value.kind().has_holes() {
             let elements = numbers.iter().map(|&number| Number::known(number, is_literal)).collect();
-            return Ok(Lowered::Short(Short { sizes, elements, guard: None }.into()));
+            return Ok(Lowered::Short(Short::new(sizes, elements, None).into()));
         }
         if value.kind() == Kind::BooleanVector {
             return Err(Unfit::Other);

@@ -39,8 +39,9 @@ fn definition_of(node: Node<'_>) -> &Loop {
 fn hold(code: &mut Emitter, start: &Lowered) -> Lowering<Lowered> {
     let Lowered::Short(array) = start else { return Ok(Lowered::Number(code.variable(start.number()?))) };
     let elements = array.elements.iter().map(|&element| code.variable(element)).collect();
-    let guard = Some(code.variable(array.guard.unwrap_or(0.0.into())));
-    Ok(Lowered::Short(Short { sizes: array.sizes, elements, guard }.into()))
+    // Testing the elements once a step spares doing so for each use of the state.
+    let guard = array.validity(code).map(|validity| code.variable(validity));
+    Ok(Lowered::Short(Short { sizes: array.sizes, elements, guard, is_covered: true }.into()))
 }
 
 fn update(
@@ -51,7 +52,7 @@ fn update(
 ) -> Lowering<()> {
     match (state, next) {
         (Lowered::Short(state), Lowered::Short(next)) if state.sizes == next.sizes => {
-            let guards = state.guard.map(|guard| (guard, next.guard.unwrap_or(0.0.into())));
+            let guards = state.guard.zip(next.validity(code));
             let pairs = state.elements.iter().copied().zip(next.elements.iter().copied()).chain(guards);
             updates.extend(pairs.map(|(variable, next)| code.update(variable, next)));
         }

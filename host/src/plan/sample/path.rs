@@ -111,6 +111,9 @@ pub struct RunningScan {
     members: Vec<Number>,
 }
 
+/// No sum of 2^31 numbers below this in magnitude overflows.
+const NEVER_OVERFLOWS: f64 = 1e290;
+
 /// The members of a group at this level of a cumulative sum.
 fn group_size(level: usize) -> usize {
     if level == 0 { SCAN_GROUP } else { SCAN_RADIX }
@@ -155,10 +158,16 @@ impl RunningScan {
 
     /// The output for the next element of a loop, with the updates of its variables added to `updates`.
     pub fn step(&self, code: &mut Emitter, element: Number, updates: &mut Vec<Assignment>) -> Number {
-        let mut next = self.clone();
+        let mut current = self.clone();
+        // One call stands for all elements here, so its range can show that the pass for overflows is not needed.
+        if element.range.least.abs().max(element.range.most.abs()) < NEVER_OVERFLOWS {
+            current.prefixes.truncate(1);
+        }
+        let mut next = current.clone();
         let output = next.advance(code, element);
-        updates
-            .extend(self.numbers().zip(next.numbers()).map(|(variable, next)| code.update(variable, next)));
+        updates.extend(
+            current.numbers().zip(next.numbers()).map(|(variable, next)| code.update(variable, next)),
+        );
         output
     }
 
@@ -168,8 +177,8 @@ impl RunningScan {
             self.prefixes[0][0] = code.call(pick, [self.prefixes[0][0], element]);
             return self.prefixes[0][0];
         }
-        let mut output = None;
         // A later pass, on smaller terms, replaces the outputs whose partial sums overflowed.
+        let mut output = None;
         for (prefixes, (_, down, up)) in self.prefixes.iter_mut().zip(SUM_PASSES) {
             let scaled = |code: &mut Emitter, x, factor: f64| {
                 if factor == 1.0 { x } else { code.call("multiply", [x, factor.into()]) }
@@ -203,12 +212,7 @@ impl RunningScan {
                 close(self, code)
             };
         }
-        let changing = self
-            .prefixes
-            .iter_mut()
-            .flat_map(|prefixes| &mut prefixes[level..])
-            .chain(&mut self.members[level..]);
-        changing.for_each(|number| *number = code.variable(*number));
+        // The numbers that change are variables or results of this step, so the block may update them in place.
         let mut closed = self.clone();
         let condition = code.register(is_full);
         code.builder.open_block();

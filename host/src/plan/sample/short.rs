@@ -16,14 +16,20 @@ pub struct Short {
     pub sizes: [usize; 2],
     pub elements: Vec<Number>,
     pub guard: Option<Number>,
+    /// Whether the guard is invalid if any element is.
+    pub is_covered: bool,
 }
 
 impl Short {
     pub const MAX_ELEMENTS: usize = 16;
 
+    pub fn new(sizes: [usize; 2], elements: Vec<Number>, guard: Option<Number>) -> Self {
+        Self { sizes, elements, guard, is_covered: false }
+    }
+
     /// A number that is valid only if the whole array is.
-    fn validity(&self, code: &mut Emitter) -> Option<Number> {
-        code.all_valid(self.elements.iter().copied().chain(self.guard))
+    pub fn validity(&self, code: &mut Emitter) -> Option<Number> {
+        code.all_valid(self.elements.iter().copied().filter(|_| !self.is_covered).chain(self.guard))
     }
 
     fn cell(&self, row: usize, column: usize) -> Number {
@@ -91,7 +97,7 @@ fn row_product(code: &mut Emitter, row: &[Number], x: &[Number]) -> Number {
 pub fn apply(code: &mut Emitter, operation: Operation, operands: &[Lowered]) -> Lowering<Lowered> {
     let as_array = |operand: &Lowered| match operand {
         Lowered::Short(array) => Ok((**array).clone()),
-        _ => Ok(Short { sizes: [0; 2], elements: vec![operand.number()?], guard: None }),
+        _ => Ok(Short::new([0; 2], vec![operand.number()?], None)),
     };
     let arrays = operands.iter().map(as_array).collect::<Lowering<Vec<_>>>()?;
     let first = &arrays[0];
@@ -162,7 +168,7 @@ pub fn apply(code: &mut Emitter, operation: Operation, operands: &[Lowered]) -> 
     let count =
         if operation.0.result.kind.rank() == 2 || sizes[1] > 0 { sizes[0] * sizes[1] } else { sizes[0] };
     require(count == elements.len() && (1..=Short::MAX_ELEMENTS).contains(&count))?;
-    Ok(Lowered::Short(Short { sizes, elements, guard: code.all_valid(guards) }.into()))
+    Ok(Lowered::Short(Short::new(sizes, elements, code.all_valid(guards)).into()))
 }
 
 fn to_number(code: &mut Emitter, operation: Operation, arrays: &[Short]) -> Lowering<Number> {

@@ -8,6 +8,7 @@ mod kernel;
 mod population;
 mod step;
 pub(super) mod tile;
+mod tile_sums;
 
 use std::sync::Arc;
 

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use mathblocks_ops::runtime::{Isa, RunningSum, canonical};
+use mathblocks_ops::runtime::{Isa, canonical};
 
+use super::tile_sums::TileSums;
 use crate::Flag;
 use crate::batch::Feed;
 use crate::plan::kernel::{Assignment, Block, Call, Instruction, Kernel, Register, Validity};
@@ -48,8 +49,7 @@ pub struct TileRunner<'a> {
     all_valid: Vec<bool>,
     /// Whether the first invalid element decides that the outputs are invalid.
     stops_at_invalid: bool,
-    /// For each running sum, one for every element.
-    sums: Vec<Vec<RunningSum>>,
+    sums: Vec<TileSums>,
     tile: Range<usize>,
 }
 
@@ -73,8 +73,7 @@ impl<'a> TileRunner<'a> {
         }
         let stops_at_invalid =
             kernel.validity() == Validity::Whole && kernel.is_straight() && !kernel.expects_invalid();
-        let sums =
-            (0..kernel.sums).map(|_| (0..TILE.min(elements)).map(|_| RunningSum::EMPTY).collect()).collect();
+        let sums = (0..kernel.sums).map(|_| TileSums::new(TILE.min(elements))).collect();
         let all_valid = vec![true; kernel.registers];
         Self { kernel, feeds, isa, words, origin, pitch, all_valid, stops_at_invalid, sums, tile: 0..0 }
     }
@@ -205,23 +204,14 @@ impl<'a> TileRunner<'a> {
 
     fn accumulate(&mut self, sum: usize, term: Register, factor: Option<Register>, active: Option<&[bool]>) {
         let mut sums = std::mem::take(&mut self.sums[sum]);
-        let factors = factor.map(|factor| self.read(factor));
-        for (k, (sum, &term)) in sums.iter_mut().zip(self.read(term)).enumerate() {
-            match factors {
-                _ if active.is_some_and(|active| !active[k]) => {}
-                Some(factors) => sum.add_product(term, factors[k]),
-                None => sum.add(term),
-            }
-        }
+        sums.add(self.isa, self.read(term), factor.map(|factor| self.read(factor)), active);
         self.sums[sum] = sums;
     }
 
     fn total(&mut self, target: Register, sum: usize, divisor: Register) {
         let mut sums = std::mem::take(&mut self.sums[sum]);
         let (results, [divisors]) = self.split(target, [divisor]);
-        for ((result, sum), &divisor) in results.iter_mut().zip(&mut sums).zip(divisors) {
-            *result = sum.take(divisor);
-        }
+        sums.take(divisors, results);
         self.all_valid[target] = all_finite(results);
         self.sums[sum] = sums;
     }

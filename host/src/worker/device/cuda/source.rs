@@ -132,7 +132,7 @@ fn linked(code: &Code, name: &str) -> Result<KernelPtx, mathblocks_builder::Erro
 mod tests {
     use super::*;
     use crate::plan::kernel::Port;
-    use crate::plan::{ChainBuilder, Schedule};
+    use crate::plan::{ChainBuilder, Schedule, sample};
     use crate::{Kind, NamedBuilder, Type};
 
     fn assemble(name: &str, code: Code) {
@@ -148,6 +148,23 @@ mod tests {
         std::fs::write(&file, ptx).unwrap();
         let status = std::process::Command::new("ptxas").current_dir(&directory).arg(&file).status();
         assert!(status.expect("ptxas on the PATH").success(), "{name}");
+    }
+
+    fn whole_sample(program: &crate::Program) -> Code {
+        let source = &|node: usize| {
+            let constant = program.node(node).constant().cloned();
+            Some(constant.map_or(sample::Source::Column(Port::Index), |value| sample::Source::Shared {
+                value,
+                is_literal: true,
+            }))
+        };
+        let outputs = Vec::from_iter(program.outputs().map(|(_, id)| id.index()));
+        let lowered = sample::lower(
+            program,
+            &outputs,
+            &sample::Request { source, measured: &[], inlines_literals: true },
+        );
+        Code::Step(Work::Chain(lowered.ok().expect("it fits one kernel").kernel.into()))
     }
 
     #[test]
@@ -183,6 +200,17 @@ mod tests {
         }
         let looping = crate::worker::device::kernel_tests::collatz_steps();
         assemble("loop", Code::Step(Work::Chain(looping.into())));
+        for (name, text) in [
+            ("asian", include_str!("../../../../../examples/models/asian.mb")),
+            ("heston", include_str!("../../../../../examples/models/heston.mb")),
+            ("jumps", include_str!("../../../../../examples/models/jumps.mb")),
+            (
+                "table",
+                "input i: scalar; output y = [1, 2, 3, 4, 5, 6, 7, 8, 9, 1, 2, 3, 4, 5, 6, 7, 8][i] + dot([i, 1], [i, i])",
+            ),
+        ] {
+            assemble(name, whole_sample(&crate::Program::from_text(text).unwrap()));
+        }
         let cells = crate::Program::from_text("input x: series; output y = if(x > 0, log(x), x)").unwrap();
         let cells = &cells.schedule().steps[0].work;
         assemble("cells", Code::Step(cells.clone()));

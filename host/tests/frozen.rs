@@ -29,7 +29,9 @@ fn every_operation_keeps_its_bits() {
 
 #[test]
 fn stored_values_keep_their_digests() {
-    let values: BTreeMap<String, Value> = serde_json::from_str(include_str!("fixtures/values.json")).unwrap();
+    let files = [include_str!("fixtures/values.json"), include_str!("fixtures/values-with-holes.json")];
+    let read = |text| serde_json::from_str::<BTreeMap<String, Value>>(text).unwrap();
+    let values = BTreeMap::from_iter(files.into_iter().flat_map(read));
     assert!(Kind::ALL.iter().all(|&kind| values[kind.name()].kind() == kind));
     let changed = values.iter().filter(|(name, value)| value.digest().to_string() != recorded(name));
     let changed: String = changed.map(|(name, value)| format!("\n{name} {}", value.digest())).collect();

@@ -223,14 +223,14 @@ pub struct ColumnSummary {
 impl ColumnSummary {
     /// Threads count in this many histograms, so that few wait for the same counter.
     #[inline(always)]
-    fn copies(edges: usize) -> usize {
-        ((1 << 15) / (edges + 1).max(1)).clamp(1, 256)
+    fn copies(count: usize, edges: usize) -> usize {
+        ((count / 16).min(1 << 21) / (edges + 1).max(1)).clamp(1, 256)
     }
 
-    /// The memory for so many edges.
+    /// The memory for at most `count` samples and so many edges.
     #[inline(always)]
-    pub fn words(edges: usize) -> usize {
-        (1 + Self::copies(edges)) * (edges + 1)
+    pub fn words(count: usize, edges: usize) -> usize {
+        (1 + Self::copies(count, edges)) * (edges + 1)
     }
 }
 
@@ -243,7 +243,7 @@ impl Descriptor for ColumnSummary {
         unsafe {
             let column = In::from_raw((*descriptor).column as *const f64, (*descriptor).count as usize);
             let edges = In::from_raw((*descriptor).edges as *const f64, (*descriptor).edge_count as usize);
-            let memory = Out::from_raw((*descriptor).memory as *mut u64, Self::words(edges.len()));
+            let memory = Out::from_raw((*descriptor).memory as *mut u64, Self::words(column.len(), edges.len()));
             let address = descriptor as usize;
             // The count, the least and the greatest key, and the least magnitude but zero, less one.
             let join = |a: [u64; 4], b: [u64; 4]| {
@@ -317,18 +317,57 @@ fn short_histogram(team: &impl Team, column: In, edges: In, valid: u32, memory: 
     });
 }
 
+/// Guesses a number's bin without a search. Edges are mostly spaced evenly: as numbers, or for quantiles as keys.
+#[derive(Clone, Copy)]
+struct Spacing {
+    is_by_key: bool,
+    first: f64,
+    bins_per_unit: f64,
+}
+
+impl Spacing {
+    /// For at least two edges.
+    #[inline(always)]
+    fn of(team: &impl Team, edges: In) -> Self {
+        let last = edges.len().saturating_sub(1);
+        let [first, inner, end] = team.single(move |lane| [edges.at(lane, 0), edges.at(lane, last / 3), edges.at(lane, last)]);
+        let spacing = |is_by_key| {
+            let unscaled = Self { is_by_key, first, bins_per_unit: 1.0 };
+            Self { bins_per_unit: last as f64 / unscaled.distance(end), ..unscaled }
+        };
+        if spacing(false).guess(inner).abs_diff(last / 3) <= 1 { spacing(false) } else { spacing(true) }
+    }
+
+    #[inline(always)]
+    fn distance(self, word: f64) -> f64 {
+        if self.is_by_key { (key(word) >> 1).wrapping_sub(key(self.first) >> 1) as i64 as f64 } else { word - self.first }
+    }
+
+    #[inline(always)]
+    fn guess(self, word: f64) -> usize {
+        (self.distance(word) * self.bins_per_unit + 1.0) as u32 as usize
+    }
+}
+
 #[inline(always)]
 fn histogram(team: &impl Team, column: In, edges: In, memory: Out<u64>) {
     let bins = edges.len() + 1;
-    let copies = ColumnSummary::copies(edges.len());
+    let copies = ColumnSummary::copies(column.len(), edges.len());
     let (mut counts, mut partial) = memory.split(bins);
     team.clear(&mut partial, 0);
+    let spacing = Spacing::of(team, edges);
     let marks = from_fn(column.len(), move |lane, index| {
         let word = column.at(lane, index);
-        let bin = partition_point(0..edges.len(), |edge| edges.at(lane, edge) <= word);
+        if !word.is_finite() {
+            return None;
+        }
+        let is_reached = |edge| edges.at(lane, edge) <= word;
+        let guess = spacing.guess(word).min(edges.len());
+        let is_right = (guess == 0 || is_reached(guess - 1)) && (guess == edges.len() || !is_reached(guess));
+        let bin = if is_right { guess } else { partition_point(0..edges.len(), is_reached) };
         // Neighbours on a GPU are in one warp, and neighbours on a CPU in one thread.
         let copy = (index / 4096 + index % 8) as u32 % (copies as u32).max(1);
-        word.is_finite().then_some((copy as usize * bins + bin, 1))
+        Some((copy as usize * bins + bin, 1))
     });
     team.tally(&mut partial, Tally::Add, marks);
     let partial = partial.view();

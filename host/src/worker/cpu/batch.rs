@@ -180,7 +180,7 @@ impl CpuWorker {
 
     /// The summary of a piece. `memory` then starts with its histogram.
     fn summary(&self, column: &[f64], edges: &[f64], memory: &mut Vec<u64>) -> ColumnSummary {
-        memory.resize(memory.len().max(ColumnSummary::words(edges.len())), 0);
+        memory.resize(memory.len().max(ColumnSummary::words(column.len(), edges.len())), 0);
         let mut summary = ColumnSummary {
             column: column.as_ptr() as u64,
             count: column.len() as u64,

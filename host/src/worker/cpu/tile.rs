@@ -35,6 +35,16 @@ impl Sink<'_> {
     }
 }
 
+/// What a register holds. A loop's index and what follows from it are mostly the same in all elements, and computed once.
+#[derive(Clone, Copy, PartialEq)]
+enum Contents {
+    Varying,
+    /// The same in all elements, of which only the first has been written.
+    Uniform,
+    /// The same, written in all.
+    Spread,
+}
+
 /// A kernel's registers, each with a word for every element of a tile.
 pub struct TileRunner<'a> {
     kernel: &'a Kernel,
@@ -47,6 +57,7 @@ pub struct TileRunner<'a> {
     pitch: usize,
     /// For each register, whether all its elements are sure to be valid.
     all_valid: Vec<bool>,
+    contents: Vec<Contents>,
     /// Whether the first invalid element decides that the outputs are invalid.
     stops_at_invalid: bool,
     sums: Vec<TileSums>,
@@ -75,7 +86,9 @@ impl<'a> TileRunner<'a> {
             kernel.validity() == Validity::Whole && kernel.is_straight() && !kernel.expects_invalid();
         let sums = (0..kernel.sums).map(|_| TileSums::new(TILE.min(elements))).collect();
         let all_valid = vec![true; kernel.registers];
-        Self { kernel, feeds, isa, words, origin, pitch, all_valid, stops_at_invalid, sums, tile: 0..0 }
+        let contents = |register| if let Some(Feed::Shared(_)) = feeds.get(register) { Contents::Spread } else { Contents::Varying };
+        let contents = (0..kernel.registers).map(contents).collect();
+        Self { kernel, feeds, isa, words, origin, pitch, all_valid, contents, stops_at_invalid, sums, tile: 0..0 }
     }
 
     /// Computes a tile into each sink, from its element `at` on. It says false if that makes an output invalid as a whole.
@@ -119,9 +132,10 @@ impl<'a> TileRunner<'a> {
     }
 
     /// Stores the outputs, and tells whether all their elements are valid.
-    fn store(&self, sinks: &mut [Sink], place: Range<usize>) -> bool {
+    fn store(&mut self, sinks: &mut [Sink], place: Range<usize>) -> bool {
         let mut valid = true;
         for (sink, &register) in sinks.iter_mut().zip(&self.kernel.stores) {
+            self.spread(register);
             let words = self.read(register);
             valid &= self.all_valid[register] || all_finite(words);
             match sink {
@@ -144,12 +158,34 @@ impl<'a> TileRunner<'a> {
         }
     }
 
+    /// The number in all elements of a register, if they are known to be the same.
+    fn uniform(&self, register: Register) -> Option<f64> {
+        (self.contents[register] != Contents::Varying).then(|| self.words[self.origin + register * self.pitch])
+    }
+
+    fn set_uniform(&mut self, register: Register, word: f64) {
+        self.words[self.origin + register * self.pitch] = word;
+        self.contents[register] = Contents::Uniform;
+        self.all_valid[register] = word.is_finite();
+    }
+
+    /// Writes all elements of a register, before they are read.
+    fn spread(&mut self, register: Register) {
+        if self.contents[register] == Contents::Uniform {
+            let words = &mut self.words[self.origin + register * self.pitch..][..self.tile.len()];
+            words.fill(words[0]);
+            self.contents[register] = Contents::Spread;
+        }
+    }
+
     /// A register to write, and others to read.
     fn split<const N: usize>(
         &mut self,
         target: Register,
         sources: [Register; N],
     ) -> (&mut [f64], [&[f64]; N]) {
+        sources.into_iter().for_each(|source| self.spread(source));
+        self.contents[target] = Contents::Varying;
         let Self { feeds, pitch, .. } = *self;
         let len = self.tile.len();
         let (below, rest) = self.words[self.origin..].split_at_mut(target * pitch);
@@ -184,6 +220,10 @@ impl<'a> TileRunner<'a> {
 
     /// Makes a call, into `results` if they are given, and tells whether all are sure to be valid.
     fn call(&mut self, call: &Call, results: Option<&mut [f64]>) -> bool {
+        if let (None, [Some(a), Some(b), Some(c), Some(d)]) = (&results, call.operands.map(|operand| self.uniform(operand))) {
+            self.set_uniform(call.target, (call.function().step)([a, b, c, d]));
+            return self.all_valid[call.target];
+        }
         let isa = self.isa;
         let operands_valid = call.operands.iter().all(|&register| self.all_valid[register]);
         let (own, operands) = self.split(call.target, call.operands);
@@ -203,6 +243,7 @@ impl<'a> TileRunner<'a> {
     }
 
     fn accumulate(&mut self, sum: usize, term: Register, factor: Option<Register>, active: Option<&[bool]>) {
+        factor.into_iter().chain([term]).for_each(|register| self.spread(register));
         let mut sums = std::mem::take(&mut self.sums[sum]);
         sums.add(self.isa, self.read(term), factor.map(|factor| self.read(factor)), active);
         self.sums[sum] = sums;
@@ -218,6 +259,11 @@ impl<'a> TileRunner<'a> {
 
     /// Copies the elements that the mask selects, or all.
     fn assign(&mut self, Assignment { target, source }: Assignment, mask: Option<&[bool]>) {
+        match (self.uniform(source), mask) {
+            (Some(word), None) => return self.set_uniform(target, word),
+            (_, None) => {}
+            (_, Some(_)) => self.spread(target),
+        }
         self.all_valid[target] = self.all_valid[source] && (mask.is_none() || self.all_valid[target]);
         let (to, [from]) = self.split(target, [source]);
         let Some(mask) = mask else { return to.copy_from_slice(from) };
@@ -230,13 +276,18 @@ impl<'a> TileRunner<'a> {
     fn block(&mut self, block: &Block, outer: Option<&[bool]>) {
         let active = &mut [true; TILE][..self.tile.len()];
         outer.inspect(|outer| active.copy_from_slice(outer));
+        let mut count = outer.map_or(active.len(), |outer| outer.iter().filter(|&&is_active| is_active).count());
         loop {
             // An element that has left gets the same values again, so those of the last test are right for all.
             self.execute(&block.test, outer);
-            let mut count = 0;
-            for (is_active, &condition) in active.iter_mut().zip(self.read(block.condition)) {
-                *is_active &= condition > 0.0;
-                count += usize::from(*is_active);
+            if let Some(condition) = self.uniform(block.condition) {
+                count *= usize::from(condition > 0.0);
+            } else {
+                count = 0;
+                for (is_active, &condition) in active.iter_mut().zip(self.read(block.condition)) {
+                    *is_active &= condition > 0.0;
+                    count += usize::from(*is_active);
+                }
             }
             if count == 0 {
                 return;

@@ -331,7 +331,7 @@ impl<'a> Layout<'a> {
         }
         self.buffers = allocator.take(buffer_bytes).start;
         for (_, edges) in &batch.options.aggregates {
-            let memory = allocator.take(8 * ColumnSummary::words(edges.len())).start;
+            let memory = allocator.take(8 * ColumnSummary::words(self.piece, edges.len())).start;
             self.aggregates.push(AggregateOffsets { edges: allocator.take(8 * edges.len()), memory });
         }
         let choice_words = batch.selection.map_or(0, |selection| Choice::words(self.piece, selection.limit));

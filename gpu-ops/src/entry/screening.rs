@@ -243,7 +243,8 @@ impl Descriptor for ColumnSummary {
         unsafe {
             let column = In::from_raw((*descriptor).column as *const f64, (*descriptor).count as usize);
             let edges = In::from_raw((*descriptor).edges as *const f64, (*descriptor).edge_count as usize);
-            let memory = Out::from_raw((*descriptor).memory as *mut u64, Self::words(column.len(), edges.len()));
+            let memory =
+                Out::from_raw((*descriptor).memory as *mut u64, Self::words(column.len(), edges.len()));
             let address = descriptor as usize;
             // The count, the least and the greatest key, and the least magnitude but zero, less one.
             let join = |a: [u64; 4], b: [u64; 4]| {
@@ -330,7 +331,8 @@ impl Spacing {
     #[inline(always)]
     fn of(team: &impl Team, edges: In) -> Self {
         let last = edges.len().saturating_sub(1);
-        let [first, inner, end] = team.single(move |lane| [edges.at(lane, 0), edges.at(lane, last / 3), edges.at(lane, last)]);
+        let [first, inner, end] =
+            team.single(move |lane| [edges.at(lane, 0), edges.at(lane, last / 3), edges.at(lane, last)]);
         let spacing = |is_by_key| {
             let unscaled = Self { is_by_key, first, bins_per_unit: 1.0 };
             Self { bins_per_unit: last as f64 / unscaled.distance(end), ..unscaled }
@@ -340,7 +342,11 @@ impl Spacing {
 
     #[inline(always)]
     fn distance(self, word: f64) -> f64 {
-        if self.is_by_key { (key(word) >> 1).wrapping_sub(key(self.first) >> 1) as i64 as f64 } else { word - self.first }
+        if self.is_by_key {
+            (key(word) >> 1).wrapping_sub(key(self.first) >> 1) as i64 as f64
+        } else {
+            word - self.first
+        }
     }
 
     #[inline(always)]

@@ -314,7 +314,7 @@ impl Contents {
             Histogram { edges: bins.edges(), counts, below: count(0), above: count(bins.count + 1) }
         });
         // A sample without a group could belong to any.
-        let key = request.by.as_ref().and_then(|key| self.output_position(key));
+        let key = request.by.as_ref().and_then(|key| self.output_position(key)).filter(|&key| key != output);
         let has_all = key.is_some_and(|key| self.invalid(key) == 0);
         let of_group = |(&key, group): (_, &Group)| {
             let is_whole = has_all && group.measure(output).valid == group.count;
@@ -326,7 +326,7 @@ impl Contents {
             first_invalid: first_invalid.map(|fault| (fault.index, fault.cause)),
             quantiles: quantiles.map(|&(_, p)| self.quantile(name, p, is_given)).collect(),
             histogram,
-            by: tally.groups.iter().map(of_group).collect(),
+            by: tally.groups.iter().filter(|_| key.is_some()).map(of_group).collect(),
             standard_error_by_group: means
                 .map(|means| self.statistic(output, means.as_deref(), Moments::standard_error)),
             ..self.plain_summary(output, &tally.all, is_given)

@@ -18,8 +18,6 @@ const BLOCK_TIME: Duration = Duration::from_millis(250);
 const TICK: Duration = Duration::from_millis(50);
 /// The most memory for the rows of one batch. A block whose rows need more is halved.
 const ROW_BYTES: usize = 64 << 20;
-/// The survivors of one stage that a block is sized for, which fill a GPU many times.
-const SURVIVORS: u64 = 1 << 21;
 
 /// The tally so far, as the watcher sees it.
 pub struct Running(Mutex<Tally>);
@@ -52,6 +50,14 @@ fn least_block(worker: &Worker, work: Option<f64>) -> u64 {
     units as u64 * each as u64
 }
 
+/// The survivors of one stage that a block is sized for. They fill all lanes many times, and bound the memory.
+fn survivors(worker: &Worker) -> u64 {
+    match worker {
+        Worker::Cpu(cpu) => (cpu.threads() as u64) << 15,
+        Worker::Device(_) => 1 << 21,
+    }
+}
+
 impl Shared<'_> {
     /// Tallies blocks until there are none left.
     fn work(&self, worker: &Worker) -> Result<()> {
@@ -76,7 +82,7 @@ impl Shared<'_> {
             // A slow worker must not hold the last block of a short study long after a fast one has finished.
             let time = if self.has_rivals { BLOCK_TIME.min(self.started.elapsed() / 4) } else { BLOCK_TIME };
             let growth = time.div_duration_f64(start.elapsed()).min(64.0);
-            let fitting = tallier.funnel.samples_for(SURVIVORS, worker, !self.pass.stays_on_worker());
+            let fitting = tallier.funnel.samples_for(survivors(worker), worker, !self.pass.stays_on_worker());
             let most = if largest < block.len() { largest } else { fitting };
             size = ((block.len() as f64 * growth) as u64).max(least).min(most).max(1);
         }

@@ -86,9 +86,23 @@ impl<'a> TileRunner<'a> {
             kernel.validity() == Validity::Whole && kernel.is_straight() && !kernel.expects_invalid();
         let sums = (0..kernel.sums).map(|_| TileSums::new(TILE.min(elements))).collect();
         let all_valid = vec![true; kernel.registers];
-        let contents = |register| if let Some(Feed::Shared(_)) = feeds.get(register) { Contents::Spread } else { Contents::Varying };
+        let contents = |register| {
+            if let Some(Feed::Shared(_)) = feeds.get(register) { Contents::Spread } else { Contents::Varying }
+        };
         let contents = (0..kernel.registers).map(contents).collect();
-        Self { kernel, feeds, isa, words, origin, pitch, all_valid, contents, stops_at_invalid, sums, tile: 0..0 }
+        Self {
+            kernel,
+            feeds,
+            isa,
+            words,
+            origin,
+            pitch,
+            all_valid,
+            contents,
+            stops_at_invalid,
+            sums,
+            tile: 0..0,
+        }
     }
 
     /// Computes a tile into each sink, from its element `at` on. It says false if that makes an output invalid as a whole.
@@ -160,7 +174,8 @@ impl<'a> TileRunner<'a> {
 
     /// The number in all elements of a register, if they are known to be the same.
     fn uniform(&self, register: Register) -> Option<f64> {
-        (self.contents[register] != Contents::Varying).then(|| self.words[self.origin + register * self.pitch])
+        (self.contents[register] != Contents::Varying)
+            .then(|| self.words[self.origin + register * self.pitch])
     }
 
     fn set_uniform(&mut self, register: Register, word: f64) {
@@ -220,7 +235,9 @@ impl<'a> TileRunner<'a> {
 
     /// Makes a call, into `results` if they are given, and tells whether all are sure to be valid.
     fn call(&mut self, call: &Call, results: Option<&mut [f64]>) -> bool {
-        if let (None, [Some(a), Some(b), Some(c), Some(d)]) = (&results, call.operands.map(|operand| self.uniform(operand))) {
+        if let (None, [Some(a), Some(b), Some(c), Some(d)]) =
+            (&results, call.operands.map(|operand| self.uniform(operand)))
+        {
             self.set_uniform(call.target, (call.function().step)([a, b, c, d]));
             return self.all_valid[call.target];
         }
@@ -276,7 +293,8 @@ impl<'a> TileRunner<'a> {
     fn block(&mut self, block: &Block, outer: Option<&[bool]>) {
         let active = &mut [true; TILE][..self.tile.len()];
         outer.inspect(|outer| active.copy_from_slice(outer));
-        let mut count = outer.map_or(active.len(), |outer| outer.iter().filter(|&&is_active| is_active).count());
+        let mut count =
+            outer.map_or(active.len(), |outer| outer.iter().filter(|&&is_active| is_active).count());
         loop {
             // An element that has left gets the same values again, so those of the last test are right for all.
             self.execute(&block.test, outer);

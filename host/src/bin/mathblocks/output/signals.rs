@@ -10,7 +10,7 @@ static UNFINISHED: Mutex<Option<Vec<PathBuf>>> = Mutex::new(None);
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 static HAS_RESPITE: AtomicBool = AtomicBool::new(false);
 
-/// Until it ends, a signal waits for up to a second before it ends the command.
+/// Until it ends, a signal waits for up to 0.6 s before it ends the command.
 pub struct Respite(());
 
 impl Respite {
@@ -65,7 +65,7 @@ fn watch() -> io::Result<()> {
     std::thread::Builder::new().spawn(move || {
         for signal in signals.forever() {
             IS_INTERRUPTED.store(true, Ordering::SeqCst);
-            let pauses = (0..90).take_while(|_| HAS_RESPITE.load(Ordering::SeqCst));
+            let pauses = (0..60).take_while(|_| HAS_RESPITE.load(Ordering::SeqCst));
             pauses.for_each(|_| std::thread::sleep(std::time::Duration::from_millis(10)));
             let unfinished = lock();
             unfinished.iter().flatten().for_each(|path| drop(std::fs::remove_file(path)));

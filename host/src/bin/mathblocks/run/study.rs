@@ -17,7 +17,7 @@ use crate::terminal::Stdout;
 #[command(next_help_heading = "Studies")]
 pub struct StudyOptions {
     /// Run once for each index from A up to but excluding B, which goes to the input NAME
-    #[arg(long, value_name = "NAME=A..B", value_parser = indices, conflicts_with_all = ["batch", "population", "layout"])]
+    #[arg(long, value_name = "NAME=A..B", value_parser = indices, conflicts_with_all = ["batch", "population", "layout", "keep"])]
     pub samples: Option<(String, Range<u64>)>,
     #[command(flatten)]
     questions: Questions,

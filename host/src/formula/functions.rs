@@ -216,6 +216,13 @@ impl<'a> Parser<'a> {
 
     /// `a, b = f(x, y)`.
     pub(super) fn several_definitions(&mut self) -> Result<()> {
+        self.several_results()?
+            .into_iter()
+            .try_for_each(|(start, name, value)| self.define(start, name, value).map(drop))
+    }
+
+    /// The offset, the name and the value of each result in such a statement.
+    pub(super) fn several_results(&mut self) -> Result<Vec<(usize, Name<'a>, Operand)>> {
         let mut names = vec![(self.scanner.start(), self.scanner.name()?)];
         while self.scanner.eat(",") {
             names.push((self.scanner.start(), self.scanner.name()?));
@@ -246,9 +253,6 @@ impl<'a> Parser<'a> {
             );
             return Err(self.scanner.fault(start.offset, message));
         }
-        names
-            .into_iter()
-            .zip(results)
-            .try_for_each(|((start, name), value)| self.define(start, name, value).map(drop))
+        Ok(names.into_iter().zip(results).map(|((start, name), value)| (start, name, value)).collect())
     }
 }

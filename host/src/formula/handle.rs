@@ -133,8 +133,8 @@ impl FormulaBuilder {
         let Some(shared) = (draws.len() > 1).then(|| program.shared_draw()).flatten() else {
             return Ok(program);
         };
-        let error = shared.error(&program);
-        Err(match draws.iter().find(|(node, _)| *node == shared.later) {
+        let error = shared.error();
+        Err(match draws.iter().find(|(node, _)| *node == shared.later()) {
             Some((_, caller)) => error.at(caller),
             None => error,
         })

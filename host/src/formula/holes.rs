@@ -81,8 +81,8 @@ fn fits(operation: Operation, holes: Option<Holes>, across: bool, kinds: &[Kind]
                 && (across || has_rank(1) != has_rank(2))
         }
         Some(Holes::Present | Holes::ByGroup) => {
-            takes(|kind| kind == Kind::Vector)
-                && all(&|wants, kind| wants.kind == Kind::Vector && is_series(kind))
+            let is_list = |kind| matches!(kind, Kind::Vector | Kind::BooleanVector);
+            takes(is_list) && all(&|wants, kind| is_list(wants.kind) && is_series(kind))
         }
     }
 }

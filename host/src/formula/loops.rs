@@ -21,6 +21,12 @@ struct State<'a> {
     next: Option<NodeId>,
 }
 
+impl State<'_> {
+    fn subject(&self) -> String {
+        format!("the next `{}`, which keeps its type and shape", abridged(&self.name, 60))
+    }
+}
+
 /// What the body of a loop defines.
 struct Parts<'a> {
     index: Name<'a>,
@@ -79,7 +85,10 @@ impl<'a> Parser<'a> {
         let definition =
             finish_body(inner, &parts).map_err(|error| self.scanner.locate(start.offset, error))?;
         self.check_draws(&definition.body)?;
-        self.draws = outer_draws;
+        // The loop's node, which comes next, stands for the draws of its body.
+        let node = self.composer.builder.node_count();
+        let inner_draws = std::mem::replace(&mut self.draws, outer_draws);
+        self.draws.extend(inner_draws.into_iter().map(|(_, offset)| (node, offset)));
 
         operands.extend(parts.states.iter().map(|state| state.first).chain(captured));
         self.set_origin(start);
@@ -149,6 +158,10 @@ impl<'a> Parser<'a> {
     fn node_of_type(&mut self, subject: &str, ty: Type) -> Result<NodeId> {
         let start = self.scanner.start();
         let node = self.node()?;
+        self.fit(node, start, subject, ty)
+    }
+
+    fn fit(&self, node: NodeId, start: usize, subject: &str, ty: Type) -> Result<NodeId> {
         let found = self.composer.builder.type_of(node)?;
         if ty.admits(&found) {
             Ok(node)
@@ -157,23 +170,38 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// `next x = expression`.
+    /// `next x = expression`, or `next x, y = f(x, y)`.
     fn next(&mut self, parts: &mut Parts<'a>) -> Result<()> {
         self.scanner.expect("next")?;
-        let start = self.scanner.start();
-        let name = self.scanner.name()?;
-        let shown = abridged(&name, 60);
+        if self.at_several_definitions() {
+            for (start, name, value) in self.several_results()? {
+                let state = self.state_without_next(parts, start, &name)?;
+                let node = self.composer.node(value).map_err(|error| self.scanner.locate(start, error))?;
+                state.next = Some(self.fit(node, start, &state.subject(), state.ty)?);
+            }
+        } else {
+            let start = self.scanner.start();
+            let name = self.scanner.name()?;
+            let state = self.state_without_next(parts, start, &name)?;
+            self.scanner.expect("=")?;
+            state.next = Some(self.node_of_type(&state.subject(), state.ty)?);
+        }
+        self.end_inner_statement()
+    }
+
+    fn state_without_next<'p>(
+        &self,
+        parts: &'p mut Parts<'a>,
+        start: usize,
+        name: &str,
+    ) -> Result<&'p mut State<'a>> {
+        let shown = abridged(name, 60);
         let state = match parts.states.iter_mut().find(|state| state.name == name) {
             None => Err(format!("`{shown}` is no state of this loop; declare it after `with`")),
             Some(State { next: Some(_), .. }) => Err(format!("`{shown}` has a `next` already")),
             Some(state) => Ok(state),
         };
-        let state = state.map_err(|message| self.scanner.fault(start, message))?;
-        self.scanner.expect("=")?;
-        state.next = Some(
-            self.node_of_type(&format!("the next `{shown}`, which keeps its type and shape"), state.ty)?,
-        );
-        self.end_inner_statement()
+        state.map_err(|message| self.scanner.fault(start, message))
     }
 
     /// `collect name = expression`.

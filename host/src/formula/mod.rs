@@ -145,7 +145,7 @@ impl Program {
     pub fn to_text(&self) -> String {
         let text = print::text_of(self);
         match self.shared_draw() {
-            Some(shared) => format!("# This text does not read back: {}.\n{text}", shared.error(self)),
+            Some(shared) => format!("# This text does not read back: {}.\n{text}", shared.error()),
             None => text,
         }
     }

@@ -222,6 +222,12 @@ impl Function {
         Self::lookup(written, catalog).ok_or_else(|| {
             let id = abridged(Prefix::split(written).1, 100);
             let name = unversioned(&id).replace('_', "-");
+            if COMPOSITES.iter().any(|composite| composite.name == name) {
+                let name = name.replace('-', "_");
+                return Error::malformed(format!(
+                    "`{name}` knows its own axis, and takes no prefix and no version"
+                ));
+            }
             let same_name = Operation::all().filter(|operation| operation.name() == name);
             let family = FAMILIES.get(&*name).into_iter().flatten().copied();
             let versions: Vec<_> = same_name.chain(family).map(Operation::id).collect();

@@ -85,8 +85,8 @@ impl<'a> Parser<'a> {
             return Ok(());
         };
         let offset =
-            self.draws.iter().find(|&&(node, _)| node == shared.later).map_or(0, |&(_, offset)| offset);
-        Err(self.scanner.locate(offset, shared.error(program)))
+            self.draws.iter().find(|&&(node, _)| node == shared.later()).map_or(0, |&(_, offset)| offset);
+        Err(self.scanner.locate(offset, shared.error()))
     }
 
     /// The place of the next word or symbol.

@@ -71,6 +71,7 @@ fn a_cell_fails_alone(device: &DeviceWorker) {
             ("exp(x * 1000) * 0", &[HOLE, HOLE, 0.0, 0.0]),
             ("x > 0", &[1.0, HOLE, 0.0, 0.0]),
             ("x - mean(x)", &[3.0, HOLE, -2.0, -1.0]),
+            ("x * count(x >= 0)", &[8.0, HOLE, -2.0, 0.0]),
             ("rank(x)", &[3.0, HOLE, 1.0, 2.0]),
             ("present(x)", &[4.0, -1.0, 0.0]),
             ("vector(coalesce(x, v))", &[4.0, 2.0, -1.0, 0.0]),

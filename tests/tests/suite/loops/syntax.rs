@@ -33,6 +33,12 @@ fn a_function_is_typed_at_its_call_and_sees_the_names_above_it() {
     assert_eq!(value("k = 3\nfn f(x) = k * x\noutput y = f(2) + sum(f([1, 2]))"), 15.0);
     assert_eq!(value("x = 1\nfn f(x) { k = x + 1; return k * k }\nk = 5\noutput y = f(k) + x"), 37.0);
     assert_eq!(value("fn f(a, b) {\n  return a + b, a - b\n}\nc, d = f(5, 3)\noutput y = c * d"), 16.0);
+    assert_eq!(
+        value(
+            "fn f(a, b) { return b, a + b }\nloop t in 0..9 with y = 0, z = 1 { next y, z = f(y, z) }\noutput y"
+        ),
+        34.0
+    );
     assert!(refusal("fn f(x) = k * x\nk = 3\noutput y = f(2)").to_string().contains("`k`"));
 
     let options = TextOptions::default().functions("fn square(x) = x * x").input("a", Type::scalar());
@@ -66,6 +72,20 @@ fn mistakes_are_refused_with_their_cause() {
         ("y = [pi, [2, 3]]", "one kind"),
         ("y = [1, 2][0, 1]", "one index"),
         ("y = stream(3)", "in quotes"),
+        ("fn f(x) { return x, [x] }\nloop t in 0..3 with y = 0, z = 0 { next y, z = f(y) }", "the next `z`"),
+        (
+            "u = random.uniform(1, 5, 0)\nloop t in 0..9 with y = u { next y = y + random.normal(1, t, 0) }",
+            "on line 1",
+        ),
+        (
+            "loop t in 0..9 with y = 0 { next y = random.uniform(1, t + 1, 0) + random.normal(1, t, 0) }",
+            "one draw",
+        ),
+        (
+            "loop t in 0..9 with x = 0 { next x = random.normal(1, stream(\"a\", t), 0) }\n\
+             loop k in 4..6 with y = x { next y = y + random.uniform(1, stream(\"a\", k), 0) }",
+            "one draw",
+        ),
         (
             "loop t in 0..3 with y = 0 { next y = random.normal(1, t, 0) + random.uniform(1, t, 0) }",
             "normal-quantile",
@@ -74,6 +94,12 @@ fn mistakes_are_refused_with_their_cause() {
         let error = refusal(&format!("{text}\noutput y"));
         assert!(error.to_string().contains(cause) && error.line().is_some(), "{text}: {error}");
     }
+}
+
+#[test]
+fn draws_that_never_meet_are_accepted() {
+    let body = "next y = y + random.normal(1, 2 * t, 0) + random.uniform(1, 2 * t + 1, 0)";
+    program(&format!("loop t in 0..5 with y = random.uniform(1, 10, 0) {{ {body} }}\noutput y"));
 }
 
 #[test]

@@ -18,9 +18,6 @@ impl Context {
         const ACTION: &str = "compile a kernel";
         let ptx = CString::new(ptx).map_err(|error| failure(ACTION, error))?;
         let text = ptx.as_bytes_with_nul();
-        if std::env::var_os("TEMP_JIT").is_some() {
-            return Ok(text.to_vec());
-        }
         let mut linker = null_mut();
         let mut image = null_mut();
         let mut bytes = 0;

@@ -195,13 +195,13 @@ fn the_example_screens_refines_and_replays() {
         ("refine.mb", include_str!("../../../examples/mount/refine.mb")),
     ]);
     let screened =
-        desk.report("run screen.mb --samples i=0..20000 --smallest cost:10 -o best.csv --device simulated");
+        desk.report("run screen.mb --samples i=0..20000 --smallest cost:5 -o best.csv --device simulated");
     assert!(screened["gates"].as_array().unwrap().iter().all(|gate| gate["failed"].as_u64() > Some(1000)));
     assert_eq!(desk.run("run screen.mb --batch best.csv --keep i").1, desk.read("best.csv"));
     let refined = desk.report("run refine.mb --batch best.csv --keep i --smallest swing_in_mm:3");
     assert_eq!(
         (&refined["summary"]["swing_in_mm"]["count"], refined["kept"].as_array().unwrap().len()),
-        (&json!(10), 3)
+        (&json!(5), 3)
     );
 }
 

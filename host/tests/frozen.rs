@@ -110,3 +110,14 @@ fn stored_programs_keep_their_fingerprint_and_results() {
         assert_eq!(found, ["program", "outputs"].map(recorded));
     }
 }
+
+#[test]
+fn a_stored_program_with_a_loop_and_a_gate_keeps_its_fingerprint_and_its_bits() {
+    let stored = Program::from_json(include_str!("fixtures/program-2.json")).unwrap();
+    for program in [stored, Program::from_text(include_str!("fixtures/program-2.mb")).unwrap()] {
+        assert_eq!(program.fingerprint().to_string(), recorded("program-2"));
+        let outputs = CpuWorker::new().unwrap().run(&program, &[("n", Value::scalar(4.0).unwrap())]).unwrap();
+        assert_eq!(outputs["path"], Value::vector(vec![0.0, 0.0, 4.0, 12.0]).unwrap());
+        assert_eq!(outputs.digest().to_string(), recorded("outputs-2"));
+    }
+}

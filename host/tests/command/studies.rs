@@ -140,6 +140,11 @@ fn a_stored_checkpoint_still_opens() {
     let desk = Desk::with(&[("m.mb", MODEL), ("old.json", include_str!("../fixtures/study.json"))]);
     let study = "run m.mb --samples i=0..2000 --histogram cost:1:5:4 --smallest cost:2";
     assert_eq!(desk.report(&format!("{study} --checkpoint old.json")), desk.report(study));
+    // Users store digests, so the way to this one must not change.
+    assert_eq!(
+        desk.report(study)["digest"],
+        "09dbc8668976cb9aa80942aade3b23fc54b9889e05845a2bef4a681699fc24d6"
+    );
 }
 
 fn npy(descr: &str, order: &str, shape: &str, data: &[u8]) -> Vec<u8> {

@@ -247,7 +247,9 @@ def check(alpha: Term, fields: dict[str, Cells], command: list[str], folder: Pat
 
     faults = [] if np.isfinite(ours[alpha]).any() else ["every cell is missing"]
     for term in terms:
-        sizes = [np.nanmax(np.abs(ours[x] if x in ours else fields[x.head])) for x in term.operands if not x.is_number()]
+        sizes = [
+            np.nanmax(np.abs(ours[x] if x in ours else fields[x.head])) for x in term.operands if not x.is_number()
+        ]
         cancels = term.head in ("ts_sum", "ts_decay_linear", "group_demean", "ts_cov")
         floor = np.prod(sizes) * 1e-4 if cancels else float(term.head == "ts_corr")
         tolerance = 0 if term.head in EXACT else TOLERANCE

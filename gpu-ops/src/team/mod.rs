@@ -100,7 +100,7 @@ impl<F: Copy + Sync> Task for F {}
 ///
 /// # Safety
 /// Each method calls its closures for exactly the indices and items that it says, and returns what it says.
-/// The disjointness of [`Pieces`] rests on that.
+/// The disjointness of `Pieces` rests on that.
 pub unsafe trait Team: Sized {
     /// The sizes and choices that suit this team.
     const TUNING: Tuning = Tuning::PORTABLE;
@@ -140,7 +140,7 @@ pub unsafe trait Team: Sized {
         group: impl Fn(&Lane, usize) -> [T; GROUP] + Task,
     ) -> bool;
 
-    /// Joins all items in the one order that [`order`] defines, or gives `empty`. That order is not
+    /// Joins all items in the one order that `order` defines, or gives `empty`. That order is not
     /// the items' own, so `join` must commute up to rounding.
     fn reduce<S: Source<Item: Shared>>(
         &self,
@@ -164,7 +164,7 @@ pub unsafe trait Team: Sized {
 
     /// Sorts each stretch of `segment` elements, a power of two, on its own. `less` must be a total
     /// order in which only identical elements tie, so that the result is unique. Elements have at
-    /// most 32 bytes. Takes [`sort_scratch`].
+    /// most 32 bytes. Takes `sort_scratch`.
     fn sort_segments<T: Element>(
         &self,
         data: &mut Out<T>,
@@ -189,8 +189,8 @@ pub unsafe trait Team: Sized {
     }
 
     /// Writes `finish(lane, i, source[0] join ... join source[i])` to `out[i]`, in the one order that
-    /// [`scan`] defines. `mode` and the answer are those of [`fill_groups`](Self::fill_groups).
-    /// `join` must be associative up to rounding. Takes [`scan_scratch`].
+    /// `scan` defines. `mode` and the answer are those of [`fill_groups`](Self::fill_groups).
+    /// `join` must be associative up to rounding. Takes `scan_scratch`.
     #[inline(always)]
     fn scan<A: Element, T: Element>(
         &self,
@@ -227,7 +227,7 @@ pub unsafe trait Team: Sized {
     }
 
     /// Puts the keys at two ranks where a sort would, and leaves the others in any order. A rank past
-    /// the end is ignored. Takes [`sort_scratch`].
+    /// the end is ignored. Takes `sort_scratch`.
     #[inline(always)]
     fn select_ranks(&self, keys: &mut Out<u64>, _ranks: [usize; 2], scratch: Scratch) -> Outcome<()> {
         self.sort(keys, |_, a, b| a < b, scratch)
@@ -299,13 +299,13 @@ pub unsafe trait Team: Sized {
         line_sums::shorten_rows(self, sums, parts, terms, weights);
     }
 
-    /// Turns each [`DOWN`](line_sums::DOWN) rows of `terms` into one row of weighted sums, each a chain of `fma`.
+    /// Turns each `line_sums::DOWN` rows of `terms` into one row of weighted sums, each a chain of `fma`.
     #[inline(never)]
     fn shorten_columns(&self, sums: &mut MatOut, terms: Mat, weights: Option<In>) {
         line_sums::shorten_columns(self, sums, terms, weights);
     }
 
-    /// Replaces the upper triangle of the leading square with the U of [`lu`], and tells whether an odd number
+    /// Replaces the upper triangle of the leading square with the U of `lu`, and tells whether an odd number
     /// of rows were swapped. Any further columns take the same row operations. The lower triangle is spoiled.
     #[inline(never)]
     fn factor_lu(&self, system: &mut MatOut) -> Outcome<bool> {

@@ -17,7 +17,7 @@ pub struct ElementFunction {
     /// How it treats an invalid operand.
     pub invalid_operand: InvalidOperand,
     /// Writes the fast form's results, and counts those that are not finite.
-    fast_columns: fn(Isa, Columns, &mut [f64]) -> u64,
+    fast_columns: fn(Isa, &Columns, &mut [f64]) -> u64,
 }
 
 impl ElementFunction {
@@ -33,24 +33,25 @@ impl ElementFunction {
     /// The fast form alone, as a GPU thread runs it.
     pub fn fast(&self, words: Words) -> f64 {
         let mut result = [0.0];
-        (self.fast_columns)(Isa::best(), words.each_ref().map(core::slice::from_ref), &mut result);
+        (self.fast_columns)(Isa::best(), &words.each_ref().map(core::slice::from_ref), &mut result);
         result[0]
     }
 
     /// [`step`](Self::step) for columns as long as the results, on the calling thread. It tells whether all results
     /// are sure to be valid. Operands that are `all_valid` need no tests.
-    pub fn columns(&self, isa: Isa, operands: Columns, all_valid: bool, results: &mut [f64]) -> bool {
+    #[inline(always)]
+    pub fn columns(&self, isa: Isa, operands: &Columns, all_valid: bool, results: &mut [f64]) -> bool {
         let mut undecided = (self.fast_columns)(isa, operands, results);
         let needs_tests = !all_valid && self.invalid_operand == InvalidOperand::Tested;
         if needs_tests {
-            undecided = pass_on_invalid(isa, operands, results);
+            undecided = pass_on_invalid(isa, *operands, results);
         }
-        let decided = undecided == 0 || self.slow.is_some_and(|slow| decide(slow, operands, results));
+        let decided = undecided == 0 || self.slow.is_some_and(|slow| decide(slow, *operands, results));
         decided && !needs_tests
     }
 }
 
-fn fast_columns<E: Elementwise>(isa: Isa, [a, b, c, d]: Columns, results: &mut [f64]) -> u64 {
+fn fast_columns<E: Elementwise>(isa: Isa, &[a, b, c, d]: &Columns, results: &mut [f64]) -> u64 {
     isa.run(
         results,
         #[inline(always)]

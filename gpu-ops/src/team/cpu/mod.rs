@@ -181,7 +181,7 @@ impl<'a> CpuTeam<'a> {
         self.parts(&mut out.slice(0, len), 1, 1, &|mut first, part| {
             let mut finite = true;
             for tile in part.chunks_mut(CPU_CHECKED_TILE) {
-                finite &= function.columns(isa, operands.map(|operand| &operand[first..]), true, tile);
+                finite &= function.columns(isa, &operands.map(|operand| &operand[first..]), true, tile);
                 first += tile.len();
             }
             finite

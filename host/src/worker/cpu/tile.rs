@@ -185,6 +185,7 @@ impl<'a> TileRunner<'a> {
     }
 
     /// Writes all elements of a register, before they are read.
+    #[inline(always)]
     fn spread(&mut self, register: Register) {
         if self.contents[register] == Contents::Uniform {
             let words = &mut self.words[self.origin + register * self.pitch..][..self.tile.len()];
@@ -193,24 +194,31 @@ impl<'a> TileRunner<'a> {
         }
     }
 
-    /// A register to write, and others to read.
+    /// A register to write, and others to read. All of it is inlined, because stores to the stack queue up behind
+    /// those of the last call, which wait for memory.
+    #[inline(always)]
     fn split<const N: usize>(
         &mut self,
         target: Register,
         sources: [Register; N],
     ) -> (&mut [f64], [&[f64]; N]) {
-        sources.into_iter().for_each(|source| self.spread(source));
+        for source in sources {
+            self.spread(source);
+        }
         self.contents[target] = Contents::Varying;
         let Self { feeds, pitch, .. } = *self;
         let len = self.tile.len();
         let (below, rest) = self.words[self.origin..].split_at_mut(target * pitch);
         let (own, above) = rest.split_at_mut(pitch);
-        let source = |register: Register| match feeds.get(register) {
-            Some(Feed::Numbers(all)) => &all[self.tile.clone()],
-            _ if register < target => &below[register * pitch..][..len],
-            _ => &above[(register - target - 1) * pitch..][..len],
-        };
-        (&mut own[..len], sources.map(source))
+        let mut operands = [&[][..]; N];
+        for (operand, register) in operands.iter_mut().zip(sources) {
+            *operand = match feeds.get(register) {
+                Some(Feed::Numbers(all)) => &all[self.tile.clone()],
+                _ if register < target => &below[register * pitch..][..len],
+                _ => &above[(register - target - 1) * pitch..][..len],
+            };
+        }
+        (&mut own[..len], operands)
     }
 
     /// Runs instructions for all elements, of which only the `active` ones enter blocks and add to sums. It says false if it
@@ -235,16 +243,15 @@ impl<'a> TileRunner<'a> {
 
     /// Makes a call, into `results` if they are given, and tells whether all are sure to be valid.
     fn call(&mut self, call: &Call, results: Option<&mut [f64]>) -> bool {
-        if let (None, [Some(a), Some(b), Some(c), Some(d)]) =
-            (&results, call.operands.map(|operand| self.uniform(operand)))
-        {
-            self.set_uniform(call.target, (call.function().step)([a, b, c, d]));
+        if results.is_none() && call.operands.iter().all(|&operand| self.uniform(operand).is_some()) {
+            let words = call.operands.map(|operand| self.words[self.origin + operand * self.pitch]);
+            self.set_uniform(call.target, (call.function().step)(words));
             return self.all_valid[call.target];
         }
         let isa = self.isa;
         let operands_valid = call.operands.iter().all(|&register| self.all_valid[register]);
         let (own, operands) = self.split(call.target, call.operands);
-        let valid = call.function().columns(isa, operands, operands_valid, results.unwrap_or(own));
+        let valid = call.function().columns(isa, &operands, operands_valid, results.unwrap_or(own));
         self.all_valid[call.target] = valid;
         valid
     }

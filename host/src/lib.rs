@@ -20,6 +20,9 @@
 
 mod batch;
 mod catalog;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod command;
 pub mod consumer;
 mod error;
 mod explain;

@@ -18,6 +18,7 @@ const LAYERS: &[&[&str]] = &[
     &["plot", "study"],
     &["consumer"],
     &["verify"],
+    &["command"],
 ];
 
 fn layer(module: &str) -> Option<usize> {

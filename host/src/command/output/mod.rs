@@ -7,16 +7,16 @@ mod signals;
 use std::io::{self, Write};
 use std::path::Path;
 
-use mathblocks::table::{CsvWriter, Inputs, Layout, Separator, write_npy, write_parquet};
-use mathblocks::{Outputs, Program};
+use crate::table::{CsvWriter, Inputs, Layout, Separator, write_npy, write_parquet};
+use crate::{Outputs, Program};
 use serde::Serialize;
 
 pub use file::{Files, Pending, commit};
 pub use plot::Plot;
 pub use signals::Respite;
 
-use crate::terminal::note;
-use crate::{Failure, InFile};
+use crate::command::terminal::note;
+use crate::command::{Failure, InFile};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
@@ -28,7 +28,7 @@ pub enum Format {
 
 impl Format {
     pub fn of(path: &Path) -> Result<Self, Failure> {
-        match crate::extension(path).as_str() {
+        match crate::command::extension(path).as_str() {
             "csv" => Ok(Self::Csv(Separator::Comma)),
             "tsv" => Ok(Self::Csv(Separator::Tab)),
             "json" => Ok(Self::Json),

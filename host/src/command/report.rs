@@ -5,15 +5,15 @@ use std::io::Write;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use mathblocks::ErrorKind;
-use mathblocks::plot::{Chart, Figure};
-use mathblocks::study::{self, Report};
-use mathblocks::table::{CsvWriter, Separator};
+use crate::ErrorKind;
+use crate::plot::{Chart, Figure};
+use crate::study::{self, Report};
+use crate::table::{CsvWriter, Separator};
 
-use crate::output::{Files, Format, Pending, Respite, commit, write_json};
-use crate::progress::Progress;
-use crate::terminal::{Stdout, note};
-use crate::{Failure, InFile};
+use crate::command::output::{Files, Format, Pending, Respite, commit, write_json};
+use crate::command::progress::Progress;
+use crate::command::terminal::{Stdout, note};
+use crate::command::{Failure, InFile};
 
 /// So many gaps are named.
 const SHOWN_GAPS: usize = 8;
@@ -41,7 +41,7 @@ impl<'a> Watcher<'a> {
         ControlFlow::Break(())
     }
 
-    pub fn finish<T>(&self, outcome: mathblocks::Result<T>) -> Result<T, Failure> {
+    pub fn finish<T>(&self, outcome: crate::Result<T>) -> Result<T, Failure> {
         self.progress.borrow_mut().erase();
         if let Some((_, respite)) = &self.checkpoint {
             respite.end();
@@ -80,7 +80,7 @@ impl<'a> ReportFiles<'a> {
         for argument in plots {
             let named = argument.split_once('=').filter(|(name, _)| !name.contains(std::path::is_separator));
             let path = Path::new(named.map_or(&**argument, |(_, path)| path));
-            if crate::extension(path) != "svg" {
+            if crate::command::extension(path) != "svg" {
                 return Err("the name of a plot must end in .svg").in_file(path);
             }
             opened.plots.push((named.map(|(name, _)| name), files.create(path)?));

@@ -1,4 +1,4 @@
-//! The `mathblocks` command.
+//! The `mathblocks` command, which the binary and the Python package both call.
 
 mod data;
 mod eval;
@@ -14,13 +14,13 @@ mod text;
 mod verify;
 mod worker;
 
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::Path;
-use std::process::ExitCode;
 
+use crate::DeviceWorker;
 use clap::{Parser, Subcommand};
-use mathblocks::DeviceWorker;
 
 use terminal::{Stdout, note};
 use worker::WorkerOptions;
@@ -28,11 +28,15 @@ use worker::WorkerOptions;
 /// A message for the user.
 type Failure = Box<dyn std::error::Error>;
 
-/// A result is invalid. The same as for a failed comparison in `diff` and `grep`.
-const INVALID_RESULT: u8 = 1;
-const ERROR: u8 = 2;
-/// `verify` or `run --check` found other bits than it should.
-const WRONG_BITS: u8 = 3;
+/// How the command ends.
+enum Status {
+    Success = 0,
+    /// The same as for a failed comparison in `diff` and `grep`.
+    InvalidResult = 1,
+    Error = 2,
+    /// `verify` or `run --check` found other bits than it should.
+    WrongBits = 3,
+}
 
 /// Mathematical programs with the same bits on CPU and GPU.
 #[derive(Parser)]
@@ -81,11 +85,11 @@ fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
-fn status(all_valid: bool) -> ExitCode {
-    if all_valid { ExitCode::SUCCESS } else { ExitCode::from(INVALID_RESULT) }
+fn status(all_valid: bool) -> Status {
+    if all_valid { Status::Success } else { Status::InvalidResult }
 }
 
-fn devices(out: &mut impl Write) -> Result<ExitCode, Failure> {
+fn devices(out: &mut impl Write) -> Result<Status, Failure> {
     let devices = DeviceWorker::cuda_devices()?;
     if devices.is_empty() {
         return Err("there is no CUDA device".into());
@@ -101,11 +105,14 @@ fn devices(out: &mut impl Write) -> Result<ExitCode, Failure> {
             "cuda:{ordinal}  {name}, compute capability {major}.{minor}, {count} multiprocessors, {mebibytes} MiB"
         )?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(Status::Success)
 }
 
-fn main() -> ExitCode {
-    let command = Arguments::parse().command;
+/// Runs the command and gives its exit status. The first argument is the command's own name.
+///
+/// The command takes over the process: it handles signals, and exits at once after a mistake in its flags.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let command = Arguments::parse_from(arguments).command;
     let out = &mut Stdout::lock();
     let outcome = match command {
         Command::Run(options) => run::run(&options, out),
@@ -117,11 +124,11 @@ fn main() -> ExitCode {
         Command::Devices => devices(out),
     };
     match outcome.and_then(|code| Ok(out.flush().map(|()| code)?)) {
-        Ok(code) => code,
+        Ok(code) => code as u8,
         Err(error) => {
             let _ = out.flush();
             note(&error);
-            ExitCode::from(if error.is::<run::Disagreement>() { WRONG_BITS } else { ERROR })
+            (if error.is::<run::Disagreement>() { Status::WrongBits } else { Status::Error }) as u8
         }
     }
 }

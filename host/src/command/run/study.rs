@@ -3,15 +3,15 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use crate::study::{Source, Study};
+use crate::{Program, Worker};
 use clap::Args;
-use mathblocks::study::{Source, Study};
-use mathblocks::{Program, Worker};
 
 use super::check::Workers;
 use super::{Disagreement, RunOptions};
-use crate::Failure;
-use crate::report::{ReportFiles, Watcher};
-use crate::terminal::Stdout;
+use crate::command::Failure;
+use crate::command::report::{ReportFiles, Watcher};
+use crate::command::terminal::Stdout;
 
 #[derive(Args)]
 #[command(next_help_heading = "Studies")]

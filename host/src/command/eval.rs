@@ -1,14 +1,13 @@
 //! `mathblocks eval`: one operation for each line.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::process::ExitCode;
 
-use mathblocks::{Program, Value, Worker};
+use crate::{Program, Value, Worker};
 use serde::Deserialize;
 
-use crate::Failure;
-use crate::terminal::Stdout;
-use crate::worker::WorkerOptions;
+use crate::command::terminal::Stdout;
+use crate::command::worker::WorkerOptions;
+use crate::command::{Failure, Status};
 
 const MAX_LINE_BYTES: usize = 1 << 30;
 
@@ -19,7 +18,7 @@ struct Request {
 }
 
 fn answer(worker: &Worker, line: &[u8], memory_limit: usize) -> Result<Value, Failure> {
-    mathblocks::table::check_json_memory(line, memory_limit)?;
+    crate::table::check_json_memory(line, memory_limit)?;
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
     let Request { op, inputs } =
         serde_json::from_slice(line).map_err(|error| format!("not a request: {error}"))?;
@@ -29,7 +28,7 @@ fn answer(worker: &Worker, line: &[u8], memory_limit: usize) -> Result<Value, Fa
     Ok(worker.run(&builder.output("result", result)?.build()?, &[])?["result"].clone())
 }
 
-pub fn serve(options: &WorkerOptions, input: impl Read, out: &mut Stdout) -> Result<ExitCode, Failure> {
+pub fn serve(options: &WorkerOptions, input: impl Read, out: &mut Stdout) -> Result<Status, Failure> {
     let worker = options.start()?;
     let mut input = BufReader::new(input);
     let mut line = Vec::new();
@@ -54,5 +53,5 @@ pub fn serve(options: &WorkerOptions, input: impl Read, out: &mut Stdout) -> Res
         }
         line.clear();
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(Status::Success)
 }

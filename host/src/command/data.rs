@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
-use mathblocks::Program;
-use mathblocks::table::{
+use crate::Program;
+use crate::table::{
     self, DateOrder, Header, Inputs, KeyColumns, LabelColumn, Mark, Missing, ReadOptions, Separator,
 };
+use clap::Args;
 
-use crate::Failure;
-use crate::terminal::note;
+use crate::command::Failure;
+use crate::command::terminal::note;
 
 #[derive(Args)]
 #[command(next_help_heading = "Data")]

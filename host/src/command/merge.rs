@@ -1,18 +1,17 @@
 //! `mathblocks merge`: one report from the checkpoints of a study's shards.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
+use crate::study::{Source, State, Study};
 use clap::Args;
-use mathblocks::study::{Source, State, Study};
 
-use crate::data::DataOptions;
-use crate::output::Files;
-use crate::report::{ReportFiles, Watcher};
-use crate::terminal::{Stdout, note};
-use crate::text::FormulaOptions;
-use crate::worker::WorkerOptions;
-use crate::{Failure, InFile, status};
+use crate::command::data::DataOptions;
+use crate::command::output::Files;
+use crate::command::report::{ReportFiles, Watcher};
+use crate::command::terminal::{Stdout, note};
+use crate::command::text::FormulaOptions;
+use crate::command::worker::WorkerOptions;
+use crate::command::{Failure, InFile, Status, status};
 
 #[derive(Args)]
 pub struct MergeOptions {
@@ -78,9 +77,9 @@ impl MergeOptions {
     }
 }
 
-pub fn merge(options: &MergeOptions, out: &mut Stdout) -> Result<ExitCode, Failure> {
+pub fn merge(options: &MergeOptions, out: &mut Stdout) -> Result<Status, Failure> {
     let (mut programs, checkpoints): (Vec<_>, Vec<_>) =
-        options.files.iter().partition(|path| crate::extension(path) == "mb");
+        options.files.iter().partition(|path| crate::command::extension(path) == "mb");
     programs.extend(&options.program);
     if programs.len() > 1 {
         return Err("a study has one program".into());

@@ -1,8 +1,8 @@
 //! Choosing where to run.
 
+use crate::table::ReadOptions;
+use crate::{CpuOptions, Device, ErrorKind, Result, Worker};
 use clap::Args;
-use mathblocks::table::ReadOptions;
-use mathblocks::{CpuOptions, Device, ErrorKind, Result, Worker};
 
 #[derive(Args)]
 #[command(next_help_heading = "Device")]

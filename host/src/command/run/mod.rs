@@ -8,20 +8,19 @@ mod study;
 use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
+use crate::Program;
+use crate::table::{CsvWriter, Layout, Separator, summary};
 use clap::Args;
-use mathblocks::Program;
-use mathblocks::table::{CsvWriter, Layout, Separator, summary};
 
 pub use check::Disagreement;
 
-use crate::data::DataOptions;
-use crate::output::{Destination, Files, Format, Pending, Plot, commit, write_json};
-use crate::terminal::{Stdout, note};
-use crate::text::FormulaOptions;
-use crate::worker::WorkerOptions;
-use crate::{Failure, status};
+use crate::command::data::DataOptions;
+use crate::command::output::{Destination, Files, Format, Pending, Plot, commit, write_json};
+use crate::command::terminal::{Stdout, note};
+use crate::command::text::FormulaOptions;
+use crate::command::worker::WorkerOptions;
+use crate::command::{Failure, Status, status};
 use check::Workers;
 
 /// How many invalid outputs of a run are explained. Each takes a replay.
@@ -84,7 +83,7 @@ impl RunOptions {
 
     /// Whether the samples are summed up. Without a question, they are written out if there is a table for them.
     fn is_study(&self) -> bool {
-        let has_table = self.output.iter().any(|path| crate::extension(Path::new(path)) != "json");
+        let has_table = self.output.iter().any(|path| crate::command::extension(Path::new(path)) != "json");
         self.study.has_questions() || self.study.samples.is_some() && !has_table
     }
 
@@ -148,7 +147,7 @@ fn once(
     Ok(invalid.is_empty())
 }
 
-pub fn run(options: &RunOptions, out: &mut Stdout) -> Result<ExitCode, Failure> {
+pub fn run(options: &RunOptions, out: &mut Stdout) -> Result<Status, Failure> {
     if options.json && options.prints_csv() {
         return Err("`--json` and `--output -` both print the results; choose one".into());
     }

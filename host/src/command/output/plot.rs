@@ -2,13 +2,13 @@
 
 use std::io::Write;
 
-use mathblocks::plot::{Chart, Figure};
-use mathblocks::table::Inputs;
-use mathblocks::{Outputs, Program};
+use crate::plot::{Chart, Figure};
+use crate::table::Inputs;
+use crate::{Outputs, Program};
 
 use super::{Files, Pending, Target};
-use crate::terminal::note;
-use crate::{Failure, InFile};
+use crate::command::terminal::note;
+use crate::command::{Failure, InFile};
 
 /// One `--plot`, opened before the run so that a bad path costs no time.
 pub struct Plot<'a> {
@@ -20,7 +20,7 @@ pub struct Plot<'a> {
 impl<'a> Plot<'a> {
     pub fn open(argument: &'a str, program: &Program, files: &mut Files) -> Result<Self, Failure> {
         let Target { only, path } = Target::parse(argument, program)?;
-        if crate::extension(path) != "svg" {
+        if crate::command::extension(path) != "svg" {
             return Err("the name of a plot must end in .svg").in_file(path);
         }
         let shown = program.outputs().filter(|&(name, node)| {

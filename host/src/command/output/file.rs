@@ -9,7 +9,7 @@ use same_file::Handle;
 use tempfile::TempPath;
 
 use super::signals::with_unfinished;
-use crate::{Failure, InFile};
+use crate::command::{Failure, InFile};
 
 /// As many links as Linux follows.
 const MAX_LINKS: usize = 40;

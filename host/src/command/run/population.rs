@@ -3,17 +3,17 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
-use mathblocks::study::{FormulaList, Score};
-use mathblocks::table::{CsvWriter, Separator, summary};
-use mathblocks::{Population, Program, Value};
+use crate::study::{FormulaList, Score};
+use crate::table::{CsvWriter, Separator, summary};
+use crate::{Population, Program, Value};
 use serde::Serialize;
 
 use super::RunOptions;
 use super::check::Workers;
-use crate::output::{Format, commit};
-use crate::progress::Progress;
-use crate::terminal::{note, printable};
-use crate::{Failure, InFile};
+use crate::command::output::{Format, commit};
+use crate::command::progress::Progress;
+use crate::command::terminal::{note, printable};
+use crate::command::{Failure, InFile};
 
 /// A score as JSON.
 #[derive(Serialize)]
@@ -34,7 +34,7 @@ enum Report<W: Write> {
 }
 
 impl<W: Write> Report<W> {
-    fn start(mut out: W, format: Option<Format>) -> mathblocks::Result<Self> {
+    fn start(mut out: W, format: Option<Format>) -> crate::Result<Self> {
         Ok(match format {
             Some(Format::Csv(separator)) => {
                 let mut writer = CsvWriter::new(out, separator);
@@ -46,7 +46,7 @@ impl<W: Write> Report<W> {
         })
     }
 
-    fn add(&mut self, score: &Score) -> mathblocks::Result<()> {
+    fn add(&mut self, score: &Score) -> crate::Result<()> {
         let Score { line, text: formula, value, .. } = score;
         let remark = || value.as_ref().map_or_else(|error| format!("error: {}", brief(error)), summary);
         match self {
@@ -75,7 +75,7 @@ impl<W: Write> Report<W> {
         }
     }
 
-    fn finish(self) -> mathblocks::Result<()> {
+    fn finish(self) -> crate::Result<()> {
         match self {
             Self::Summary(_) => Ok(()),
             Self::Csv(writer) => writer.finish(),
@@ -85,7 +85,7 @@ impl<W: Write> Report<W> {
 }
 
 /// An error on one line, without the formula's own line number.
-fn brief(error: &mathblocks::Error) -> String {
+fn brief(error: &crate::Error) -> String {
     let message = error.to_string();
     message.lines().next().unwrap_or_default().trim_start_matches("line 1, ").into()
 }

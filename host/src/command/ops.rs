@@ -1,13 +1,12 @@
 //! `mathblocks ops`: searching the catalog.
 
 use std::io::{self, Write};
-use std::process::ExitCode;
 
+use crate::{Accuracy, Operation};
 use clap::Args;
-use mathblocks::{Accuracy, Operation};
 
-use crate::Failure;
-use crate::output::write_json;
+use crate::command::output::write_json;
+use crate::command::{Failure, Status};
 
 #[derive(Args)]
 pub struct OpsOptions {
@@ -95,7 +94,7 @@ fn describe(operation: Operation, out: &mut impl Write) -> io::Result<()> {
     Ok(())
 }
 
-pub fn list(OpsOptions { words, json }: &OpsOptions, out: &mut impl Write) -> Result<ExitCode, Failure> {
+pub fn list(OpsOptions { words, json }: &OpsOptions, out: &mut impl Write) -> Result<Status, Failure> {
     let versions = if let [word] = &words[..] { named(word) } else { Vec::new() };
     let in_full = !versions.is_empty();
     for (position, operation) in if in_full { versions } else { search(words)? }.into_iter().enumerate() {
@@ -111,5 +110,5 @@ pub fn list(OpsOptions { words, json }: &OpsOptions, out: &mut impl Write) -> Re
             writeln!(out, "{}\n    {definition}", heading(operation))?;
         }
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(Status::Success)
 }

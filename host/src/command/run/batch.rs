@@ -5,15 +5,15 @@ use std::io::{IsTerminal, Write};
 use std::ops::Range;
 use std::path::Path;
 
-use mathblocks::table::{Chunk, CsvWriter, Samples, Separator};
-use mathblocks::{BatchInput, BatchOutput, ErrorKind, Kind, Program, Type, Value};
+use crate::table::{Chunk, CsvWriter, Samples, Separator};
+use crate::{BatchInput, BatchOutput, ErrorKind, Kind, Program, Type, Value};
 
 use super::RunOptions;
 use super::check::Workers;
-use crate::output::{Format, Pending, commit};
-use crate::progress::Progress;
-use crate::terminal::{Stdout, note, printable};
-use crate::{Failure, InFile};
+use crate::command::output::{Format, Pending, commit};
+use crate::command::progress::Progress;
+use crate::command::terminal::{Stdout, note, printable};
+use crate::command::{Failure, InFile};
 
 /// The most bytes of outputs in one run.
 const RESULT_BYTES: usize = 64 << 20;
@@ -84,7 +84,7 @@ impl Job<'_> {
     }
 
     /// The inputs of one row, for a run of its own.
-    fn sample(&self, chunk: &Chunk, row: usize) -> mathblocks::Result<Vec<(&str, Value)>> {
+    fn sample(&self, chunk: &Chunk, row: usize) -> crate::Result<Vec<(&str, Value)>> {
         let varying = self.varying.iter().zip(&chunk.columns).map(|(&(name, ty), column)| {
             let value = match ty.kind() {
                 Kind::Boolean => Value::boolean(column[row] == 1.0),
@@ -159,7 +159,7 @@ impl Job<'_> {
 
 fn is_out_of_memory(error: &Failure) -> bool {
     error
-        .downcast_ref::<mathblocks::Error>()
+        .downcast_ref::<crate::Error>()
         .is_some_and(|error| matches!(error.kind(), ErrorKind::OutOfMemory { .. }))
 }
 

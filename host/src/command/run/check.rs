@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use mathblocks::verify::first_difference;
-use mathblocks::{CpuOptions, Diagnosis, Outputs, Program, Value, Worker};
+use crate::verify::first_difference;
+use crate::{CpuOptions, Diagnosis, Outputs, Program, Value, Worker};
 
-use crate::Failure;
-use crate::terminal::note;
-use crate::worker::WorkerOptions;
+use crate::command::Failure;
+use crate::command::terminal::note;
+use crate::command::worker::WorkerOptions;
 
 /// Two workers gave different bits.
 #[derive(Debug)]

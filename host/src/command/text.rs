@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
+use crate::{Catalog, Limits, Program, TextOptions};
 use clap::Args;
-use mathblocks::{Catalog, Limits, Program, TextOptions};
 
-use crate::{Failure, InFile};
+use crate::command::{Failure, InFile};
 
 #[derive(Args)]
 #[command(next_help_heading = "Formulas")]
@@ -38,14 +38,14 @@ impl FormulaOptions {
     }
 
     pub fn read_text(&self, path: &Path) -> Result<String, Failure> {
-        mathblocks::table::read_text(path, self.max_text_bytes, "--max-text-bytes").in_file(path)
+        crate::table::read_text(path, self.max_text_bytes, "--max-text-bytes").in_file(path)
     }
 
     /// A program in the formula language, or in JSON.
     pub fn read_program(&self, path: &Path) -> Result<Program, Failure> {
         let text = self.read_text(path)?;
         let is_json = text.trim_start().starts_with('{');
-        match is_json || crate::extension(path) == "json" {
+        match is_json || crate::command::extension(path) == "json" {
             true if self.align => Err("`--align` is for formulas, and this program is JSON").in_file(path),
             true => Program::from_json_within(&text, &Catalog::new(), self.limits()).in_file(path),
             false => Program::from_text_with(&text, &self.text_options()).in_file(path),

@@ -2,16 +2,15 @@
 
 use std::io::Write;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
+use crate::table::ReadOptions;
 use clap::Args;
-use mathblocks::table::ReadOptions;
 
-use crate::data::DataOptions;
-use crate::output::{Files, commit};
-use crate::terminal::printable;
-use crate::text::FormulaOptions;
-use crate::{Failure, InFile};
+use crate::command::data::DataOptions;
+use crate::command::output::{Files, commit};
+use crate::command::terminal::printable;
+use crate::command::text::FormulaOptions;
+use crate::command::{Failure, InFile, Status};
 
 #[derive(Args)]
 pub struct ExplainOptions {
@@ -32,7 +31,7 @@ pub struct ExplainOptions {
     formulas: FormulaOptions,
 }
 
-pub fn explain(options: &ExplainOptions, out: &mut impl Write) -> Result<ExitCode, Failure> {
+pub fn explain(options: &ExplainOptions, out: &mut impl Write) -> Result<Status, Failure> {
     let program = options.formulas.read_program(&options.program)?;
     let inputs = options.data.read_for(&program, ReadOptions::default())?;
     let explanation = program.explain(&inputs.values())?;
@@ -48,5 +47,5 @@ pub fn explain(options: &ExplainOptions, out: &mut impl Write) -> Result<ExitCod
         None if options.json => write!(out, "{}", program.to_json())?,
         None => writeln!(out, "{}", printable(&explanation.to_string()))?,
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(Status::Success)
 }

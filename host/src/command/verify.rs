@@ -1,16 +1,15 @@
 //! `mathblocks verify`: the regression cases and the frozen digests, on the user's hardware.
 
 use std::io::Write;
-use std::process::ExitCode;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 
+use crate::{Operation, Worker};
 use clap::Args;
-use mathblocks::{Operation, Worker};
 
-use crate::progress::Progress;
-use crate::worker::WorkerOptions;
-use crate::{ERROR, Failure, WRONG_BITS, ops};
+use crate::command::progress::Progress;
+use crate::command::worker::WorkerOptions;
+use crate::command::{Failure, Status, ops};
 
 #[derive(Args)]
 pub struct VerifyOptions {
@@ -21,11 +20,7 @@ pub struct VerifyOptions {
 }
 
 /// The faults of each operation. Most of a GPU's time goes into compiling kernels, which threads share.
-fn check_all(
-    worker: &Worker,
-    operations: &[Operation],
-    threads: usize,
-) -> Vec<mathblocks::Result<Vec<String>>> {
+fn check_all(worker: &Worker, operations: &[Operation], threads: usize) -> Vec<crate::Result<Vec<String>>> {
     let next = &AtomicUsize::new(0);
     let (sender, receiver) = mpsc::channel();
     let mut reports = vec![Ok(Vec::new()); operations.len()];
@@ -36,7 +31,7 @@ fn check_all(
                 let positions = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
                 for position in positions.take_while(|&position| position < operations.len()) {
                     let run = |program: &_, inputs: &[(&str, _)]| worker.run(program, inputs);
-                    let _ = sender.send((position, mathblocks::verify::faults(&run, operations[position])));
+                    let _ = sender.send((position, crate::verify::faults(&run, operations[position])));
                 }
             });
         }
@@ -48,7 +43,7 @@ fn check_all(
     reports
 }
 
-pub fn verify(options: &VerifyOptions, out: &mut impl Write) -> Result<ExitCode, Failure> {
+pub fn verify(options: &VerifyOptions, out: &mut impl Write) -> Result<Status, Failure> {
     let operations = ops::select(options.word.as_deref().unwrap_or_default())?;
     let worker = options.worker.start()?;
     let mut wrong = 0;
@@ -63,7 +58,7 @@ pub fn verify(options: &VerifyOptions, out: &mut impl Write) -> Result<ExitCode,
             }
             Err(error) => {
                 unchecked += 1;
-                writeln!(out, "ERROR {}: {error}", operation.id())?;
+                writeln!(out, "Status::Error {}: {error}", operation.id())?;
             }
         }
     }
@@ -71,9 +66,9 @@ pub fn verify(options: &VerifyOptions, out: &mut impl Write) -> Result<ExitCode,
     let cases: usize = operations.iter().map(|operation| operation.regression_cases().len()).sum();
     let checks = format!("{cases} regression cases and {} digests", 2 * count);
     writeln!(out, "{} of {count} operations passed on the {worker}: {checks}", count - wrong - unchecked)?;
-    Ok(ExitCode::from(match (wrong, unchecked) {
-        (0, 0) => 0,
-        (0, _) => ERROR,
-        _ => WRONG_BITS,
-    }))
+    Ok(match (wrong, unchecked) {
+        (0, 0) => Status::Success,
+        (0, _) => Status::Error,
+        _ => Status::WrongBits,
+    })
 }

@@ -36,6 +36,8 @@ mod compile_fail;
 mod consumer;
 mod declare;
 mod entry;
+#[doc(hidden)]
+pub mod fitting;
 mod kind;
 pub mod math;
 #[doc(hidden)]
@@ -65,7 +67,7 @@ pub mod runtime {
     pub use crate::arch::simulated::{Access, Simulator, Thread};
     pub use crate::codec::{CODEC_SCHEMA, check_slot, place};
     pub use crate::consumer::MATH_FUNCTIONS;
-    pub use crate::declare::contract::{Declaration, Form, Parameter, Sample};
+    pub use crate::declare::contract::{Declaration, Derivative, Form, Parameter, Sample};
     pub use crate::declare::element_function::ElementFunction;
     pub use crate::declare::elementwise::{InvalidOperand, MAX_ELEMENT_OPERANDS, canonical};
     pub use crate::declare::plan::{Plan, Size, Sketch};

@@ -93,6 +93,15 @@ pub struct Parameter {
     pub unit: &'static str,
 }
 
+/// How the result changes with the operands. `docs/architecture.md` explains the notation.
+#[derive(Clone, Copy, Debug)]
+pub struct Derivative {
+    /// The result's tangent, from the operands, `result`, and the tangent `dx` of each operand `x`.
+    pub formula: &'static str,
+    /// The operands whose tangents add nothing. Any other whose tangent the formula lacks has no rule.
+    pub flat: &'static [&'static str],
+}
+
 /// Everything that one declaration says.
 #[cfg(not(target_arch = "nvptx64"))]
 #[derive(Debug)]
@@ -113,6 +122,8 @@ pub struct Declaration {
     pub invalid: &'static str,
     /// The part that runs on one thread, if a part that grows with the operands does.
     pub sequential: Option<&'static str>,
+    /// Its rule for derivatives. One that shares an element function has the rule of that function's owner.
+    pub derivative: Option<Derivative>,
     /// Its operands, in order.
     pub operands: &'static [Parameter],
     /// Its result.

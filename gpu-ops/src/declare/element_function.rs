@@ -10,6 +10,8 @@ pub type Columns<'a> = [&'a [f64]; MAX_ELEMENT_OPERANDS];
 /// The entry points of an element function.
 #[derive(Clone, Copy, Debug)]
 pub struct ElementFunction {
+    /// The identifier of the operation that declares it, which others may share it with.
+    pub owner: &'static str,
     /// The whole function, for operands that may be invalid.
     pub step: fn(Words) -> f64,
     /// Decides what the fast form has left open for valid operands, if it ever does.
@@ -23,6 +25,7 @@ pub struct ElementFunction {
 impl ElementFunction {
     pub(crate) const fn of<E: Elementwise>() -> Self {
         Self {
+            owner: E::OWNER,
             step: E::step,
             slow: if E::HAS_SLOW { Some(E::slow) } else { None },
             invalid_operand: E::INVALID_OPERAND,

@@ -34,6 +34,8 @@ pub enum InvalidOperand {
 /// A function of one element of each operand. Several operations may share one.
 pub trait Elementwise {
     const ARITY: usize;
+    /// The identifier of the operation that declares it.
+    const OWNER: &str;
     /// Whether [`slow`](Self::slow) can give what [`fast`](Self::fast) does not.
     const HAS_SLOW: bool;
     const INVALID_OPERAND: InvalidOperand;

@@ -7,6 +7,7 @@ macro_rules! operations {
         #[operation($id:literal, family = $family:literal, opcode = $opcode:literal, $accuracy:ident, $cost:literal)]
         $(#[invalid($invalid:literal)])?
         $(#[sequential($sequential:literal)])?
+        $(#[derivative($derivative:literal $(, flat($($flat:ident),+))?)])?
         #[cases($($case:literal),+ $(,)?)]
         $(#[samples($($sampled:ident = $sample:expr),+ $(,)?)])?
         $(#[largest($largest:literal)])?
@@ -19,6 +20,10 @@ macro_rules! operations {
             // Braces keep the name out of the way of functions.
             #[allow(non_camel_case_types)]
             pub(crate) struct $name {}
+
+            impl $name {
+                const ID: &str = $id;
+            }
 
             $crate::declare::form! {
                 $name $family $opcode ($($operand: $kind [$($($letter)+)?])+) -> $result [$($($size),+)?] { $($body)+ }
@@ -71,10 +76,10 @@ macro_rules! operations {
         #[cfg(not(target_arch = "nvptx64"))]
         static DECLARATIONS: &[$crate::declare::contract::Declaration] = {
             #[allow(unused_imports)]
-            use $crate::declare::contract::{Accuracy, Declaration, Parameter, Sample::*};
+            use $crate::declare::contract::{Accuracy, Declaration, Derivative, Parameter, Sample::*};
             use $crate::declare::kinds::{self, OperandKind};
             &[$(Declaration {
-                id: $id,
+                id: $name::ID,
                 family: $family,
                 opcode: $opcode,
                 accuracy: Accuracy::$accuracy,
@@ -82,6 +87,9 @@ macro_rules! operations {
                 doc: concat!($($doc),+),
                 invalid: concat!($($invalid)?),
                 sequential: $crate::declare::first!($(Some($sequential),)? None),
+                derivative: $crate::declare::first!(
+                    $(Some(Derivative { formula: $derivative, flat: &[$($(stringify!($flat)),+)?] }),)? None
+                ),
                 operands: &[$(Parameter {
                     name: stringify!($operand),
                     kind: kinds::$kind::KIND,
@@ -199,6 +207,7 @@ macro_rules! form {
 
             impl Elementwise for $name {
                 const ARITY: usize = <Self as $crate::declare::Operation>::OPERANDS.len();
+                const OWNER: &str = Self::ID;
                 const HAS_SLOW: bool = $has_slow;
                 const INVALID_OPERAND: InvalidOperand = InvalidOperand::$treatment;
 

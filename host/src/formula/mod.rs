@@ -6,6 +6,7 @@
 mod align;
 mod choose;
 mod compose;
+pub(crate) mod derivative;
 mod expression;
 mod factors;
 mod functions;

@@ -106,6 +106,8 @@ const SHORT_NAMES: &[(&str, &str)] = &[
     ("expm1", "exponential-minus-one"),
     ("erfc", "special.complementary-error-function vector.complementary-error-function"),
     ("hypot", "hypotenuse"),
+    ("lstsq", "matrix.least-squares"),
+    ("interp", "vector.interpolate"),
 ];
 
 /// Every short name and last name, with its operations in all versions.

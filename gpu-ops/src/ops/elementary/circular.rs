@@ -6,6 +6,7 @@ use crate::math::{acos, asin, atan, atan2, cos, sin, tan};
 operations! {
     /// sin x. A huge x is reduced exactly.
     #[operation("scalar.sine@1", family = 6, opcode = 21, Rounded, "O(1)")]
+    #[derivative("cos(x) * dx")]
     #[cases(
         "2 => 0.9092974268256817",
         "3.141592653589793 => 1.2246467991473532e-16",
@@ -16,6 +17,7 @@ operations! {
 
     /// cos x. A huge x is reduced exactly.
     #[operation("scalar.cosine@1", family = 6, opcode = 22, Rounded, "O(1)")]
+    #[derivative("-(sin(x) * dx)")]
     #[cases(
         "2 => -0.4161468365471424",
         "1.5707963267948966 => 6.123233995736766e-17",
@@ -26,6 +28,7 @@ operations! {
 
     /// tan x, which is finite at every double.
     #[operation("scalar.tangent@1", family = 6, opcode = 23, Rounded, "O(1)")]
+    #[derivative("(1 + square(result)) * dx")]
     #[cases(
         "2 => -2.185039863261519",
         "1.5707963267948966 => 1.633123935319537e16",
@@ -37,6 +40,7 @@ operations! {
     /// asin x, from -pi/2 to pi/2.
     #[operation("scalar.arc-sine@1", family = 6, opcode = 24, Rounded, "O(1)")]
     #[invalid("|x| > 1")]
+    #[derivative("guarded(dx / sqrt((1 - x) * (1 + x)))")]
     #[cases("0.3 => 0.3046926540153975", "-1 => -1.5707963267948966", "1.5 => invalid")]
     #[samples(x = Between(-1.0, 1.0))]
     fn arc_sine(x: Scalar) -> Scalar { each asin::fast(x) => asin::slow(x) }
@@ -44,18 +48,23 @@ operations! {
     /// acos x, from 0 to pi.
     #[operation("scalar.arc-cosine@1", family = 6, opcode = 25, Rounded, "O(1)")]
     #[invalid("|x| > 1")]
+    #[derivative("-guarded(dx / sqrt((1 - x) * (1 + x)))")]
     #[cases("0.3 => 1.2661036727794992", "-1 => 3.141592653589793", "1 => 0", "-1.5 => invalid")]
     #[samples(x = Between(-1.0, 1.0))]
     fn arc_cosine(x: Scalar) -> Scalar { each acos::fast(x) => acos::slow(x) }
 
     /// atan x, from -pi/2 to pi/2.
     #[operation("scalar.arc-tangent@1", family = 6, opcode = 26, Rounded, "O(1)")]
+    #[derivative("dx / hypot(x, 1) / hypot(x, 1)")]
     #[cases("3 => 1.2490457723982544", "-1e308 => -1.5707963267948966", "-0.0 => -0.0")]
     fn arc_tangent(x: Scalar) -> Scalar { each atan::fast(x) => atan::slow(x) }
 
     /// The angle of the point (x, y), from -pi to pi. Either zero counts as +0, so the origin gives +0
     /// and the negative x axis gives +pi.
     #[operation("scalar.arc-tangent-2@1", family = 6, opcode = 27, Rounded, "O(1)")]
+    #[derivative(
+        "guarded(dy * (x / hypot(x, y) / hypot(x, y))) - guarded(dx * (y / hypot(x, y) / hypot(x, y)))"
+    )]
     #[cases(
         "-3, -4 => -2.498091544796509",
         "-0.0, -1 => 3.141592653589793",

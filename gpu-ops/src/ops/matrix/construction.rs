@@ -20,6 +20,7 @@ operations! {
     /// The matrix with x on its diagonal and +0 elsewhere.
     #[operation("matrix.diagonal-from-vector@1", family = 4, opcode = 5, Exact, "O(n^2)")]
     #[invalid("n = 0")]
+    #[derivative("self(dx)")]
     #[cases("[-3, -0.0] => [[-3, 0], [0, -0.0]]", "[] => invalid")]
     fn diagonal_from_vector(x: Vector[n](U)) -> Matrix[n, n](U) {
         |team, mut out, _| {
@@ -61,6 +62,7 @@ operations! {
     /// The matrix whose rows are x and y.
     #[operation("matrix.stack-rows@1", family = 4, opcode = 21, Exact, "O(n)")]
     #[invalid("n = 0")]
+    #[derivative("self(dx, dy)")]
     #[cases("[1, 2, 3], [4, 5, -0.0] => [[1, 2, 3], [4, 5, -0.0]]", "[], [] => invalid")]
     fn stack_rows(x: Vector[n](U), y: Vector[n](U)) -> Matrix[2, n](U) {
         |team, out, _| concatenate(team, out, x, y)
@@ -68,6 +70,7 @@ operations! {
 
     /// a, with x below it.
     #[operation("matrix.append-row@1", family = 4, opcode = 1, Exact, "O(m n)")]
+    #[derivative("self(da, dx)")]
     #[cases("[[1, 2], [3, 4]], [5, 6] => [[1, 2], [3, 4], [5, 6]]", "[[1]], [-0.0] => [[1], [-0.0]]")]
     fn append_row(a: Matrix[m, n](U), x: Vector[n](U)) -> Matrix[m + 1, n](U) {
         |team, out, _| concatenate(team, out, a, x)
@@ -76,6 +79,7 @@ operations! {
     /// The matrix of that shape which holds x, row by row.
     #[operation("matrix.reshape@1", family = 4, opcode = 17, Exact, "O(k)")]
     #[invalid("rows and columns are not whole numbers above 0 whose product is k")]
+    #[derivative("self(dx, rows, columns)")]
     #[cases("[1, 2, 3, 4, 5, 6], 3, 2 => [[1, 2], [3, 4], [5, 6]]", "[1, 2, 3], 2, 2 => invalid", "[], 0, 1 => invalid")]
     #[samples(rows = Length, columns = Whole(1, 1))]
     fn reshape(x: Vector[k](U), rows: Count, columns: Count) -> Matrix[rows, columns](U) {
@@ -85,6 +89,7 @@ operations! {
 
     /// The elements, row by row.
     #[operation("matrix.flatten@1", family = 4, opcode = 7, Exact, "O(m n)")]
+    #[derivative("self(da)")]
     #[cases("[[1, 2], [3, 4]] => [1, 2, 3, 4]", "[[-0.0]] => [-0.0]")]
     fn flatten(a: Matrix[m, n](U)) -> Vector[m * n](U) {
         |team, out, _| duplicate(team, out, a)
@@ -93,6 +98,7 @@ operations! {
     /// Row i.
     #[operation("matrix.row@1", family = 4, opcode = 19, Exact, "O(n)")]
     #[invalid("i is not a whole number from 0 to m - 1")]
+    #[derivative("self(da, i)")]
     #[cases("[[1, 2], [3, 4]], 1 => [3, 4]", "[[1, 2]], 1 => invalid", "[[1], [2]], 0.5 => invalid")]
     #[samples(i = Index)]
     fn row(a: Matrix[m, n](U), i: Count) -> Vector[n](U) {
@@ -103,6 +109,7 @@ operations! {
     /// Column j.
     #[operation("matrix.column@1", family = 4, opcode = 3, Exact, "O(m)")]
     #[invalid("j is not a whole number from 0 to n - 1")]
+    #[derivative("self(da, j)")]
     #[cases("[[1, 2], [3, 4]], 1 => [2, 4]", "[[1], [2]], 1 => invalid", "[[1, 2]], -1 => invalid")]
     #[samples(j = Whole(0, 2))]
     fn column(a: Matrix[m, n](U), j: Count) -> Vector[m](U) {
@@ -112,6 +119,7 @@ operations! {
 
     /// The elements a[i,i], of a matrix of any shape.
     #[operation("matrix.diagonal@1", family = 4, opcode = 6, Exact, "O(min(m, n))")]
+    #[derivative("self(da)")]
     #[cases("[[1, 2, 3], [4, 5, 6]] => [1, 5]", "[[1], [2]] => [1]")]
     fn diagonal(a: Matrix[m, n](U)) -> Vector[m.min(n)](U) {
         |team, out, _| strided(team, out, a, n + 1)
@@ -119,6 +127,7 @@ operations! {
 
     /// The matrix whose rows are the columns of a.
     #[operation("matrix.transpose@1", family = 4, opcode = 25, Exact, "O(m n)")]
+    #[derivative("self(da)")]
     #[cases("[[1, 2, 3], [4, 5, 6]] => [[1, 4], [2, 5], [3, 6]]", "[[-0.0, 1]] => [[-0.0], [1]]")]
     fn transpose(a: Matrix[m, n](U)) -> Matrix[n, m](U) {
         |team, out, _| transpose(team, out, a.matrix(m, n))

@@ -23,6 +23,7 @@ operations! {
     /// The x with a x = b.
     #[operation("matrix.solve@1", family = 4, opcode = 41, Stable, "O(n^3)")]
     #[invalid("elimination finds no pivot in some column")]
+    #[derivative("self(a, db - matrix.multiply-vector(da, result))")]
     #[cases(
         "[[2, 1], [1, 3]], [3, 5] => ~[0.8, 1.4]",
         "[[0, 1], [1, 0]], [2, 3] => [3, 2]",
@@ -42,6 +43,7 @@ operations! {
     /// The matrix whose product with a is the identity.
     #[operation("matrix.inverse@1", family = 4, opcode = 29, Stable, "O(n^3)")]
     #[invalid("elimination finds no pivot in some column")]
+    #[derivative("-matrix.multiply(matrix.multiply(result, da), result)")]
     #[cases(
         "[[4, 7], [2, 6]] => ~[[0.6, -0.7], [-0.2, 0.4]]",
         "[[1e308, 1e308], [-1e308, 1e308]] => ~[[5e-309, -5e-309], [5e-309, 5e-309]]",
@@ -83,6 +85,7 @@ operations! {
     /// 2^52, once powers of two have scaled its rows, and then its columns, to a largest magnitude in [1, 2).
     #[operation("matrix.solve@2", family = 4, opcode = 1041, Stable, "O(n^3)")]
     #[invalid("a is singular")]
+    #[derivative("self(a, db - matrix.multiply-vector(da, result))")]
     #[cases(
         "[[2, 1], [1, 3]], [3, 5] => ~[0.8, 1.4]",
         "[[2, 1e20], [1, 1]], [1e20, 2] => ~[1, 1]",
@@ -104,6 +107,7 @@ operations! {
     /// The matrix whose product with a is the identity. If a is exactly symmetric, so is the result.
     #[operation("matrix.inverse@2", family = 4, opcode = 1029, Stable, "O(n^3)")]
     #[invalid("a is singular, as `matrix.solve@2` defines it")]
+    #[derivative("-matrix.multiply(matrix.multiply(result, da), result)")]
     #[cases(
         "[[4, 7], [2, 6]] => ~[[0.6, -0.7], [-0.2, 0.4]]",
         "[[2, 1e20], [1, 1]] => ~[[-1e-20, 1], [1e-20, -2e-20]]",

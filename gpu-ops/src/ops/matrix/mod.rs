@@ -6,6 +6,7 @@ mod construction;
 mod cubic;
 mod determinants;
 mod elementwise;
+mod least_squares;
 mod linear_systems;
 mod markov;
 mod perron;
@@ -26,6 +27,7 @@ crate::declare::subjects!(
     cubic,
     determinants,
     elementwise,
+    least_squares,
     linear_systems,
     markov,
     perron,

@@ -11,6 +11,7 @@ use crate::math::{maximum, minimum};
 operations! {
     /// The sum of c_i x^i, where x^0 is 1 for every x.
     #[operation("polynomial.evaluate@1", family = 5, opcode = 21, Stable, "O(n)")]
+    #[derivative("self(dc, x) + self(polynomial.derivative(c), x) * dx")]
     #[cases("[1, -2, 3], 2 => 9", "[], 5 => 0", "[1, 0, 1e-300, 0], 1e200 => ~1e100", "[0, 0, 1], 1e200 => invalid")]
     #[samples(x = Between(-1.01, 1.01))]
     fn evaluate(c: Vector[n], x: Scalar) -> Scalar {
@@ -22,6 +23,7 @@ operations! {
 
     /// The coefficients of the derivative. A constant's is the single coefficient 0.
     #[operation("polynomial.derivative@1", family = 5, opcode = 19, Exact, "O(n)")]
+    #[derivative("self(dc)")]
     #[cases("[5, 4, 3, 0] => [4, 6, 0]", "[7] => [0]", "[] => [0]", "[0, 0, 1e308] => invalid")]
     fn derivative(c: Vector[n]) -> Vector[(n - 1).max(1)] {
         |team, mut out, _| {

@@ -9,6 +9,7 @@ operations! {
     /// Element [i,j] is the sum over k of a[i,k] b[k,j], as one chain of fused multiply-adds in ascending k.
     /// If n exceeds both 1024 and 16 min(m, p), it is a sum of shorter chains.
     #[operation("matrix.multiply@1", family = 4, opcode = 15, Stable, "O(m n p)")]
+    #[derivative("self(da, b) + self(a, db)")]
     #[cases("[[1, 2], [3, 4]], [[5, 6, 7], [8, 9, 10]] => [[21, 24, 27], [47, 54, 61]]", "[[1e200]], [[1e200]] => invalid")]
     #[largest(140)]
     fn multiply(a: Matrix[m, n](U), b: Matrix[n, p](V)) -> Matrix[m, p](U*V) {
@@ -21,6 +22,7 @@ operations! {
 
     /// a b - b a, with the bits of two `matrix.multiply` and one `matrix.subtract`.
     #[operation("matrix.commutator@1", family = 4, opcode = 4, Stable, "O(n^3)")]
+    #[derivative("self(da, b) + self(a, db)")]
     #[cases(
         "[[0, 1], [0, 0]], [[0, 0], [1, 0]] => [[1, 0], [0, -1]]",
         "[[0.1, 0.2], [0.3, 0.7]], [[0.1, 0.2], [0.3, 0.7]] => [[0, 0], [0, 0]]",
@@ -41,6 +43,9 @@ operations! {
 
     /// Element [i,j] is the dot product of columns i and j. The result is exactly symmetric.
     #[operation("matrix.gram@1", family = 4, opcode = 9, Stable, "O(m n^2)")]
+    #[derivative(
+        "matrix.multiply(matrix.transpose(a), da) + matrix.transpose(matrix.multiply(matrix.transpose(a), da))"
+    )]
     #[cases("[[1, 2], [3, 4], [5, 6]] => [[35, 44], [44, 56]]", "[[1e200]] => invalid")]
     #[largest(140)]
     fn gram(a: Matrix[m, n](U)) -> Matrix[n, n](U^2) {
@@ -54,6 +59,7 @@ operations! {
     /// Element [i,j] is x_i y_j.
     #[operation("matrix.outer-product@1", family = 4, opcode = 16, Exact, "O(m n)")]
     #[invalid("m = 0 or n = 0")]
+    #[derivative("self(dx, y) + self(x, dy)")]
     #[cases("[1, -2], [3, 0] => [[3, 0], [-6, -0.0]]", "[], [1] => invalid", "[1e200], [1e200] => invalid")]
     fn outer_product(x: Vector[m](U), y: Vector[n](V)) -> Matrix[m, n](U*V) {
         |team, mut out, _| {
@@ -64,6 +70,7 @@ operations! {
 
     /// The matrix of the blocks a[i,j] b.
     #[operation("matrix.kronecker-product@1", family = 4, opcode = 13, Exact, "O(m n p q)")]
+    #[derivative("self(da, b) + self(a, db)")]
     #[cases("[[1, 2]], [[3, 4], [5, 6]] => [[3, 4, 6, 8], [5, 6, 10, 12]]", "[[1e200]], [[1e200]] => invalid")]
     #[largest(18)]
     fn kronecker_product(a: Matrix[m, n](U), b: Matrix[p, q](V)) -> Matrix[m * p, n * q](U*V) {

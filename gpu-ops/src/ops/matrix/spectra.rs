@@ -111,6 +111,7 @@ operations! {
 
     /// The root of the sum of the squares of all elements, at any scale.
     #[operation("matrix.frobenius-norm@1", family = 4, opcode = 8, Stable, "O(m n)")]
+    #[derivative("vector.dot(divide-or(matrix.flatten(a), result, 0, 0), matrix.flatten(da))")]
     #[cases("[[1, 2], [2, 4]] => 5", "[[3e-300, -4e-300]] => ~5e-300", "[[1.5e308, 1.5e308]] => invalid")]
     fn frobenius_norm(a: Matrix[m, n](U)) -> Scalar(U) {
         |team, _, _| Ok(norm(team, a, Norm::Euclidean))

@@ -55,6 +55,7 @@ operations! {
 
     /// x if the condition holds, and y otherwise. Both must be valid.
     #[operation("scalar.select@1", family = 6, opcode = 54, Exact, "O(1)")]
+    #[derivative("where(condition, dx, dy)")]
     #[cases("true, 1, 2 => 1", "false, 1, -0.0 => -0.0")]
     fn select(condition: Boolean, x: Scalar(U), y: Scalar(U)) -> Scalar(U) {
         each if condition { x } else { y }

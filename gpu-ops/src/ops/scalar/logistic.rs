@@ -9,12 +9,14 @@ use crate::math::{exp, log, log1p};
 operations! {
     /// 1 / (1 + e^-x).
     #[operation("scalar.logistic@1", family = 6, opcode = 39, Stable, "O(1)")]
+    #[derivative("result * logistic(-x) * dx")]
     #[cases("0 => 0.5", "1 => ~0.7310585786300049", "-745 => 5e-324", "1e300 => 1")]
     fn logistic(x: Scalar) -> Scalar { each logistic_fast(x) => logistic(x, exp::slow(-x.abs())) }
 
     /// ln(p / (1 - p)).
     #[operation("scalar.logit@1", family = 6, opcode = 40, Stable, "O(1)")]
     #[invalid("p is outside (0, 1)")]
+    #[derivative("dp / (p * (1 - p))")]
     #[cases(
         "0.9 => ~2.1972245773362196",
         "0.5 => 0",
@@ -26,6 +28,7 @@ operations! {
 
     /// ln(1 + e^x).
     #[operation("scalar.softplus@1", family = 6, opcode = 41, Stable, "O(1)")]
+    #[derivative("logistic(x) * dx")]
     #[cases("0 => 0.6931471805599453", "-745 => 5e-324", "1e300 => 1e300")]
     fn softplus(x: Scalar) -> Scalar {
         each softplus_fast(x) => softplus(x, log1p::slow(exp::slow(-x.abs())))

@@ -6,6 +6,7 @@ operations! {
     /// x if the condition holds, and else y, whether or not the other one is valid.
     #[operation("scalar.if@1", family = 18, opcode = 0, Exact, "O(1)")]
     #[invalid("the condition or the chosen operand is invalid; the other operand may be")]
+    #[derivative("if(condition, dx, dy)")]
     #[cases("true, 1, 2 => 1", "false, 1, -0.0 => -0.0")]
     fn choice(condition: OptionalBoolean, x: OptionalScalar(U), y: OptionalScalar(U)) -> Scalar(U) {
         each choose(condition, x, y); invalid operands are Seen
@@ -14,6 +15,7 @@ operations! {
     /// x, or y where x is invalid.
     #[operation("scalar.coalesce@1", family = 18, opcode = 1, Exact, "O(1)")]
     #[invalid("both operands are invalid; one may be")]
+    #[derivative("if(is-missing(x), dy, dx)")]
     #[cases("1, 2 => 1")]
     fn coalesce(x: OptionalScalar(U), y: OptionalScalar(U)) -> Scalar(U) {
         each if x.is_finite() { x } else { y }; invalid operands are Seen
@@ -27,6 +29,7 @@ operations! {
     /// x, if the condition holds.
     #[operation("scalar.keep-if@1", family = 18, opcode = 3, Exact, "O(1)")]
     #[invalid("the condition is false")]
+    #[derivative("dx")]
     #[cases("3, true => 3", "3, false => invalid")]
     fn keep_if(x: Scalar(U), condition: Boolean) -> Scalar(U) { each if condition { x } else { f64::NAN } }
 

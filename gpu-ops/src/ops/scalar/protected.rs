@@ -7,6 +7,7 @@ operations! {
     /// x / y, or the fallback where |y| <= threshold.
     #[operation("scalar.divide-or@1", family = 11, opcode = 1, Exact, "O(1)")]
     #[invalid("y = 0 and the threshold is negative")]
+    #[derivative("if(abs(y) <= threshold, dfallback, (dx - result * dy) / y)", flat(threshold))]
     #[cases("3, -8, 0.5, 1 => -0.375", "3, -0.5, 0.5, 1 => 1", "0, 0, 0, -0.0 => -0.0", "1e300, 1e-9, 0, 1 => invalid", "1, 0, -1, 1 => invalid")]
     #[samples(threshold = Between(0.0, 2.0))]
     fn divide_or(x: Scalar(U), y: Scalar(V), threshold: Scalar(V), fallback: Scalar(U/V)) -> Scalar(U/V) {
@@ -25,6 +26,7 @@ operations! {
     /// ln |x|, or the fallback where |x| <= threshold.
     #[operation("scalar.logarithm-or@1", family = 11, opcode = 2, Rounded, "O(1)")]
     #[invalid("x = 0 and the threshold is negative")]
+    #[derivative("if(abs(x) <= threshold, dfallback, dx / x)", flat(threshold))]
     #[cases("-5, 0.5, 7 => 1.6094379124341003", "-0.5, 0.5, 7 => 7", "0, 0, -0.0 => -0.0", "5e-324, 0, 7 => -744.4400719213812", "0, -1, 7 => invalid")]
     #[samples(threshold = Between(0.0, 2.0))]
     fn logarithm_or(x: Scalar, threshold: Scalar, fallback: Scalar) -> Scalar {

@@ -32,6 +32,7 @@ operations! {
     /// cells, so equal ones give their value.
     #[operation("series.rolling-weighted-mean@1", family = 19, opcode = 21, Stable, "O(n w)")]
     #[invalid("a weight is not positive, or least is not a whole number from 1 to w")]
+    #[derivative("keep-if(self(dx, weights, least), self(lost, weights, least) == 0)")]
     #[cases(
         "[4, 8, null, 2], [1, 3], 1 => [4, 7, 8, 2]",
         "[0.1, 0.1, 0.1], [1, 2, 3], 3 => [null, null, 0.1]",

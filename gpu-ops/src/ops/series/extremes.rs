@@ -59,6 +59,7 @@ operations! {
     /// Cell i is the latest present cell among i - limit to i, or missing if there is none.
     #[operation("series.forward-fill@1", family = 19, opcode = 23, Exact, "O(n log limit)")]
     #[invalid("limit is not a whole number from 0 up")]
+    #[derivative("keep-if(self(dx, limit), self(lost, limit) == 0)")]
     #[cases(
         "[null, 1, null, null, null, 2], 2 => [null, 1, 1, 1, null, 2]",
         "[1, null], 0 => [1, null]",

@@ -12,6 +12,9 @@ operations! {
     /// or below `least`, and exactly 0 if they are all equal.
     #[operation("series.rolling-sample-variance@1", family = 19, opcode = 11, Stable, "O(n log w)")]
     #[invalid("w and least are not whole numbers with 1 <= least <= w")]
+    #[derivative(
+        "keep-if(2 * series.rolling-sample-covariance(x, dx, w, least), series.rolling-sum(lost, w, 1) == 0)"
+    )]
     #[cases(
         "[1, 3, null, 7, 7], 3, 1 => [null, 2, 2, 8, 0]",
         "[1000000001, 1000000002, 1000000003], 100, 3 => [null, null, 1]",
@@ -28,6 +31,10 @@ operations! {
     /// m is 1 or below `least`, and exactly 0 if they are all equal.
     #[operation("series.rolling-sample-standard-deviation@1", family = 19, opcode = 12, Stable, "O(n log w)")]
     #[invalid("w and least are not whole numbers with 1 <= least <= w")]
+    #[derivative(
+        "keep-if(divide-or(series.rolling-sample-covariance(x, dx, w, least), result, 0, 0), \
+            series.rolling-sum(lost, w, 1) == 0)"
+    )]
     #[cases(
         "[1, 3, 5, null, 5], 3, 2 => ~[null, 1.4142135623730951, 2, 1.4142135623730951, 0]",
         "[-1e300, 0, 1e300], 3, 3 => ~[null, null, 1e300]",

@@ -13,6 +13,9 @@ operations! {
     /// missing if m is 1 or below `least`, and exactly 0 if x or y is the same at all of them.
     #[operation("series.rolling-sample-covariance@1", family = 19, opcode = 16, Stable, "O(n log w)")]
     #[invalid("w and least are not whole numbers with 1 <= least <= w")]
+    #[derivative(
+        "keep-if(self(dx, y, w, least) + self(x, dy, w, least), series.rolling-sum(lost, w, 1) == 0)"
+    )]
     #[cases(
         "[1, 2, 3, null, 5], [2, 4, 9, 1, 9], 3, 1 => [null, 1, 3.5, 2.5, 0]",
         "[1e300, -1e300], [1e-300, -1e-300], 2, 2 => ~[null, 2]",

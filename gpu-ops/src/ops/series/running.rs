@@ -17,6 +17,7 @@ operations! {
     /// Cell i is cell i - k, or missing if there is none. A negative k looks ahead.
     #[operation("series.shift@1", family = 19, opcode = 22, Exact, "O(n)")]
     #[invalid("k is not a whole number")]
+    #[derivative("self(dx, k)")]
     #[cases(
         "[1, null, 3, 4], 1 => [null, 1, null, 3]",
         "[1, 2, 3], -2 => [3, null, null]",
@@ -41,6 +42,7 @@ operations! {
     #[operation("series.exponential-moving-average@1", family = 19, opcode = 24, Exact, "O(n)")]
     #[invalid("alpha is not in (0, 1]")]
     #[sequential("each series")]
+    #[derivative("keep-if(self(dx, alpha), self(lost, alpha) == 0)")]
     #[cases(
         "[null, 4, 8, null, 2], 0.5 => [null, 4, 6, null, 4]",
         "[1e308, -1e308, 0], 0.5 => [1e308, null, 5e307]",
@@ -58,6 +60,7 @@ operations! {
     /// missing cell and leaves the sum.
     #[operation("series.running-sum@1", family = 19, opcode = 25, Exact, "O(n)")]
     #[sequential("each series")]
+    #[derivative("keep-if(self(dx), self(lost) == 0)")]
     #[cases("[null, 1, 2, null, 4] => [null, 1, 3, null, 7]", "[1e308, 1e308, -1e308] => [1e308, null, 0]")]
     fn running_sum(x: Columns[n, c](U)) -> Columns[n, c](U) {
         |team, out, _| recur(team, out, x, frame(n, c), |s, x| s + x)

@@ -14,6 +14,7 @@ operations! {
     /// Cell i is the number of present cells among i - w + 1 to i. It is never missing.
     #[operation("series.rolling-count@1", family = 19, opcode = 0, Exact, "O(n log w)")]
     #[invalid("w is not a whole number from 1 up")]
+    #[derivative("0")]
     #[cases("[1, null, 3, 4, null, null], 2 => [1, 1, 1, 2, 1, 0]", "[5, 6], 9 => [1, 2]", "[1], 0 => invalid")]
     #[samples(w = Window)]
     fn rolling_count(x: Columns[n, c](U), w: Count) -> Columns[n, c] {
@@ -29,6 +30,7 @@ operations! {
     /// An exact zero is +0.
     #[operation("series.rolling-sum@1", family = 19, opcode = 1, Rounded, "O(n log w)")]
     #[invalid("w and least are not whole numbers with 1 <= least <= w")]
+    #[derivative("keep-if(self(dx, w, least), series.rolling-sum(lost, w, 1) == 0)")]
     #[cases(
         "[1, 2, null, 4, 5], 3, 2 => [null, 3, 3, 6, 9]",
         "[1e300, 1, -1e300, 1e-300], 3, 3 => [null, null, 1, -1e300]",
@@ -45,6 +47,7 @@ operations! {
     /// Cell i is the mean of the present cells among i - w + 1 to i, or missing if they are fewer than `least`.
     #[operation("series.rolling-mean@1", family = 19, opcode = 2, Rounded, "O(n log w)")]
     #[invalid("w and least are not whole numbers with 1 <= least <= w")]
+    #[derivative("keep-if(self(dx, w, least), series.rolling-sum(lost, w, 1) == 0)")]
     #[cases(
         "[1, 2, null, 4, 5], 3, 2 => [null, 1.5, 1.5, 3, 4.5]",
         "[0.1, 0.1, 0.1], 3, 1 => [0.1, 0.1, 0.1]",

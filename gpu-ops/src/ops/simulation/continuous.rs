@@ -14,6 +14,7 @@ operations! {
     /// and below 36.74.
     #[operation("random.exponential@1", family = 20, opcode = 10, Stable, "O(1)")]
     #[invalid("an operand is not a whole number from 0 to 2^53")]
+    #[derivative("0")]
     #[cases("42, 1, 7 => ~0.192809180039683", "9007199254740992, 9007199254740991, 4294967301 => ~0.22823279060311688", "0, 0, 0.5 => invalid")]
     #[samples(seed = Whole(0, i32::MAX), stream = Whole(0, 9), index = Whole(0, i32::MAX))]
     fn random_exponential(seed: Scalar, stream: Scalar, index: Scalar) -> Scalar { each exponential(seed, stream, index) }
@@ -81,6 +82,7 @@ operations! {
     /// Element i is `random.exponential` at the index first + i.
     #[operation("random.exponential-vector@1", family = 20, opcode = 110, Stable, "O(n)")]
     #[invalid("the seed, the stream or an index is not a whole number from 0 to 2^53, or n is not one from 0 to 2^31 - 1")]
+    #[derivative("0")]
     #[cases("42, 1, 6, 3 => ~[0.8369783010993408, 0.192809180039683, 0.05490258147515435]", "1, 2, 3, 0 => []", "0, 0, 9007199254740992, 2 => invalid")]
     #[samples(seed = Whole(0, i32::MAX), stream = Whole(0, 9), first = Whole(0, i32::MAX), n = Length)]
     fn exponential_vector(seed: Scalar, stream: Scalar, first: Scalar, n: Count) -> Vector[n] {

@@ -17,6 +17,7 @@ operations! {
     /// 1 - p is exact, it gives exactly -x.
     #[operation("probability.normal-quantile@1", family = 11, opcode = 3, Stable, "O(1)")]
     #[invalid("p is outside (0, 1)")]
+    #[derivative("guarded(dp * (2.5066282746310007 * exp(0.5 * square(result))))")]
     #[cases(
         "0.975 => ~1.9599639845400538",
         "0.5000000000000001 => ~2.782916424671767e-16",

@@ -12,6 +12,7 @@ operations! {
     /// likely.
     #[operation("random.uniform@1", family = 11, opcode = 4, Exact, "O(1)")]
     #[invalid("an operand is not a whole number from 0 to 2^53")]
+    #[derivative("0")]
     #[cases(
         "42, 1, 7 => 0.3222925249251346",
         "0, 0, 0 => 0.8805201978886142",
@@ -30,6 +31,7 @@ operations! {
     /// take another stream.
     #[operation("random.normal@1", family = 11, opcode = 5, Stable, "O(1)")]
     #[invalid("an operand is not a whole number from 0 to 2^53")]
+    #[derivative("0")]
     #[cases(
         "42, 1, 7 => ~-0.46129767910374075",
         "0, 0, 0 => ~1.1775912390542729",
@@ -55,6 +57,7 @@ operations! {
     /// Element i is `random.uniform` at the index first + i.
     #[operation("random.uniform-vector@1", family = 13, opcode = 4, Exact, "O(n)")]
     #[invalid("the seed, the stream or an index is not a whole number from 0 to 2^53, or n is not one from 0 to 2^31 - 1")]
+    #[derivative("0")]
     #[cases(
         "42, 1, 6, 3 => [0.4573093682023567, 0.3222925249251346, 0.9136940966543007]",
         "0, 0, 9007199254740992, 1 => [0.5803699184894248]",
@@ -74,6 +77,7 @@ operations! {
     /// Element i is `random.normal` at the index first + i.
     #[operation("random.normal-vector@1", family = 13, opcode = 5, Stable, "O(n)")]
     #[invalid("the seed, the stream or an index is not a whole number from 0 to 2^53, or n is not one from 0 to 2^31 - 1")]
+    #[derivative("0")]
     #[cases(
         "42, 1, 6, 3 => ~[-0.10721459579409902, -0.46129767910374075, 1.3638594454105686]",
         "0, 0, 9007199254740992, 1 => ~[0.20283990950127537]",

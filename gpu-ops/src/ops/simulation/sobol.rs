@@ -12,6 +12,7 @@ operations! {
     /// count from 0. The points come in Gray-code order, and equal SciPy's unscrambled ones.
     #[operation("sequence.sobol@1", family = 20, opcode = 22, Exact, "O(1)")]
     #[invalid("the dimension is not a whole number from 0 to 1023, or the index is not one from 0 to 2^32 - 1")]
+    #[derivative("0")]
     #[cases(
         "2, 5 => 0.125",
         "1023, 4294967295 => 0.39498760108835995",
@@ -27,6 +28,7 @@ operations! {
     /// flipped by a hash of the seed, the dimension and the digits before it. Twenty hashed digits and a 1 follow.
     #[operation("random.sobol@1", family = 20, opcode = 18, Exact, "O(1)")]
     #[invalid("the seed is not a whole number from 0 to 2^53, the dimension is not one from 0 to 1023, or the index is not one from 0 to 2^32 - 1")]
+    #[derivative("0")]
     #[cases(
         "42, 2, 5 => 0.31447227730529914",
         "9007199254740992, 1023, 4294967295 => 0.5276589861212276",
@@ -48,6 +50,7 @@ operations! {
     /// Element i is `sequence.sobol` at the index first + i.
     #[operation("sequence.sobol-vector@1", family = 20, opcode = 122, Exact, "O(n)")]
     #[invalid("the dimension is not a whole number from 0 to 1023, an index is not one from 0 to 2^32 - 1, or n is not one from 0 to 2^31 - 1")]
+    #[derivative("0")]
     #[cases("1, 0, 8 => [0, 0.5, 0.25, 0.75, 0.375, 0.875, 0.125, 0.625]", "1, 2, 0 => []", "1024, 0, 0 => invalid", "0, 4294967295, 2 => invalid")]
     #[samples(dimension = Whole(0, 1023), first = Whole(0, i32::MAX), n = Length)]
     fn sobol_vector(dimension: Scalar, first: Scalar, n: Count) -> Vector[n] {
@@ -57,6 +60,7 @@ operations! {
     /// Element i is `random.sobol` at the index first + i.
     #[operation("random.sobol-vector@1", family = 20, opcode = 118, Exact, "O(n)")]
     #[invalid("the seed is not a whole number from 0 to 2^53, the dimension is not one from 0 to 1023, an index is not one from 0 to 2^32 - 1, or n is not one from 0 to 2^31 - 1")]
+    #[derivative("0")]
     #[cases("42, 2, 4, 3 => [0.7212324399774147, 0.31447227730529914, 0.8710854360770354]", "1, 2, 3, 0 => []", "0.5, 0, 0, 0 => invalid", "1, 0, 4294967295, 2 => invalid")]
     #[samples(seed = Whole(0, i32::MAX), dimension = Whole(0, 1023), first = Whole(0, i32::MAX), n = Length)]
     fn random_sobol_vector(seed: Scalar, dimension: Scalar, first: Scalar, n: Count) -> Vector[n] {

@@ -8,6 +8,7 @@ operations! {
     /// The stream label 2^37 + step. In a formula, `stream("name", step)` makes the label from the name.
     #[operation("random.labelled-stream@1", family = 18, opcode = 40, Exact, "O(1)")]
     #[invalid("the label is not a whole number from 1 to 65,535, or the step is not one from 0 to 2^36")]
+    #[derivative("0")]
     #[cases("1, 5 => 137438953477", "1, -1 => invalid", "1, 0.5 => invalid", "0, 0 => invalid")]
     #[samples(label = Whole(1, 65535), step = Whole(0, i32::MAX))]
     fn labelled_stream(label: Scalar, step: Scalar) -> Scalar {

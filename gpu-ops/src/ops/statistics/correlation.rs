@@ -36,6 +36,7 @@ operations! {
     /// The mean of the products of the deviations from the means.
     #[operation("statistics.population-covariance@1", family = 8, opcode = 12, Stable, "O(n)")]
     #[invalid("n = 0")]
+    #[derivative("self(dx, y) + self(x, dy)")]
     #[cases("[1, 3], [8, 2] => -3", "[1e300, 3e300], [1e-300, 3e-300] => ~1", "[0.1, 0.1, 0.1], [1, 2, 4] => 0", "[], [] => invalid")]
     fn population_covariance(x: Vector[n](U), y: Vector[n](V)) -> Scalar(U*V) {
         requires n >= 1;
@@ -45,6 +46,7 @@ operations! {
     /// The sum of the products of the deviations from the means, divided by n - 1.
     #[operation("statistics.sample-covariance@1", family = 8, opcode = 20, Stable, "O(n)")]
     #[invalid("n < 2")]
+    #[derivative("self(dx, y) + self(x, dy)")]
     #[cases("[1, 2, 3], [2, 6, 4] => 1", "[1e200, -1e200], [1e200, -1e200] => invalid", "[1], [1] => invalid")]
     fn sample_covariance(x: Vector[n](U), y: Vector[n](V)) -> Scalar(U*V) {
         requires n >= 2;

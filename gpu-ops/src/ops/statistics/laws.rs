@@ -19,6 +19,7 @@ operations! {
     /// The chance that a standard normal variable is at most x. The lower tail keeps its relative
     /// accuracy until it underflows.
     #[operation("probability.normal-cdf@1", family = 5, opcode = 23, Stable, "O(1)")]
+    #[derivative("0.3989422804014327 * exp(-0.5 * square(clamp(x, -40, 40))) * dx")]
     #[cases("1 => ~0.8413447460685429", "0 => 0.5", "-37 => ~5.725571222524577e-300", "-1e300 => 0")]
     #[samples(x = Between(-40.0, 10.0))]
     fn normal_cdf(x: Scalar) -> Scalar { each normal(x) }
@@ -26,6 +27,7 @@ operations! {
     /// The chance of exactly k events where `rate` are expected.
     #[operation("probability.poisson-pmf@1", family = 5, opcode = 26, Stable, "O(1)")]
     #[invalid("rate < 0, or k is not a whole number from 0 up")]
+    #[derivative("(where(k > 0, self(rate, relu(k - 1)), 0) - result) * drate")]
     #[cases("2, 2 => ~0.2706705664732254", "1e9, 1e9 => ~1.2615662609049494e-5", "0, 0 => 1", "1, 0.5 => invalid")]
     #[samples(rate = Between(0.0, 300.0), k = Whole(0, 300))]
     fn poisson_pmf(rate: Scalar, k: Scalar) -> Scalar {
@@ -35,6 +37,7 @@ operations! {
     /// The chance of exactly k events where `rate` are expected.
     #[operation("probability.poisson-pmf@2", family = 5, opcode = 1026, Stable, "O(1)")]
     #[invalid("rate < 0, or k is not a whole number from 0 to 2^53")]
+    #[derivative("(where(k > 0, self(rate, relu(k - 1)), 0) - result) * drate")]
     #[cases(
         "2, 2 => ~0.2706705664732254",
         "1e15, 1000000100000000 => ~8.500367594229786e-11",
@@ -51,6 +54,7 @@ operations! {
     /// accuracy until it underflows.
     #[operation("probability.poisson-cdf@1", family = 5, opcode = 25, Stable, "O(1)")]
     #[invalid("rate < 0, or k is not a whole number from 0 up")]
+    #[derivative("-(poisson-pmf(rate, k) * drate)")]
     #[cases("2, 2 => ~0.6766764161830635", "1e9, 1e9 => ~0.5000084104417389", "0, 3 => 1", "-1, 3 => invalid")]
     #[samples(rate = Between(0.0, 300.0), k = Whole(0, 300))]
     fn poisson_cdf(rate: Scalar, k: Scalar) -> Scalar {
@@ -61,6 +65,7 @@ operations! {
     /// accuracy until it underflows.
     #[operation("probability.poisson-cdf@2", family = 5, opcode = 1025, Stable, "O(1)")]
     #[invalid("rate < 0, or k is not a whole number from 0 to 2^53")]
+    #[derivative("-(poisson-pmf@2(rate, k) * drate)")]
     #[cases(
         "2, 2 => ~0.6766764161830635",
         "9007199254740992, 9007199254740992 => ~0.50000000280236",

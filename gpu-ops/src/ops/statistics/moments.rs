@@ -16,6 +16,7 @@ operations! {
     /// The mean of the squared deviations from the mean.
     #[operation("statistics.population-variance@1", family = 8, opcode = 16, Stable, "O(n)")]
     #[invalid("n = 0")]
+    #[derivative("2 * statistics.population-covariance(x, dx)")]
     #[cases("[1, 2, 3, 6] => 3.5", "[0.1, 0.1, 0.1] => 0", "[1e154, -1e154, 1e154, -1e154] => ~1e308", "[] => invalid")]
     fn population_variance(x: Vector[n](U)) -> Scalar(U^2) {
         requires n >= 1;
@@ -25,6 +26,7 @@ operations! {
     /// The sum of the squared deviations from the mean, divided by n - 1.
     #[operation("statistics.sample-variance@1", family = 8, opcode = 22, Stable, "O(n)")]
     #[invalid("n < 2")]
+    #[derivative("2 * statistics.sample-covariance(x, dx)")]
     #[cases("[1, 3, 5] => 4", "[1000000000000001, 1000000000000002] => 0.5", "[7] => invalid")]
     fn sample_variance(x: Vector[n](U)) -> Scalar(U^2) {
         requires n >= 2;
@@ -34,6 +36,7 @@ operations! {
     /// The root of the population variance, even where that is out of range.
     #[operation("statistics.population-standard-deviation@1", family = 8, opcode = 15, Stable, "O(n)")]
     #[invalid("n = 0")]
+    #[derivative("divide-or(statistics.population-covariance(x, dx), result, 0, 0)")]
     #[cases("[1, 1, 7, 7] => 3", "[1e-200, 3e-200] => ~1e-200", "[] => invalid")]
     fn population_standard_deviation(x: Vector[n](U)) -> Scalar(U) {
         requires n >= 1;
@@ -43,6 +46,7 @@ operations! {
     /// The root of the sample variance, even where that is out of range.
     #[operation("statistics.sample-standard-deviation@1", family = 8, opcode = 21, Stable, "O(n)")]
     #[invalid("n < 2")]
+    #[derivative("divide-or(statistics.sample-covariance(x, dx), result, 0, 0)")]
     #[cases("[1, 3, 5] => 2", "[-1e300, 0, 1e300] => ~1e300", "[7] => invalid")]
     fn sample_standard_deviation(x: Vector[n](U)) -> Scalar(U) {
         requires n >= 2;
@@ -52,6 +56,7 @@ operations! {
     /// The root of the mean of the squares.
     #[operation("statistics.root-mean-square@1", family = 8, opcode = 19, Stable, "O(n)")]
     #[invalid("n = 0")]
+    #[derivative("vector.mean(divide-or(x, result, 0, 0) * dx)")]
     #[cases("[1, -7] => 5", "[1e300, 7e300] => ~5e300", "[] => invalid")]
     fn root_mean_square(x: Vector[n](U)) -> Scalar(U) {
         requires n >= 1;

@@ -11,6 +11,7 @@ operations! {
     /// The sum of the products w_i x_i over the sum of the weights, which may have any signs.
     #[operation("statistics.weighted-mean@1", family = 8, opcode = 25, Stable, "O(n)")]
     #[invalid("the exact sum of w is 0, which includes n = 0")]
+    #[derivative("self(dx, w) + vector.dot(x - result, dw) / vector.sum(w)")]
     #[cases(
         "[1, 5], [3, 1] => 2",
         "[1e-200, 3e-200, 1e308], [1e-200, 1e-200, 0] => ~2e-200",
@@ -25,6 +26,10 @@ operations! {
     /// make it negative.
     #[operation("statistics.weighted-population-variance@1", family = 8, opcode = 26, Stable, "O(n)")]
     #[invalid("the exact sum of w is 0, which includes n = 0")]
+    #[derivative(
+        "2 * statistics.weighted-mean((x - statistics.weighted-mean(x, w)) * dx, w) \
+            + vector.dot(square(x - statistics.weighted-mean(x, w)) - result, dw) / vector.sum(w)"
+    )]
     #[cases(
         "[1, 5], [3, 1] => 3",
         "[1e300, 2e300], [1e300, 1e-300] => ~1",

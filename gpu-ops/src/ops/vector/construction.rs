@@ -12,6 +12,7 @@ operations! {
     /// `count` copies of c.
     #[operation("vector.repeat@1", family = 10, opcode = 37, Exact, "O(count)")]
     #[invalid("count is not a whole number from 0 to 2^31 - 1")]
+    #[derivative("self(dc, count)")]
     #[cases("1.5, 3 => [1.5, 1.5, 1.5]", "1, 0 => []", "1, -1 => invalid", "1, 2.5 => invalid")]
     #[samples(count = Length)]
     fn repeat(c: Scalar(U), count: Count) -> Vector[count](U) {
@@ -24,6 +25,7 @@ operations! {
     /// Element i is x_(i+lag) - x_i.
     #[operation("sequence.difference@1", family = 7, opcode = 1, Exact, "O(n)")]
     #[invalid("lag is not a whole number from 1 to n - 1")]
+    #[derivative("self(dx, lag)")]
     #[cases("[1, 4, 9, 16], 1 => [3, 5, 7]", "[1, 4, 9], 2 => [8]", "[1, 4], 2 => invalid")]
     #[samples(lag = Width)]
     fn difference(x: Vector[n](U), lag: Count) -> Vector[n - lag](U) {
@@ -33,6 +35,7 @@ operations! {
 
     /// The vector [a, b].
     #[operation("vector.pair@1", family = 10, opcode = 30, Exact, "O(1)")]
+    #[derivative("self(da, db)")]
     #[cases("1, 2 => [1, 2]", "-0.0, 0 => [-0.0, 0]")]
     fn pair(a: Scalar(U), b: Scalar(U)) -> Vector[2](U) {
         |team, mut out, _| {
@@ -44,6 +47,7 @@ operations! {
     /// `count` evenly spaced numbers from exactly a to exactly b, or just a if `count` is 1.
     #[operation("vector.linspace@1", family = 10, opcode = 21, Stable, "O(count)")]
     #[invalid("count is not a whole number from 1 to 2^31 - 1")]
+    #[derivative("self(da, db, count)")]
     #[cases(
         "1, -2, 4 => [1, 0, -1, -2]",
         "-1e308, 1e308, 3 => [-1e308, 0, 1e308]",
@@ -63,6 +67,7 @@ operations! {
     /// within 2e-14 of its own exact value, unless it underflows, so one that should be 0 is.
     #[operation("vector.linspace@2", family = 10, opcode = 1021, Stable, "O(count)")]
     #[invalid("count is not a whole number from 1 to 2^31 - 1")]
+    #[derivative("self(da, db, count)")]
     #[cases(
         "1, -2, 4 => [1, 0, -1, -2]",
         "-0.1, 0.2, 4 => ~[-0.1, 0, 0.1, 0.2]",
@@ -83,6 +88,7 @@ operations! {
 
     /// x followed by c.
     #[operation("vector.append@1", family = 10, opcode = 3, Exact, "O(n)")]
+    #[derivative("self(dx, dc)")]
     #[cases("[1, 2], 3 => [1, 2, 3]", "[], -0.0 => [-0.0]")]
     fn append(x: Vector[n](U), c: Scalar(U)) -> Vector[n + 1](U) {
         |team, out, _| join(team, out, x, n, Repeat(c))
@@ -90,6 +96,7 @@ operations! {
 
     /// c followed by x.
     #[operation("vector.prepend@1", family = 10, opcode = 33, Exact, "O(n)")]
+    #[derivative("self(dx, dc)")]
     #[cases("[1, 2], 3 => [3, 1, 2]", "[], -0.0 => [-0.0]")]
     fn prepend(x: Vector[n](U), c: Scalar(U)) -> Vector[n + 1](U) {
         |team, out, _| join(team, out, Repeat(c), 1, x)
@@ -97,6 +104,7 @@ operations! {
 
     /// x followed by y.
     #[operation("vector.concatenate@1", family = 10, opcode = 6, Exact, "O(n + m)")]
+    #[derivative("self(dx, dy)")]
     #[cases("[1, 2], [3] => [1, 2, 3]", "[], [-0.0] => [-0.0]", "[], [] => []")]
     fn concatenate(x: Vector[n](U), y: Vector[m](U)) -> Vector[n + m](U) {
         |team, out, _| join(team, out, x, n, y)
@@ -104,6 +112,7 @@ operations! {
 
     /// The elements from last to first.
     #[operation("vector.reverse@1", family = 10, opcode = 38, Exact, "O(n)")]
+    #[derivative("self(dx)")]
     #[cases("[1, 2, -0.0] => [-0.0, 2, 1]", "[] => []")]
     fn reverse(x: Vector[n](U)) -> Vector[n](U) {
         |team, out, _| copy(team, out, from_fn(n, move |lane, i| x.at(lane, n - 1 - i)))
@@ -112,6 +121,7 @@ operations! {
     /// `length` elements of x, from index `start` on.
     #[operation("vector.slice@1", family = 10, opcode = 42, Exact, "O(length)")]
     #[invalid("start or length is negative or not whole, or start + length > n")]
+    #[derivative("self(dx, start, length)")]
     #[cases("[5, 6, 7, 8], 1, 2 => [6, 7]", "[5], 1, 0 => []", "[5, 6], 1, 2 => invalid")]
     #[samples(start = Whole(0, 2), length = Index)]
     fn slice(x: Vector[n](U), start: Count, length: Count) -> Vector[length](U) {
@@ -122,6 +132,7 @@ operations! {
     /// Element j is the element of x at `indices_j`.
     #[operation("vector.gather@1", family = 10, opcode = 13, Exact, "O(m)")]
     #[invalid("some index is not a whole number from 0 to n - 1")]
+    #[derivative("self(dx, indices)")]
     #[cases(
         "[5, 6, 7], [2, -0.0, 2] => [7, 5, 7]",
         "[], [] => []",
@@ -136,6 +147,7 @@ operations! {
     /// The element at index i.
     #[operation("vector.index@1", family = 10, opcode = 16, Exact, "O(1)")]
     #[invalid("i is not a whole number from 0 to n - 1")]
+    #[derivative("self(dx, i)")]
     #[cases("[5, 6, 7], 2 => 7", "[5], 1 => invalid", "[5], -1 => invalid")]
     #[samples(i = Index)]
     fn index(x: Vector[n](U), i: Count) -> Scalar(U) {
@@ -145,6 +157,7 @@ operations! {
 
     /// The number of elements.
     #[operation("vector.length@1", family = 10, opcode = 19, Exact, "O(1)")]
+    #[derivative("0")]
     #[cases("[5, 6, 7] => 3", "[] => 0")]
     fn length(x: Vector[n](U)) -> Scalar {
         |_, _, _| Ok(n as f64)

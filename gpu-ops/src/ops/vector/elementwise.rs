@@ -118,6 +118,7 @@ operations! {
 
     /// As many copies of c as `like` has elements. Inside a fused chain it takes no memory.
     #[operation("vector.fill-like@1", family = 16, opcode = 0, Exact, "O(n)")]
+    #[derivative("dc", flat(like))]
     #[cases("[7, 8, 9], 1.5 => [1.5, 1.5, 1.5]", "[7], -0.0 => [-0.0]", "[], 1 => []")]
     fn fill_like(like: Vector[n](U), c: Scalar(V)) -> Vector[n](V) { each c }
 }

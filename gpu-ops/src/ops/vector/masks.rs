@@ -65,6 +65,7 @@ operations! {
 
     /// The elements x_i for which keep_i holds, in their order.
     #[operation("vector.compress@1", family = 16, opcode = 2, Exact, "O(n)")]
+    #[derivative("self(dx, keep)")]
     #[cases("[5, 6, -0.0], [true, false, true] => [5, -0.0]", "[5], [false] => []", "[], [] => []")]
     fn compress(x: Vector[n](U), keep: BooleanVector[n]) -> Vector[..=n](U) {
         scratch compact_scratch(n);

@@ -6,6 +6,7 @@ mod construction;
 mod elementwise;
 mod fourier;
 mod holes;
+mod interpolation;
 mod masks;
 mod norms;
 mod order;
@@ -25,6 +26,7 @@ crate::declare::subjects!(
     construction,
     elementwise,
     fourier,
+    interpolation,
     masks,
     norms,
     order,

@@ -60,6 +60,7 @@ operations! {
     /// The least element, where -0 is below +0.
     #[operation("vector.minimum@1", family = 10, opcode = 25, Exact, "O(n)")]
     #[invalid("n = 0")]
+    #[derivative("vector.sum(where(x == result, dx, 0)) / vector.sum(indicator(x == result))")]
     #[cases("[2, -7, 3] => -7", "[0, -0.0, 0] => -0.0", "[] => invalid")]
     fn minimum(x: Vector[n](U)) -> Scalar(U) {
         requires n > 0;
@@ -69,6 +70,7 @@ operations! {
     /// The greatest element, where +0 is above -0.
     #[operation("vector.maximum@1", family = 10, opcode = 22, Exact, "O(n)")]
     #[invalid("n = 0")]
+    #[derivative("vector.sum(where(x == result, dx, 0)) / vector.sum(indicator(x == result))")]
     #[cases("[2, -7, 3] => 3", "[-0.0, 0, -1] => 0", "[] => invalid")]
     fn maximum(x: Vector[n](U)) -> Scalar(U) {
         requires n > 0;

@@ -41,6 +41,7 @@ operations! {
     /// The n-th root of the product, to a few ulps. It lies between the least and the greatest element.
     #[operation("vector.geometric-mean@1", family = 10, opcode = 14, Stable, "O(n)")]
     #[invalid("n = 0, or some x_i <= 0")]
+    #[derivative("result * vector.mean(guarded(dx / x))")]
     #[cases("[2, 4, 27] => ~6", "[1e300, 1e300] => 1e300", "[1, 0] => invalid", "[] => invalid")]
     #[samples(x = Positive)]
     fn geometric_mean(x: Vector[n](U)) -> Scalar(U) {
@@ -52,6 +53,7 @@ operations! {
     /// and the greatest element.
     #[operation("vector.geometric-mean@2", family = 10, opcode = 1014, Stable, "O(n)")]
     #[invalid("n = 0, or some x_i < 0")]
+    #[derivative("result * vector.mean(guarded(dx / x))")]
     #[cases("[2, 4, 27] => ~6", "[1e300, 1e300] => 1e300", "[1, -0.0] => 0", "[0, -1] => invalid", "[] => invalid")]
     #[samples(x = Positive)]
     fn geometric_mean_2(x: Vector[n](U)) -> Scalar(U) {

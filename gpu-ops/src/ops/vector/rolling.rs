@@ -17,6 +17,7 @@ operations! {
     /// The mean of each window of w elements; in range even where the sum is not.
     #[operation("sequence.rolling-mean@1", family = 7, opcode = 4, Stable, "O(n)")]
     #[invalid("w is not a whole number from 1 to n")]
+    #[derivative("self(dx, w)")]
     #[cases(
         "[1, 3, 5, 11], 2 => [2, 4, 8]",
         "[1e300, 1, 3, 0, 0], 2 => [5e299, 2, 1.5, 0]",
@@ -34,6 +35,7 @@ operations! {
     /// value where they are equal.
     #[operation("sequence.rolling-mean@2", family = 7, opcode = 1004, Stable, "O(n)")]
     #[invalid("w is not a whole number from 1 to n")]
+    #[derivative("self(dx, w)")]
     #[cases(
         "[1, 3, 5, 11], 2 => [2, 4, 8]",
         "[0.1, 0.1, 0.1, 0.1, 2.8], 3 => [0.1, 0.1, 1]",
@@ -51,6 +53,7 @@ operations! {
     /// The population standard deviation of each window of w elements; exactly 0 where they are equal.
     #[operation("sequence.rolling-standard-deviation@1", family = 7, opcode = 8, Stable, "O(n)")]
     #[invalid("w is not a whole number from 1 to n")]
+    #[derivative("divide-or(sequence.rolling-covariance(x, dx, w), result, 0, 0)")]
     #[cases(
         "[2, 4, 4, 4, 5, 5, 7, 9], 8 => ~[2]",
         "[1e200, 0.1, 0.1, 0.1], 2 => ~[5e199, 0, 0]",
@@ -121,6 +124,7 @@ operations! {
     /// The sum of each window of w elements.
     #[operation("sequence.rolling-sum@1", family = 7, opcode = 9, Stable, "O(n)")]
     #[invalid("w is not a whole number from 1 to n")]
+    #[derivative("self(dx, w)")]
     #[cases(
         "[1, 3, 5, 11], 2 => [4, 8, 16]",
         "[1e300, 1, 3, 0, 0], 2 => [1e300, 4, 3, 0]",
@@ -137,6 +141,7 @@ operations! {
     /// The population variance of each window of w elements; exactly 0 where they are equal.
     #[operation("sequence.rolling-variance@1", family = 7, opcode = 10, Stable, "O(n)")]
     #[invalid("w is not a whole number from 1 to n")]
+    #[derivative("2 * sequence.rolling-covariance(x, dx, w)")]
     #[cases(
         "[1, 3, 9, 9], 2 => [1, 9, 0]",
         "[1e15, 1000000000000001, 1000000000000003], 2 => [0.25, 1]",

@@ -17,6 +17,7 @@ operations! {
     /// The population covariance of each window of w pairs; exactly 0 where x or y is flat.
     #[operation("sequence.rolling-covariance@1", family = 15, opcode = 10, Stable, "O(n)")]
     #[invalid("w is not a whole number from 1 to n")]
+    #[derivative("self(dx, y, w) + self(x, dy, w)")]
     #[cases(
         "[1, 3, 2, 7, 7, 7], [8, 2, 4, 5, 1, 6], 3 => ~[-2, 1.6666666666666667, -1.1111111111111112, 0]",
         "[1000000000000000, 1000000000000001, 1000000000000003], [1, 2, 0], 2 => [0.25, -1]",

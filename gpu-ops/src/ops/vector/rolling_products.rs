@@ -29,6 +29,7 @@ operations! {
     #[operation("sequence.rolling-dot@1", family = 15, opcode = 9, Stable, "O(n w)")]
     #[invalid("w = 0, or w > n")]
     #[sequential("the chains of each element")]
+    #[derivative("self(dx, weights) + self(x, dweights)")]
     #[cases(
         "[1, 2, 4, 8], [0.5, -3] => [-5.5, -11, -22]",
         "[1e300, 1, 3, 5], [1, 1] => [1e300, 4, 8]",

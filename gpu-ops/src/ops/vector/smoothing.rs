@@ -27,6 +27,7 @@ operations! {
     /// average of the magnitudes.
     #[operation("sequence.exponential-moving-average@1", family = 7, opcode = 2, Stable, "O(n)")]
     #[invalid("n = 0, or alpha is outside (0, 1]")]
+    #[derivative("self(dx, alpha)")]
     #[cases(
         "[8, 0, 4, 1], 0.25 => [8, 6, 5.5, 4.375]",
         "[1e308, -1e308], 0.5 => [1e308, 0]",
@@ -45,6 +46,7 @@ operations! {
     /// settles on exactly its value.
     #[operation("sequence.exponential-moving-average@2", family = 7, opcode = 1002, Stable, "O(n)")]
     #[invalid("n = 0, or alpha is outside (0, 1]")]
+    #[derivative("self(dx, alpha)")]
     #[cases(
         "[8, 0, 4, 1], 0.25 => [8, 6, 5.5, 4.375]",
         "[102.49, 102.49, 102.49, 102.49], 0.15384615384615385 => [102.49, 102.49, 102.49, 102.49]",

@@ -7,6 +7,7 @@ use crate::declare::prelude::*;
 operations! {
     /// The exact sum, rounded once. An exact zero is +0.
     #[operation("vector.sum@1", family = 10, opcode = 48, Rounded, "O(n)")]
+    #[derivative("self(dx)")]
     #[cases(
         "[1, 2, 3.5] => 6.5",
         "[] => 0",
@@ -19,6 +20,7 @@ operations! {
     /// The exact sum divided by n, rounded once.
     #[operation("vector.mean@1", family = 10, opcode = 23, Rounded, "O(n)")]
     #[invalid("n = 0")]
+    #[derivative("self(dx)")]
     #[cases("[1, 2, 6] => 3", "[1e308, 1e308] => 1e308", "[1, -1, -5e-324] => -0.0", "[] => invalid")]
     fn mean(x: Vector[n](U)) -> Scalar(U) {
         requires n > 0;
@@ -27,6 +29,7 @@ operations! {
 
     /// The exact sum of the exact products x_i y_i, rounded once. An exact zero is +0.
     #[operation("vector.dot@1", family = 10, opcode = 10, Rounded, "O(n)")]
+    #[derivative("self(dx, y) + self(x, dy)")]
     #[cases(
         "[1, 2, 3], [4, 5, 6] => 32",
         "[1e300, 3, -1e300], [1e300, 0.5, 1e300] => 1.5",
@@ -37,6 +40,7 @@ operations! {
     /// Element i is x_0 + ... + x_i, with an error that is small against |x_0| + ... + |x_i|. It
     /// never decreases over values that are not negative.
     #[operation("vector.cumulative-sum@1", family = 10, opcode = 8, Stable, "O(n)")]
+    #[derivative("self(dx)")]
     #[cases(
         "[1, 2, 3, 4] => [1, 3, 6, 10]",
         "[0, 0, 0, 0, 0, 0, 0, -1e308, 1e308, 1e308] => [0, 0, 0, 0, 0, 0, 0, -1e308, 0, 1e308]",

@@ -69,6 +69,11 @@ operations! {
     /// below 1e-13 + 2e-15 (|ln I| + c), where c is the condition number.
     #[operation("special.regularized-incomplete-beta@1", family = 5, opcode = 30, Stable, "O(1)")]
     #[invalid("x is outside [0, 1], a <= 0, or b <= 0")]
+    #[derivative(
+        "guarded(dx * coalesce( \
+            exp(guarded((a - 1) * log(x)) + guarded((b - 1) * log1p(-x)) + (lgamma(a + b) - lgamma(a) - lgamma(b))), \
+            guarded(pow(x, a - 1) * pow(1 - x, b - 1) / beta(a, b))))"
+    )]
     #[cases(
         "0.25, 2, 3 => ~0.26171875",
         "0.5, 1e20, 1e20 => ~0.5",

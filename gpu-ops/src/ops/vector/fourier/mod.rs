@@ -90,6 +90,7 @@ operations! {
     /// Euclidean lengths of x and y.
     #[operation("sequence.convolution@1", family = 7, opcode = 0, Stable, "O(min(n m, (n + m) log(n + m)))")]
     #[invalid("n = m = 0")]
+    #[derivative("self(dx, y) + self(x, dy)")]
     #[cases(
         "[1, 2, 3], [1, -1] => [1, 1, 1, -3]",
         "[1e300], [1e-300, 2e-300] => ~[1, 2]",
@@ -111,6 +112,7 @@ operations! {
     )]
     #[invalid("n = m = 0")]
     #[sequential("the chains of each direct sum")]
+    #[derivative("self(dx, y) + self(x, dy)")]
     #[cases(
         "[1, 2, 3], [1, -1] => [1, 1, 1, -3]",
         "[1e300, 0, 1e-300], [1, 2] => [1e300, 2e300, 1e-300, 2e-300]",

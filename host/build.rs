@@ -14,6 +14,16 @@ fn main() {
                 std::fs::write(out.join("operations.index"), index).expect("OUT_DIR is writable");
                 std::fs::write(out.join("operations.ptx"), ptx).expect("OUT_DIR is writable");
             }
+            Err(ref error @ mathblocks_builder::Error::MissingRustSource { ref expected })
+                if cfg!(feature = "cuda-if-possible") =>
+            {
+                println!("cargo::warning=this build runs only on the CPU: {error}");
+                // Cargo runs the script again as long as this path is missing.
+                println!("cargo::rerun-if-changed={}", expected.display());
+                for name in ["operations.index", "operations.ptx"] {
+                    std::fs::write(out.join(name), "").expect("OUT_DIR is writable");
+                }
+            }
             Err(error) => {
                 eprintln!("{error}");
                 std::process::exit(1);

@@ -130,7 +130,7 @@ pub enum ErrorKind {
     Device(String),
     /// A file cannot be read or written.
     Io(String),
-    /// A study was stopped by its caller.
+    /// A study or an [interruptible](crate::interruptible) call was stopped by its caller.
     Interrupted,
     /// A bug in MathBlocks.
     Internal(String),
@@ -314,7 +314,7 @@ impl fmt::Display for ErrorKind {
             ErrorKind::OutOfMemory { needed, available } => {
                 write!(f, "too little memory: {needed} bytes are needed, and {available} are available")
             }
-            ErrorKind::Interrupted => f.write_str("the study was interrupted"),
+            ErrorKind::Interrupted => f.write_str("the work was interrupted"),
             ErrorKind::Internal(message) => write!(f, "a bug in MathBlocks: {message}"),
             ErrorKind::Malformed(message)
             | ErrorKind::TooLarge(message)

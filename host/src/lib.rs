@@ -27,6 +27,7 @@ pub mod consumer;
 mod error;
 mod explain;
 mod formula;
+mod interrupt;
 mod plan;
 #[cfg(feature = "plot")]
 pub mod plot;
@@ -48,11 +49,15 @@ pub use catalog::{Catalog, Operation};
 pub use error::{Error, ErrorKind, Result};
 pub use explain::{Explanation, LookBack};
 pub use formula::{FormulaBuilder, IntoTerm, Term, TextOptions};
+pub use interrupt::interruptible;
 pub use mathblocks_ops::{Accuracy, Complex, Edge, Flag, Kind, Point, Reason, Run, math};
 pub use plan::population::Population;
 pub use program::diagnosis::{Culprit, Diagnosis};
 pub use program::{Limits, NamedBuilder, Node, NodeId, Outputs, Program, ProgramBuilder};
-pub use value::{Digest, Type, Unit, Value};
+pub use threads::check_arithmetic;
+pub use value::{Digest, Numbers, Type, Unit, Value};
 pub use worker::cpu::{CpuOptions, CpuWorker};
-pub use worker::device::{Counters, DeviceInfo, DeviceWorker, Resident, ResidentPopulation};
+pub use worker::device::{
+    Counters, DeviceArray, DeviceInfo, DeviceWorker, Placed, Resident, ResidentInPlace, ResidentPopulation,
+};
 pub use worker::{Device, Worker};

@@ -26,7 +26,11 @@ pub fn checked_count(count: Option<usize>) -> Result<usize> {
     }
 }
 
-/// Refuses a thread whose floating-point mode would change bits. A worker's own threads inherit that of its builder.
+/// Refuses a thread whose floating-point mode would change bits. Workers ask this themselves, and their own threads
+/// inherit the mode of their builder. The functions of [`math`](crate::math) do not ask.
+///
+/// # Errors
+/// If the thread flushes subnormal numbers, or does not round to nearest.
 pub fn check_arithmetic() -> Result<()> {
     let [tiny, one, part] = std::hint::black_box([f64::from_bits(1), 1.0, 0.75 * f64::EPSILON]);
     if [(tiny + tiny).to_bits(), (one + part).to_bits(), (-one - part).to_bits()]
@@ -98,11 +102,12 @@ impl mathblocks_ops::runtime::Pool for Threads {
 }
 
 /// Calls `work` with each item, on the threads that all device workers share for copying and compiling.
+/// A forked child has none of those threads, so it does the work itself.
 pub fn for_each<T: Send>(items: impl Iterator<Item = T>, work: impl Fn(T) + Sync) {
-    static SHARED: LazyLock<Option<Threads>> =
-        LazyLock::new(|| checked_count(None).and_then(Threads::start).ok());
+    static SHARED: LazyLock<(u32, Option<Threads>)> =
+        LazyLock::new(|| (std::process::id(), checked_count(None).and_then(Threads::start).ok()));
     let items: Vec<_> = items.collect();
-    match (items.len() > 1).then(|| SHARED.as_ref()).flatten() {
+    match (items.len() > 1 && SHARED.0 == std::process::id()).then(|| SHARED.1.as_ref()).flatten() {
         Some(threads) => threads.enter(|| items.into_par_iter().with_max_len(1).for_each(&work)),
         None => items.into_iter().for_each(work),
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 /// The modules, from the first layer to the last. Those of one layer may use each other.
 const LAYERS: &[&[&str]] = &[
-    &["error", "stored", "threads", "value"],
+    &["error", "interrupt", "stored", "threads", "value"],
     &["catalog"],
     &["program"],
     &["formula"],

@@ -134,9 +134,10 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Says that so many samples are done.
-    pub fn report(&self, done: u64) {
+    /// Says that so many samples are done, and lets the caller stop the batch.
+    pub fn report(&self, done: u64) -> Result<()> {
         self.batch.options.progress.iter().for_each(|report| report(done, self.batch.len()));
+        crate::interrupt::check()
     }
 
     /// Sorts the best rows, and replays the first invalid samples to say why they are invalid.

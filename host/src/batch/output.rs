@@ -93,6 +93,17 @@ impl BatchOutput {
         }
     }
 
+    /// Takes out a scalar output for all rows, or a boolean one as 0 and 1, with [`f64::NAN`] where it is invalid.
+    /// The output then has no rows.
+    pub fn take_numbers(&mut self, output: &str) -> Option<Vec<f64>> {
+        let (position, _) = self.program.find_output(output).ok()?;
+        if let Column::Words(words) = &mut self.columns[position] {
+            Some(std::mem::take(words))
+        } else {
+            None
+        }
+    }
+
     /// An output for one row, equal to what the program gives for that sample alone.
     pub fn value(&self, output: &str, row: usize) -> Option<Value> {
         match self.find(output)? {

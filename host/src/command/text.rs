@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::{Catalog, Limits, Program, TextOptions};
+use crate::{Limits, Program, TextOptions};
 use clap::Args;
 
 use crate::command::{Failure, InFile};
@@ -43,12 +43,6 @@ impl FormulaOptions {
 
     /// A program in the formula language, or in JSON.
     pub fn read_program(&self, path: &Path) -> Result<Program, Failure> {
-        let text = self.read_text(path)?;
-        let is_json = text.trim_start().starts_with('{');
-        match is_json || crate::command::extension(path) == "json" {
-            true if self.align => Err("`--align` is for formulas, and this program is JSON").in_file(path),
-            true => Program::from_json_within(&text, &Catalog::new(), self.limits()).in_file(path),
-            false => Program::from_text_with(&text, &self.text_options()).in_file(path),
-        }
+        crate::table::read_program(path, self.align, self.limits()).in_file(path)
     }
 }

@@ -11,6 +11,7 @@ mod quantiles;
 mod ranges;
 mod report;
 mod request;
+mod rounds;
 mod run;
 mod scheduler;
 mod source;
@@ -20,6 +21,7 @@ mod text;
 
 pub use formula_list::{FormulaList, Score, Scores};
 pub use report::{GateCount, Histogram, KeptSample, QuantileReport, Report, Statistic, Summary, Tail};
+pub use rounds::Replayed;
 pub use run::{Progress, Study};
 pub use source::Source;
 pub use state::State;

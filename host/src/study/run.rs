@@ -5,13 +5,12 @@ use std::path::PathBuf;
 
 use super::checkpoint::Checkpoint;
 use super::pass::Pass;
-use super::quantiles::Search;
 use super::request::{Bins, Ranking, Request};
 use super::scheduler::{self, Running};
 use super::source::{Inputs, Source};
 use super::state::{Contents, Names};
 use super::tally::Tally;
-use super::{Report, State};
+use super::{Replayed, Report, State};
 use crate::{CpuOptions, Error, ErrorKind, Program, Result, Value, Worker};
 
 /// How far a study has come.
@@ -175,6 +174,25 @@ impl<'a> Study<'a> {
         run.find_quantiles().map(|()| run.state)
     }
 
+    /// Counts this study's shard for the [round](State::start_round) that a merged state has started.
+    ///
+    /// # Errors
+    /// If it has started none, or this study has a checkpoint; or as for [`finish`](Self::finish).
+    pub fn replay(&self, workers: &[Worker], state: &State) -> Result<Replayed> {
+        if self.checkpoint.is_some() {
+            return Err(Error::malformed("a shard of a round has no checkpoint of its own"));
+        }
+        let mut run = self.start(workers, state.0.request.clone(), true)?;
+        run.state.0.check_same_study(&state.0).map_err(|error| error.at("the merged state"))?;
+        let mut replay = state.0.replay.clone().unwrap_or_default();
+        let pass =
+            replay.pass(&self.program)?.ok_or_else(|| Error::malformed("no round has been started"))?;
+        replay.tally = Tally::default();
+        run.state.0.replay = Some(replay);
+        run.run_pass(&pass)?;
+        Ok(Replayed { round: state.0.round(), tally: std::mem::take(run.state.0.open_tally()) })
+    }
+
     fn start<'r>(&'r self, workers: &'r [Worker], request: Request, needs_identity: bool) -> Result<Run<'r>> {
         let program = &self.program;
         let request = request.checked(program)?;
@@ -284,26 +302,13 @@ impl Run<'_> {
     }
 
     fn find_quantiles(&mut self) -> Result<()> {
-        let state = &mut self.state.0;
-        let mut replay = state.replay.take().unwrap_or_default();
-        let is_given = |name: &str| {
-            self.study.skips_invalid
-                || state.output_position(name).is_some_and(|output| state.invalid(output) == 0)
-        };
-        for (name, p) in state.request.quantiles.iter().filter(|(name, _)| is_given(name)) {
-            if !replay.searches.iter().any(|search| search.output == *name && search.p == *p) {
-                replay.searches.extend(Search::new(name, *p, state.first_counts(name)));
-                replay.tally = Tally::default();
-            }
-        }
+        self.state.0.start_searches(self.study.skips_invalid);
+        let Some(mut replay) = self.state.0.replay.take() else { return Ok(()) };
         while let Some(pass) = replay.pass(&self.study.program)? {
             self.state.0.replay = Some(replay);
             self.run_pass(&pass)?;
             replay = self.state.0.replay.take().expect("it was set above");
             replay.advance(&CpuOptions::default().threads(1).build()?)?;
-        }
-        if replay.searches.is_empty() {
-            return Ok(());
         }
         self.state.0.replay = Some(replay);
         self.checkpoint.as_mut().map_or(Ok(()), |checkpoint| checkpoint.save(&self.state))

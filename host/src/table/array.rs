@@ -4,20 +4,23 @@ use super::refuse;
 use crate::value::json::index;
 use crate::{Complex, Edge, Error, Kind, Point, Result, Run, Type, Value};
 
-#[derive(Clone, Copy, PartialEq)]
+/// What the numbers of an [`Array`] stand for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Element {
+    /// Themselves.
     Real,
-    /// As 0 or 1.
+    /// Truths, as 0 or 1.
     Boolean,
-    /// As two numbers.
+    /// Complex numbers, as two each.
     Complex,
 }
 
 /// An array of up to two dimensions, row by row. NaN is a gap.
+#[derive(Debug)]
 pub struct Array {
-    pub element: Element,
-    pub shape: Vec<usize>,
-    pub numbers: Vec<f64>,
+    pub(super) element: Element,
+    pub(super) shape: Vec<usize>,
+    pub(super) numbers: Vec<f64>,
 }
 
 pub fn is_boolean(kind: Kind) -> bool {
@@ -30,6 +33,26 @@ fn truth(number: f64) -> Result<bool> {
 }
 
 impl Array {
+    /// An array of these sizes.
+    ///
+    /// # Errors
+    /// If there are more than two, or they do not fit the numbers.
+    pub fn new(element: Element, shape: &[usize], numbers: Vec<f64>) -> Result<Self> {
+        let each = if element == Element::Complex { 2 } else { 1 };
+        if shape.len() > 2 {
+            refuse!("an array has at most two dimensions, and this one has {}", shape.len());
+        }
+        if shape.iter().try_fold(each, |count: usize, &size| count.checked_mul(size)) != Some(numbers.len()) {
+            refuse!("an array of the sizes {shape:?} cannot have {} numbers", numbers.len());
+        }
+        Ok(Self { element, shape: shape.into(), numbers })
+    }
+
+    /// What its numbers stand for, its sizes, and those numbers.
+    pub fn into_parts(self) -> (Element, Vec<usize>, Vec<f64>) {
+        (self.element, self.shape, self.numbers)
+    }
+
     /// The data of a valid value. Points have two columns, and edges and runs have three.
     pub fn of(value: &Value) -> Option<Self> {
         let sizes = value.ty().sizes().into_iter().flatten().collect();
@@ -62,26 +85,26 @@ impl Array {
         Some(Self { element, shape, numbers })
     }
 
-    pub fn rows(&self) -> usize {
+    pub(super) fn rows(&self) -> usize {
         self.shape.first().copied().unwrap_or(1)
     }
 
     /// The numbers in a row.
-    pub fn width(&self) -> usize {
+    pub(super) fn width(&self) -> usize {
         self.shape.get(1).copied().unwrap_or(1) * if self.element == Element::Complex { 2 } else { 1 }
     }
 
-    pub fn row(&self, row: usize) -> &[f64] {
+    pub(super) fn row(&self, row: usize) -> &[f64] {
         &self.numbers[row * self.width()..][..self.width()]
     }
 
     /// For each row, whether it has no gap.
-    pub fn complete_rows(&self) -> impl Iterator<Item = bool> {
+    pub(super) fn complete_rows(&self) -> impl Iterator<Item = bool> {
         (0..self.rows()).map(|row| !self.row(row).iter().any(|number| number.is_nan()))
     }
 
     /// Keeps these rows, in this order. The order of a file that runs backwards needs no second copy.
-    pub fn select_rows(&mut self, rows: &[usize]) {
+    pub(super) fn select_rows(&mut self, rows: &[usize]) {
         let width = self.width();
         if rows.is_sorted() {
             for (to, from) in rows.iter().enumerate() {
@@ -98,7 +121,7 @@ impl Array {
     }
 
     /// Puts the columns of real numbers in this order.
-    pub fn select_columns(&mut self, order: &[usize]) {
+    pub(super) fn select_columns(&mut self, order: &[usize]) {
         let mut old = vec![0.0; order.len()];
         for row in self.numbers.chunks_mut(order.len()) {
             old.copy_from_slice(row);
@@ -121,6 +144,9 @@ impl Array {
     }
 
     /// The value of the `declared` kind with these numbers. A lone row or column will do for a vector.
+    ///
+    /// # Errors
+    /// If they do not make one.
     pub fn into_value(self, declared: Option<Type>) -> Result<Value> {
         let kind = declared.map_or(self.natural_kind(), |ty| ty.kind());
         let rows = self.rows();

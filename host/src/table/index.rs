@@ -1,10 +1,11 @@
 //! The labels along one axis of a table.
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
-use super::dates::{DAY, clock_at};
+use super::dates::{DAY, clock_at, is_compact_date, is_date};
 use super::labels::{Labels, Reading, Texts};
-use super::{DateOrder, quoted, refuse};
+use super::{DateOrder, ReadOptions, quoted, refuse};
 use crate::Result;
 
 /// What the dates of an [`Index`] are measured by.
@@ -23,7 +24,8 @@ pub enum Scale {
 #[derive(Clone, Debug)]
 pub struct Index {
     name: String,
-    texts: Texts,
+    /// Dates are spelt when they are first asked for, which takes far longer than joining them.
+    texts: OnceLock<Texts>,
     dates: Option<Dates>,
 }
 
@@ -31,6 +33,19 @@ pub struct Index {
 struct Dates {
     keys: Vec<i128>,
     scale: Scale,
+    /// Whether they are spelt without a time.
+    are_days: bool,
+}
+
+impl Dates {
+    fn spelt(&self, key: i128) -> String {
+        let zone = if self.scale == Scale::Utc { "Z" } else { "" };
+        match clock_at(key).filter(|_| self.scale != Scale::Count) {
+            Some(clock) if self.are_days => clock.date().to_string(),
+            Some(clock) => format!("{} {}{zone}", clock.date(), clock.time()),
+            None => (key as f64 / 1e9).to_string(),
+        }
+    }
 }
 
 /// Two indexes are equal if they have the same dates or names in the same order, whatever they are called.
@@ -63,14 +78,26 @@ impl Index {
         Self::dated(name, reading.keys, reading.scale, texts)?.distinct()
     }
 
+    /// [Dates](Self::of_dates) if all the texts look like dates, and else [names](Self::of_names). Plain digits are names
+    /// unless they spell days such as 20240131, since tickers may be digits too.
+    ///
+    /// # Errors
+    /// As for those two.
+    pub fn of_texts(name: &str, texts: &[impl AsRef<str> + Sync], options: &ReadOptions) -> Result<Self> {
+        let is_day =
+            |text: &str| if text.parse::<f64>().is_ok() { is_compact_date(text) } else { is_date(text) };
+        if texts.is_empty() || !texts.iter().all(|text| is_day(text.as_ref())) {
+            return Self::of_names(name, texts);
+        }
+        options.start_threads()?.enter(|| Self::of_dates(name, texts, options.dates))
+    }
+
     /// Dates as nanoseconds since 1970.
     ///
     /// # Errors
     /// If one is repeated, or beyond the year 9999.
     pub fn of_nanoseconds(name: &str, nanoseconds: Vec<i128>, scale: Scale) -> Result<Self> {
-        let counts = nanoseconds.iter().filter(|_| scale == Scale::Count);
-        let texts = counts.map(|&key| (key as f64 / 1e9).to_string()).collect();
-        Self::dated(name, nanoseconds, scale, texts)?.distinct()
+        Self::dated(name, nanoseconds, scale, Texts::default())?.distinct()
     }
 
     /// The heading of the labels' column, which may be empty.
@@ -80,7 +107,7 @@ impl Index {
 
     /// How many labels it has.
     pub fn len(&self) -> usize {
-        self.texts.len()
+        self.nanoseconds().map_or_else(|| self.texts().len(), <[_]>::len)
     }
 
     /// Whether it has none.
@@ -93,12 +120,18 @@ impl Index {
     /// # Panics
     /// If `position` is not below the length.
     pub fn label(&self, position: usize) -> &str {
-        self.texts.get(position)
+        self.texts().get(position)
     }
 
     /// Each [label](Self::label) in order.
     pub fn labels(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.texts.iter()
+        self.texts().iter()
+    }
+
+    fn texts(&self) -> &Texts {
+        self.texts.get_or_init(|| {
+            self.dates.iter().flat_map(|dates| dates.keys.iter().map(|&key| dates.spelt(key))).collect()
+        })
     }
 
     /// For dates, the nanoseconds from the start of 1970 to each.
@@ -117,27 +150,24 @@ impl Index {
 
     /// Names that the caller knows to be distinct.
     pub(super) fn named(name: &str, texts: Texts) -> Self {
-        Self { name: name.into(), texts, dates: None }
+        Self { name: name.into(), texts: texts.into(), dates: None }
     }
 
-    /// Dates that the caller knows to be distinct. Only counts keep their `texts`.
-    pub(super) fn dated(name: &str, keys: Vec<i128>, scale: Scale, mut texts: Texts) -> Result<Self> {
-        if scale != Scale::Count {
-            let are_days = scale == Scale::Clock && keys.iter().all(|key| key % DAY == 0);
-            let zone = if scale == Scale::Utc { "Z" } else { "" };
-            texts = Texts::default();
-            for &key in &keys {
-                match clock_at(key) {
-                    Some(clock) if are_days => texts.push(&clock.date().to_string()),
-                    Some(clock) => texts.push(&format!("{} {}{zone}", clock.date(), clock.time())),
-                    None => refuse!("{key} nanoseconds from 1970 are beyond the calendar"),
-                }
-            }
+    /// Dates that the caller knows to be distinct. Only counts keep their `texts`, if they have any.
+    pub(super) fn dated(name: &str, keys: Vec<i128>, scale: Scale, texts: Texts) -> Result<Self> {
+        let mut ends = keys.iter().min().into_iter().chain(keys.iter().max());
+        if let Some(key) = ends.find(|&&key| scale != Scale::Count && clock_at(key).is_none()) {
+            refuse!("{key} nanoseconds from 1970 are beyond the calendar");
         }
-        Ok(Self { name: name.into(), texts, dates: Some(Dates { keys, scale }) })
+        let are_days = scale == Scale::Clock && keys.iter().all(|key| key % DAY == 0);
+        let texts = if scale == Scale::Count && texts.len() > 0 { texts.into() } else { OnceLock::new() };
+        Ok(Self { name: name.into(), texts, dates: Some(Dates { keys, scale, are_days }) })
     }
 
     fn distinct(self) -> Result<Self> {
+        if self.nanoseconds().is_some_and(|keys| keys.is_sorted_by(|a, b| a < b)) {
+            return Ok(self);
+        }
         let mut seen = HashMap::new();
         for (position, label) in self.labels().enumerate() {
             let key = self.nanoseconds().map_or(Err(label), |keys| Ok(keys[position]));
@@ -155,7 +185,8 @@ impl Index {
     pub(super) fn newest(&self, count: usize) -> Self {
         let start = self.len() - count;
         let dates = self.dates.as_ref().map(|dates| Dates { keys: dates.keys[start..].into(), ..*dates });
-        Self { name: self.name.clone(), texts: self.labels().skip(start).collect(), dates }
+        let spelt = self.texts.get().map(|texts| Texts::from_iter(texts.iter().skip(start)));
+        Self { name: self.name.clone(), texts: spelt.map(OnceLock::from).unwrap_or_default(), dates }
     }
 
     /// The labels of a vector's file. Dates that have two readings stay as they were written.
@@ -166,7 +197,7 @@ impl Index {
 
     pub(super) fn to_labels(&self) -> Labels {
         let readings = Vec::from_iter(self.nanoseconds().map(Vec::from));
-        Labels { name: self.name.clone(), texts: self.texts.clone(), readings }
+        Labels { name: self.name.clone(), texts: self.texts().clone(), readings }
     }
 }
 

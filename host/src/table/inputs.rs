@@ -7,6 +7,7 @@ use super::axes::{Classes, Course};
 use super::join::Join;
 use super::labels::Labels;
 use super::loading::{Loaded, is_tabular};
+use super::memory::indexes_after_matching;
 use super::results::Trace;
 use super::{
     DateOrder, Index, LabelColumn, Missing, ReadOptions, Table, Within, file_of, gaps, listed, refuse,
@@ -86,6 +87,18 @@ impl Inputs {
         Self::combine(loaded, Some(program), Purpose::Program(program), &sources, options)
     }
 
+    /// As [`from_tables`](Self::from_tables), for inputs of any kind. A table for a vector or a matrix follows the rules
+    /// for their files: it has no holes, and the labels of those that it meets. Results get its labels too.
+    ///
+    /// # Errors
+    /// As there, or if such a table has a hole or other labels.
+    pub fn from_memory(program: &Program, tables: Vec<(&str, Table)>, options: &ReadOptions) -> Result<Self> {
+        let sources: Vec<_> = tables.iter().map(|&(name, _)| (name, "")).collect();
+        check_names(Some(program), &sources)?;
+        let loaded = Loaded::of_memory(program, tables, options)?;
+        Self::combine(loaded, Some(program), Purpose::Program(program), &sources, options)
+    }
+
     /// The values, as a worker takes them.
     pub fn values(&self) -> Vec<(&str, Value)> {
         self.values.iter().map(|(name, value)| (&**name, value.clone())).collect()
@@ -113,7 +126,7 @@ impl Inputs {
         sources: &[(&str, &str)],
         options: &ReadOptions,
     ) -> Result<Self> {
-        let Loaded { values, arrays: mut files, mut tables, notes, .. } = loaded;
+        let Loaded { values, arrays: mut files, array_indexes, mut tables, notes, .. } = loaded;
         let types = types_of(declared);
         let given: HashMap<_, _> = sources.iter().enumerate().map(|(k, &(name, _))| (name, k)).collect();
         let positions = match declared {
@@ -157,6 +170,11 @@ impl Inputs {
             };
             labelled.iter().find(meets).map(|other| other.index.to_labels())
         })?;
+        for (array, before) in join.tables.iter().zip(array_indexes) {
+            let axes = 2 * positions[&*array.parts[0].input]..;
+            let indexes = axes.zip(indexes_after_matching(array, before));
+            labelled.extend(indexes.filter_map(|(axis, index)| Some(LabelledAxis { axis, index: index? })));
+        }
         let mut dates_of_class = HashMap::new();
         for (class, table) in join.dated_tables() {
             dates_of_class.insert(class, inputs.dates.len());

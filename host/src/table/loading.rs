@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 
@@ -10,7 +11,7 @@ use super::csv::read_arrays;
 use super::join::{FileArrays, Part};
 use super::reading::{self, Found};
 use super::source::{Source, Wanted, is_parquet};
-use super::{GAP_ADVICE, ReadOptions, Table, Within, json, npy, quoted, read_text, refuse};
+use super::{GAP_ADVICE, Index, ReadOptions, Table, Within, json, npy, quoted, read_text, refuse};
 use crate::{Kind, Result, Type, Value};
 
 /// What the sources hold, before they meet.
@@ -20,6 +21,8 @@ pub struct Loaded<'a> {
     pub values: Vec<(&'a str, Value)>,
     /// The rows of vectors and matrices.
     pub arrays: Vec<FileArrays>,
+    /// If those are from memory, their labels.
+    pub array_indexes: Vec<[Option<Arc<Index>>; 2]>,
     /// Series and frames.
     pub tables: Vec<(&'a str, Table)>,
     /// Whether one of those has a hole, or comes from a long file or a folder.

@@ -32,6 +32,7 @@ mod json;
 mod labelled;
 mod labels;
 mod loading;
+mod memory;
 mod npy;
 mod options;
 #[cfg(feature = "parquet")]
@@ -49,10 +50,12 @@ mod writer;
 
 use std::fmt::Display;
 
+pub use array::{Array, Element};
 pub use index::{Index, Scale};
 pub use inputs::Inputs;
 pub use json::check_json_memory;
 pub use labelled::Table;
+pub use memory::cells_of_text;
 pub use npy::write_npy;
 pub use options::{
     DateOrder, Header, KeyColumns, LabelColumn, Layout, Mark, Missing, ReadOptions, Separator,
@@ -62,7 +65,7 @@ pub use parquet::write_parquet;
 pub use samples::{Chunk, Samples};
 pub use source::{file_of, files_of};
 pub use summary::summary;
-pub use text::read_text;
+pub use text::{read_program, read_text};
 pub use writer::CsvWriter;
 
 use crate::{Error, Result};

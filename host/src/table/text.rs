@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Catalog, Error, ErrorKind, Limits, Program, Result, TextOptions};
 
 /// A file, or standard input for `-`.
 pub(super) fn open(path: &Path) -> io::Result<Box<dyn Read + Send>> {
@@ -35,4 +35,18 @@ pub fn read_text(path: &Path, limit: usize, option: &str) -> Result<String> {
     })?;
     text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
     Ok(text)
+}
+
+/// Reads a program in the formula language or in JSON, whichever the file holds. `align` is that of [`TextOptions`].
+///
+/// # Errors
+/// If the file cannot be read or holds no program within the limits, or JSON is to be aligned.
+pub fn read_program(path: &Path, align: bool, limits: Limits) -> Result<Program> {
+    let text = read_text(path, limits.text_bytes, "--max-text-bytes")?;
+    let is_json = text.trim_start().starts_with('{');
+    match is_json || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
+        true if align => super::refuse!("`--align` is for formulas, and this program is JSON"),
+        true => Program::from_json_within(&text, &Catalog::new(), limits),
+        false => Program::from_text_with(&text, &TextOptions::default().align(align).limits(limits)),
+    }
 }

@@ -126,8 +126,10 @@ pub fn join(tables: &mut [(&str, Table)], memory_limit: usize) -> Result<()> {
     let mut across: Vec<_> = sides(1).collect();
     // A series of sectors has a row for each asset, and so runs along the frames' columns.
     let assets: HashSet<_> = across.iter().flat_map(|side| side.index.labels()).collect();
-    let (of_assets, down): (Vec<_>, Vec<_>) =
-        sides(0).partition(|side| side.index.labels().any(|label| assets.contains(label)));
+    let is_time = |side: &Side| side.index.is_dated() && tables[side.table].1.size(1).is_some();
+    let (of_assets, down): (Vec<_>, Vec<_>) = sides(0).partition(|side| {
+        !assets.is_empty() && !is_time(side) && side.index.labels().any(|label| assets.contains(label))
+    });
     let is_stray = |side: &&Side| !side.index.is_dated() && down.iter().any(|other| other.index.is_dated());
     if let Some((first, stray)) = across.first().zip(down.iter().find(is_stray)) {
         return nothing_in_common("asset", first, stray);

@@ -1,5 +1,6 @@
 //! The memory behind values, and its reuse.
 
+use std::any::Any;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use crate::{Error, Result};
@@ -29,6 +30,30 @@ impl Buffer {
 pub enum Payload {
     Owned(Buffer),
     Borrowed(Lender),
+    /// The host has no words of such a value, so it never leaves the device worker that made it.
+    OnDevice(DevicePayload),
+}
+
+/// Numbers in a device's memory.
+#[derive(Clone)]
+pub struct DevicePayload {
+    pub address: u64,
+    /// What keeps them there.
+    pub memory: Arc<dyn Any + Send + Sync>,
+}
+
+/// The doubles that were a [value's](crate::Value::into_numbers), and may now be changed. Their memory goes back
+/// to the worker that made them.
+#[derive(Debug)]
+pub struct Numbers {
+    pub(super) buffer: Buffer,
+    pub(super) len: usize,
+}
+
+impl AsMut<[f64]> for Numbers {
+    fn as_mut(&mut self) -> &mut [f64] {
+        &mut self.buffer.words[..self.len]
+    }
 }
 
 impl Payload {
@@ -36,6 +61,7 @@ impl Payload {
         match self {
             Self::Owned(buffer) => &buffer.words,
             Self::Borrowed(lender) => lender.numbers(),
+            Self::OnDevice(_) => &[],
         }
     }
 }
@@ -131,7 +157,8 @@ impl BufferPool {
 impl Drop for Buffer {
     fn drop(&mut self) {
         let Some(pool) = self.pool.upgrade().filter(|_| self.words.len() <= MAX_POOLED_WORDS) else { return };
-        let mut free = pool.0.lock().unwrap_or_else(PoisonError::into_inner);
+        // In a forked child, the lock may be held by a thread that is gone.
+        let Ok(mut free) = pool.0.try_lock() else { return };
         free.push(std::mem::take(&mut self.words));
         while free.len() > MAX_POOLED_BUFFERS || free.iter().map(Vec::len).sum::<usize>() > MAX_POOLED_WORDS {
             free.remove(0);

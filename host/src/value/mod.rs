@@ -8,17 +8,19 @@ pub(crate) mod unit;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytemuck::Pod;
 use mathblocks_ops::Slot;
 use mathblocks_ops::runtime::{ElementType, Shape, Sketch, canonical};
 
+pub use buffer::Numbers;
 pub use digest::Digest;
 pub use types::Type;
 pub use unit::Unit;
 
 use crate::{Complex, Edge, Error, Flag, Kind, Point, Reason, Result, Run};
-use buffer::{Buffer, Lender, Payload};
+use buffer::{Buffer, DevicePayload, Lender, Payload};
 use types::representable;
 
 /// Finite data with a kind and a unit, or an invalid value, which has only those and a reason.
@@ -50,6 +52,20 @@ fn check_finite(kind: Kind, mut numbers: impl Iterator<Item = f64>, per_element:
     numbers.position(|x| !x.is_finite()).map_or(Ok(()), |position| {
         Err(Error::malformed(format!("element {} of the {kind} is not finite", position / per_element)))
     })
+}
+
+/// Whether no number `is_unfit`. The loop has no branch, so that it runs at the memory's speed.
+fn are_fit(numbers: &[f64], is_unfit: impl Fn(f64) -> bool + Sync) -> bool {
+    const SHARE: usize = 1 << 19;
+    let is_fit = |block: &[f64]| !block.iter().fold(false, |any, &number| any | is_unfit(number));
+    if numbers.len() < 2 * SHARE {
+        return is_fit(numbers);
+    }
+    let all = AtomicBool::new(true);
+    crate::threads::for_each(numbers.chunks(SHARE), |share| {
+        _ = all.fetch_and(is_fit(share), Ordering::Relaxed)
+    });
+    all.into_inner()
 }
 
 impl Value {
@@ -201,9 +217,9 @@ impl Value {
                 "a {kind} of sizes {sizes:?} cannot have {count} elements"
             )));
         }
-        if !kind.has_holes() {
+        if !kind.has_holes() && !are_fit(numbers, |number| !number.is_finite()) {
             check_finite(kind, numbers.iter().copied(), per_element)?;
-        } else if numbers.iter().any(|cell| canonical(*cell).to_bits() != cell.to_bits()) {
+        } else if kind.has_holes() && !are_fit(numbers, |cell| canonical(cell).to_bits() != cell.to_bits()) {
             return Self::numbers(kind, sizes, numbers.to_vec());
         }
         Self::with_payload(kind, sizes, count, payload)
@@ -216,6 +232,39 @@ impl Value {
     fn with_payload(kind: Kind, sizes: &[usize], count: usize, payload: Payload) -> Result<Self> {
         let ty = Type::new(kind).with_sizes(&sizes.iter().copied().map(Some).collect::<Vec<_>>())?;
         Ok(Self { ty, data: Data::Array { payload: Arc::new(payload), count: representable(count)? } })
+    }
+
+    /// A value of a type whose sizes are all known. The caller vouches for its numbers.
+    pub(crate) fn on_device(ty: Type, payload: DevicePayload) -> Result<Self> {
+        let count = representable(ty.sizes().into_iter().flatten().product())?;
+        Ok(Self { ty, data: Data::Array { payload: Arc::new(Payload::OnDevice(payload)), count } })
+    }
+
+    pub(crate) fn device_payload(&self) -> Option<&DevicePayload> {
+        let Data::Array { payload, .. } = &self.data else { return None };
+        if let Payload::OnDevice(payload) = &**payload { Some(payload) } else { None }
+    }
+
+    /// This value with numbers of its own: a copy if they were [borrowed](Self::borrowed_vector), and else itself.
+    #[must_use]
+    pub fn into_owned(mut self) -> Self {
+        if let Data::Array { payload, .. } = &mut self.data
+            && let Payload::Borrowed(lender) = &**payload
+        {
+            *payload = Arc::new(Payload::Owned(lender.numbers().to_vec().into()));
+        }
+        self
+    }
+
+    /// What [`as_cells`](Self::as_cells) gives, to keep and to change. It is copied only if it is shared or borrowed.
+    pub fn into_numbers(mut self) -> Option<Numbers> {
+        let len = self.as_cells()?.len();
+        if let Data::Array { payload, .. } = &mut self.data
+            && let Some(Payload::Owned(buffer)) = Arc::get_mut(payload)
+        {
+            return Some(Numbers { buffer: std::mem::take(buffer), len });
+        }
+        Some(Numbers { buffer: self.as_cells()?.to_vec().into(), len })
     }
 
     pub(crate) fn invalid_like(ty: &Type, reason: Reason) -> Self {
@@ -281,8 +330,9 @@ impl Value {
         if let Data::Array { count, .. } = self.data { count as usize } else { 0 }
     }
 
+    /// The bytes that the host has of it.
     pub(crate) fn payload(&self) -> &[u8] {
-        let Data::Array { payload, .. } = &self.data else { return &[] };
+        let (Data::Array { payload, .. }, None) = (&self.data, self.device_payload()) else { return &[] };
         &bytemuck::cast_slice(payload.words())[..self.count() * self.ty.kind.element_bytes()]
     }
 

@@ -16,6 +16,7 @@ mod formulas;
 mod fuzzing;
 mod geometry;
 mod holes;
+mod in_place;
 mod laws;
 mod loops;
 mod math_kernels;

@@ -142,7 +142,7 @@ impl CpuWorker {
                 collector.chosen(chosen.map(|row| batch.samples.start + first + row as u64));
             }
             first = samples.end as u64;
-            collector.report(first);
+            collector.report(first)?;
         }
         collector.finish(&|program, inputs, node| self.diagnose_node(program, inputs, node))
     }

@@ -144,6 +144,7 @@ impl CpuWorker {
             if run.is_done(step) {
                 continue;
             }
+            crate::interrupt::check()?;
             let budget = limit.saturating_sub(run.bytes);
             if let Some(threads) = self.threads.as_ref().filter(|_| run.is_ready_and_heavy(step)) {
                 // Taking few steps at a time, in program order, keeps few intermediates alive.

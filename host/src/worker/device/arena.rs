@@ -19,13 +19,21 @@ pub const SLOT_BYTES: usize = size_of::<Slot>();
 pub struct ValueOffsets {
     pub slot: usize,
     pub payload: Range<usize>,
+    /// The address of a payload that lies outside the arena.
+    pub outside: Option<u64>,
 }
 
 impl ValueOffsets {
     /// Memory of its own for this value.
     pub fn take(allocator: &mut Allocator, value: &Value) -> Self {
         let slot = allocator.take(SLOT_BYTES).start;
-        Self { slot, payload: allocator.take(value.payload().len().next_multiple_of(8)) }
+        let payload = allocator.take(value.payload().len().next_multiple_of(8));
+        Self { slot, payload, outside: value.device_payload().map(|payload| payload.address) }
+    }
+
+    /// The address of the payload, if the arena is at `base`.
+    pub fn payload_address(&self, base: u64) -> u64 {
+        self.outside.unwrap_or(base + self.payload.start as u64)
     }
 }
 
@@ -44,7 +52,9 @@ impl Image<'_> {
     }
 
     pub fn write_value(&mut self, offsets: &ValueOffsets, value: &Value) {
-        let slot = Slot { data_pointer: self.base + offsets.payload.start as u64, ..value.slot() };
+        let inside = self.base + offsets.payload.start as u64;
+        let data_pointer = value.device_payload().map_or(inside, |payload| payload.address);
+        let slot = Slot { data_pointer, ..value.slot() };
         self.write(offsets.slot, bytemuck::bytes_of(&slot));
         self.write(offsets.payload.start, value.payload());
     }

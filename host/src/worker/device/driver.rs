@@ -51,6 +51,12 @@ pub trait Driver: Send + Sync {
     /// An arena with a queue of its own. The `results` may be downloaded without having been written.
     fn allocate(&self, bytes: usize, results: Range<usize>) -> Result<Box<dyn Queue>>;
 
+    /// The handle of a stream that other libraries make wait for their work.
+    fn handover_stream(&self) -> Option<u64>;
+
+    /// Waits for that stream. Kernels may then read these addresses of another library, while the result lives.
+    fn admit(&self, addresses: Range<u64>) -> Result<Box<dyn Send + Sync>>;
+
     /// The grid for so many elements, of a [generated loop](Code::streamed).
     fn streaming_blocks(&self, _: &Kernel, elements: usize) -> usize {
         elements.div_ceil(WORK_PER_BLOCK).clamp(1, self.info().multiprocessors)
@@ -77,6 +83,16 @@ pub trait Queue: Send {
 
     /// Copies what `fill` writes to this part of the arena.
     fn upload(&mut self, range: Range<usize>, fill: &mut dyn FnMut(&mut [u8])) -> Result<()>;
+
+    /// Fills this part of the arena from elsewhere on the device.
+    ///
+    /// # Safety
+    /// As many bytes at `address` stay alive until the queue is waited for.
+    #[allow(unsafe_code)]
+    unsafe fn copy_from(&mut self, address: u64, range: Range<usize>) -> Result<()>;
+
+    /// Notes that other libraries may queue work on the arena, which must end before it is used again.
+    fn expose(&mut self);
 
     /// Sets this part of the arena to zero.
     fn clear(&mut self, range: Range<usize>) -> Result<()>;

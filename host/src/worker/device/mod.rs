@@ -2,14 +2,17 @@
 
 mod allocator;
 mod arena;
+mod array;
 mod batch;
 #[cfg(feature = "cuda")]
 mod cuda;
 mod driver;
 mod graph;
+mod in_place;
 #[cfg(test)]
 mod kernel_tests;
 mod launch;
+mod memory;
 mod needs;
 mod population;
 mod resident;
@@ -18,9 +21,11 @@ mod thread_code;
 
 use std::sync::Arc;
 
+pub use array::DeviceArray;
 #[cfg(feature = "cuda")]
 pub(crate) use cuda::OPERATIONS_PTX;
 pub use driver::Counters;
+pub use in_place::{Placed, ResidentInPlace};
 pub use population::ResidentPopulation;
 pub use resident::Resident;
 
@@ -89,7 +94,7 @@ impl DeviceWorker {
     /// If the build lacks the `cuda` feature, or the driver is missing or fails.
     pub fn cuda_devices() -> Result<Vec<DeviceInfo>> {
         #[cfg(feature = "cuda")]
-        return cuda::devices();
+        return cuda::check_built().and_then(|()| cuda::devices());
         #[cfg(not(feature = "cuda"))]
         Err(without_cuda())
     }

@@ -35,6 +35,8 @@ struct State {
     counters: Counters,
     /// The outputs of the last launch of a program with loops. It has no graph of its own, since it runs in stages.
     staged: Vec<Value>,
+    /// Whether arrays among the outputs stay on the device.
+    leaves_arrays: bool,
 }
 
 struct Loaded {
@@ -45,6 +47,24 @@ struct Loaded {
 
 impl Resident {
     pub(super) fn new(worker: &DeviceWorker, program: &Program, inputs: Vec<Value>) -> Result<Self> {
+        Self::start(worker, program, inputs, false)
+    }
+
+    /// One whose outputs have their payloads on the device, if they can. Each launch must be waited for before the next.
+    pub(super) fn leaving_arrays(
+        worker: &DeviceWorker,
+        program: &Program,
+        inputs: Vec<Value>,
+    ) -> Result<Self> {
+        Self::start(worker, program, inputs, true)
+    }
+
+    fn start(
+        worker: &DeviceWorker,
+        program: &Program,
+        inputs: Vec<Value>,
+        leaves_arrays: bool,
+    ) -> Result<Self> {
         let mut state = State {
             worker: worker.clone(),
             program: program.clone(),
@@ -54,6 +74,7 @@ impl Resident {
             launched: false,
             counters: Counters::default(),
             staged: Vec::new(),
+            leaves_arrays,
         };
         if !program.runs_in_stages() {
             state.graph()?;
@@ -163,7 +184,8 @@ impl State {
         let needs = needs(program, &schedule.steps, &estimates, seen, guess).collect::<Result<Vec<_>>>()?;
         let groups = groups(&*worker.driver, program, &needs)?;
         let stages = dependencies(schedule);
-        let graph = Graph::load(worker, program, inputs, &groups, &stages, &schedule.outputs, counters)?;
+        let load = if self.leaves_arrays { Graph::load_leaving_arrays } else { Graph::load };
+        let graph = load(worker, program, inputs, &groups, &stages, &schedule.outputs, counters)?;
         Ok(Loaded { graph, needs })
     }
 
@@ -198,7 +220,9 @@ impl State {
         if self.program.runs_in_stages() {
             self.staged = stages::run(&self.worker, &self.program, &Vec::from_iter(&self.inputs))?;
         } else {
+            let worker = self.worker.clone();
             let (graph, counters) = self.graph()?;
+            graph.renew_room(&worker, counters)?;
             graph.launch(counters)?;
         }
         self.launched = true;

@@ -86,6 +86,7 @@ impl<'a> LoopStage<'a> {
         let mut active = Vec::from_iter(0..count);
         let mut bytes = 0;
         loop {
+            crate::interrupt::check()?;
             active.retain(|&sample| samples[sample].goes_on());
             match &segment {
                 _ if active.is_empty() => break,

@@ -3,7 +3,7 @@
 
 use std::any::Any;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::Arc;
 
 use mathblocks_ops::Slot;
 use mathblocks_ops::runtime::canonical;
@@ -12,21 +12,19 @@ use crate::batch::{ColumnStorage, Description, DeviceColumn, Extent, is_word};
 use crate::worker::device::DeviceWorker;
 use crate::worker::device::allocator::Allocator;
 use crate::worker::device::arena::{SLOT_BYTES, read_value};
-use crate::worker::device::driver::{Driver, Queue};
-use crate::{BatchInput, Error, Kind, Reason, Result, Type, Value};
+use crate::worker::device::driver::Queue;
+use crate::worker::device::memory::{COPY_BYTES, Memory};
+use crate::{BatchInput, DeviceArray, Error, Kind, Reason, Result, Type, Unit, Value};
 
 /// The words that one host thread copies at a time. One thread alone would not keep up with the bus.
 const SHARE: usize = 1 << 16;
-/// The bytes of one copy, which bounds the pinned memory.
-const COPY_BYTES: usize = 32 << 20;
 
-/// The memory behind a [`DeviceColumn`]: an arena that starts with its words or slots.
+/// The memory behind a [`DeviceColumn`]: the addresses of its words or slots, and of its payloads.
 pub struct Stored {
     pub heads: u64,
     pub payloads: u64,
     pub stride: usize,
-    queue: Mutex<Box<dyn Queue>>,
-    driver: Weak<dyn Driver>,
+    pub memory: Arc<Memory>,
 }
 
 /// Where in an arena some samples go: their words or slots, and their payloads.
@@ -131,42 +129,77 @@ impl DeviceWorker {
         let mut allocator = Allocator::default();
         allocator.take(head * len);
         let payloads = allocator.take(stride.saturating_mul(len)).start;
-        let mut queue = self.allocate(allocator.end().max(8), 0..0)?;
         let step = (COPY_BYTES / (head + stride)).max(1);
-        for first in (0..len).step_by(step) {
-            let to = Destination { heads: head * first, payloads: payloads + stride * first, stride };
-            upload(&mut *queue, &column, kind, first..len.min(first + step), to)?;
-            queue.synchronize(&mut |_| {})?;
-        }
-        Ok(self.column(description, extent, queue, payloads))
+        let memory = Memory::new(self, allocator.end(), |queue| {
+            for first in (0..len).step_by(step) {
+                let to = Destination { heads: head * first, payloads: payloads + stride * first, stride };
+                upload(queue, &column, kind, first..len.min(first + step), to)?;
+                queue.synchronize(&mut |_| {})?;
+            }
+            Ok(())
+        })?;
+        Ok(stored_column(description, extent, memory, 0, payloads))
     }
 
     /// Room for so many scalars or booleans.
     pub(super) fn blank_column(&self, ty: Type, len: usize) -> Result<DeviceColumn> {
-        let queue = self.allocate(len.max(1).saturating_mul(8), 0..0)?;
-        Ok(self.column(
-            Description { types: vec![ty], has_unit: true, len: Some(len) },
-            Extent::NONE,
-            queue,
-            0,
-        ))
+        let memory = Memory::new(self, len.saturating_mul(8), |_| Ok(()))?;
+        let description = Description { types: vec![ty], has_unit: true, len: Some(len) };
+        Ok(stored_column(description, Extent::NONE, memory, 0, 0))
+    }
+}
+
+/// `heads` and `payloads` are offsets in the memory.
+fn stored_column(
+    description: Description,
+    extent: Extent,
+    memory: Arc<Memory>,
+    heads: usize,
+    payloads: usize,
+) -> DeviceColumn {
+    let stored = Stored {
+        heads: memory.address + heads as u64,
+        payloads: memory.address + payloads as u64,
+        stride: extent.stride(),
+        memory,
+    };
+    DeviceColumn { description, extent, storage: Arc::new(stored) }
+}
+
+impl DeviceArray {
+    /// A vector or a series as a column of scalars, in the same memory. A number that is not finite is an invalid sample.
+    ///
+    /// # Errors
+    /// If it is of another kind.
+    pub fn to_column(&self) -> Result<DeviceColumn> {
+        let ty = self.ty();
+        let (Kind::Vector | Kind::Series, [Some(len), _]) = (ty.kind, ty.sizes) else {
+            return Err(Error::unfit("a column on a device", "a vector or a series", ty));
+        };
+        let has_unit = ty.unit != Unit::DIMENSIONLESS;
+        let types = vec![Type::scalar().with_unit(ty.unit)?];
+        let description = Description { types, has_unit, len: Some(len as usize) };
+        Ok(stored_column(description, Extent::NONE, self.memory.clone(), self.offset, 0))
     }
 
-    fn column(
-        &self,
-        description: Description,
-        extent: Extent,
-        queue: Box<dyn Queue>,
-        payloads: usize,
-    ) -> DeviceColumn {
-        let stored = Stored {
-            heads: queue.base(),
-            payloads: queue.base() + payloads as u64,
-            stride: extent.stride(),
-            queue: queue.into(),
-            driver: Arc::downgrade(&self.driver),
-        };
-        DeviceColumn { description, extent, storage: Arc::new(stored) }
+    /// A column of scalars, or of booleans as 0 and 1, as a series in the same memory. An invalid sample is not finite.
+    ///
+    /// # Errors
+    /// If it holds another kind, or more samples than a series can.
+    pub fn of_column(column: &DeviceColumn) -> Result<Self> {
+        let mut ty = Type::series().with_sizes(&[Some(column.len())])?;
+        for own in &column.description.types {
+            if !is_word(own.kind) {
+                return Err(Error::unfit("the column", "scalars or booleans", own));
+            }
+            ty.unit = own.unit;
+        }
+        let stored = Stored::of(column);
+        // A batch marks an invalid sample with any number that is not finite, so a run must check them.
+        stored.memory.distrust();
+        let mut array = Self::new(ty, stored.memory.clone());
+        array.offset = stored.offset(stored.heads);
+        Ok(array)
     }
 }
 
@@ -175,33 +208,32 @@ impl Stored {
         (&*column.storage as &dyn Any).downcast_ref().expect("only device workers make columns")
     }
 
-    pub fn belongs_to(&self, worker: &DeviceWorker) -> bool {
-        std::ptr::addr_eq(self.driver.as_ptr(), Arc::as_ptr(&worker.driver))
+    fn offset(&self, address: u64) -> usize {
+        (address - self.memory.address) as usize
+    }
+
+    /// Downloads the records of these samples, which have so many bytes each from `address` on.
+    fn records(&self, address: u64, bytes: usize, samples: &Range<usize>) -> Result<Vec<f64>> {
+        let start = self.offset(address);
+        self.memory.download(start + bytes * samples.start..start + bytes * samples.end)
     }
 }
 
 impl ColumnStorage for Stored {
     fn words(&self, samples: Range<usize>) -> Result<Vec<f64>> {
-        let mut words = crate::value::buffer::zeroed(samples.len())?;
-        let mut queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
-        for (k, part) in words.chunks_mut(COPY_BYTES / 8).enumerate() {
-            let start = 8 * samples.start + k * COPY_BYTES;
-            queue.download(start..start + 8 * part.len())?;
-            queue.synchronize(&mut |bytes| read_words(bytes, part))?;
-        }
+        let mut words = self.records(self.heads, 8, &samples)?;
+        crate::threads::for_each(words.chunks_mut(SHARE), |words| {
+            words.iter_mut().for_each(|word| *word = canonical(*word))
+        });
         Ok(words)
     }
 
     fn arrays(&self, ty: &Type, samples: Range<usize>) -> Result<Vec<Value>> {
-        let stride = self.stride;
-        let payloads = (self.payloads - self.heads) as usize;
-        let mut queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
-        queue.download(SLOT_BYTES * samples.start..SLOT_BYTES * samples.end)?;
-        queue.download(payloads + stride * samples.start..payloads + stride * samples.end)?;
-        let mut parts = Vec::new();
-        queue.synchronize(&mut |bytes| parts.push(bytes.to_vec()))?;
+        let slots = self.records(self.heads, SLOT_BYTES, &samples)?;
+        let payloads = self.records(self.payloads, self.stride, &samples)?;
+        let [slots, payloads] = [&slots, &payloads].map(|words| bytemuck::cast_slice::<f64, u8>(words));
         let value = |k: usize| {
-            let value = read_value(ty, &parts[0][k * SLOT_BYTES..], &parts[1][k * stride..])?;
+            let value = read_value(ty, &slots[k * SLOT_BYTES..], &payloads[k * self.stride..])?;
             Ok(value.expect("an uploaded value has its room"))
         };
         (0..samples.len()).map(value).collect()

@@ -74,7 +74,7 @@ impl Storage {
     fn records(&self) -> Vec<Records> {
         let shared = |offset, bytes| Records { place: Place::Arena(offset), stride: 0, bytes };
         match *self {
-            Self::Shared { offsets: ValueOffsets { slot, ref payload }, .. } => {
+            Self::Shared { offsets: ValueOffsets { slot, ref payload, .. }, .. } => {
                 vec![shared(slot, SLOT_BYTES), shared(payload.start, payload.len())]
             }
             Self::Index => Vec::new(),

@@ -53,7 +53,7 @@ impl DeviceWorker {
         options: &BatchOptions,
     ) -> Result<BatchOutput> {
         for (name, input) in inputs {
-            if matches!(input, BatchInput::Resident(column) if !Stored::of(column).belongs_to(self)) {
+            if matches!(input, BatchInput::Resident(column) if !Stored::of(column).memory.belongs_to(self)) {
                 return Err(Error::unfit(
                     format_args!("input `{name}`"),
                     "a column of this worker",
@@ -218,7 +218,7 @@ impl<'a> Stream<'a> {
                 return Ok(());
             }
             self.done = arena.samples.end;
-            collector.report(self.done);
+            collector.report(self.done)?;
             idle.push(arena);
         }
     }

@@ -20,11 +20,11 @@ use super::driver::{Driver, Queue};
 use super::launch::Code;
 use crate::plan::Work;
 use crate::plan::kernel::Kernel;
-use crate::{Operation, Result};
+use crate::{ErrorKind, Operation, Result};
 use cache::KernelCache;
 use queue::{CudaQueue, Spares};
 use source::Source;
-use sys::{Context, Function};
+use sys::{Context, Function, Stream};
 
 /// Generated kernels beyond this many are unloaded once no graph uses them.
 const MAX_LOADED_KERNELS: usize = 4096;
@@ -40,6 +40,19 @@ struct Device {
     /// The element functions that populations have used, by their numbers.
     interpreted: Mutex<BTreeMap<u16, Operation>>,
     spares: Spares,
+    /// It gets no command of ours. Other libraries make it wait for the arrays that they lend.
+    handover: Stream,
+}
+
+/// An error if the feature `cuda-if-possible` has left the PTX out.
+pub fn check_built() -> Result<()> {
+    if !OPERATIONS_PTX.is_empty() {
+        return Ok(());
+    }
+    let message = "this build has no code for the GPU, since Rust's own source was missing when it was made: \
+                   run `rustup component add rust-src`, and install MathBlocks again, with pip's \
+                   `--force-reinstall --no-cache-dir` if it is the Python package";
+    Err(ErrorKind::Unsupported(message.into()).into())
 }
 
 impl Device {
@@ -90,9 +103,12 @@ impl Device {
 
 impl Cuda {
     pub fn open(info: DeviceInfo) -> Result<Self> {
+        let cache = KernelCache::from_environment()?;
+        let context = Context::open(info.ordinal)?;
         Ok(Self(Arc::new(Device {
-            cache: KernelCache::from_environment()?,
-            context: Context::open(info.ordinal)?,
+            cache,
+            handover: Stream::new(&context)?,
+            context,
             info,
             loaded: Mutex::default(),
             interpreted: Mutex::default(),
@@ -122,6 +138,15 @@ impl Driver for Cuda {
     fn resident_blocks(&self, code: &Code) -> Result<usize> {
         Ok((self.0.kernel(code)?.blocks_per_multiprocessor() * self.0.info.multiprocessors)
             .clamp(1, MAX_BLOCKS))
+    }
+
+    fn handover_stream(&self) -> Option<u64> {
+        Some(self.0.handover.handle())
+    }
+
+    fn admit(&self, _: Range<u64>) -> Result<Box<dyn Send + Sync>> {
+        self.0.handover.synchronize()?;
+        Ok(Box::new(()))
     }
 
     fn streaming_blocks(&self, kernel: &Kernel, elements: usize) -> usize {

@@ -27,6 +27,8 @@ struct Resources {
     stream: Stream,
     arena: Memory,
     idle: Vec<Pinned>,
+    /// Whether other libraries may still have work queued on the arena.
+    is_exposed: bool,
 }
 
 /// The resources of queues that have ended, oldest first.
@@ -87,11 +89,21 @@ impl CudaQueue {
                 device.spares.all().clear();
                 Memory::new(&device.context, bytes)
             })?;
-            Ok(Resources { stream: Stream::new(&device.context)?, arena, idle: Vec::new() })
+            Ok(Resources {
+                stream: Stream::new(&device.context)?,
+                arena,
+                idle: Vec::new(),
+                is_exposed: false,
+            })
         };
         let resources: Result<_> = device.spares.take(bytes).map_or_else(fresh, Ok);
+        let mut resources = resources?;
+        // Their streams are not known here, and may be gone. Freeing the arena would wait for the device too.
+        if std::mem::take(&mut resources.is_exposed) {
+            device.context.synchronize()?;
+        }
         Ok(Self {
-            resources: Some(resources?),
+            resources: Some(resources),
             launches: Launches::List(Vec::new()),
             busy: false,
             uploads: Vec::new(),
@@ -176,6 +188,19 @@ impl Queue for CudaQueue {
         unsafe { stream.upload(arena, range, &staging) }?;
         self.uploads.push(staging);
         Ok(())
+    }
+
+    unsafe fn copy_from(&mut self, address: u64, range: Range<usize>) -> Result<()> {
+        if range.is_empty() {
+            return Ok(());
+        }
+        let (stream, arena) = self.command();
+        // SAFETY: the caller's duty.
+        unsafe { stream.copy(arena, range, address) }
+    }
+
+    fn expose(&mut self) {
+        self.resources().is_exposed = true;
     }
 
     fn clear(&mut self, range: Range<usize>) -> Result<()> {

@@ -14,11 +14,12 @@ pub fn formula(member: Member, layout: &Layout, base: u64, descriptors: &mut Des
     let chain = member.chain().expect("only chains are interpreted");
     let tagged = |node: usize, port| {
         let place = &layout.values[node];
-        base + match port {
-            Port::Scalar => (place.slot + std::mem::offset_of!(Slot, scalar_value)) as u64 + tag::SCALAR,
-            Port::Boolean => (place.slot + std::mem::offset_of!(Slot, boolean_value)) as u64 + tag::BOOLEAN,
-            Port::Flags => place.payload.start as u64 + tag::FLAGS,
-            _ => place.payload.start as u64 + tag::NUMBERS,
+        let slot = base + place.slot as u64;
+        match port {
+            Port::Scalar => slot + std::mem::offset_of!(Slot, scalar_value) as u64 + tag::SCALAR,
+            Port::Boolean => slot + std::mem::offset_of!(Slot, boolean_value) as u64 + tag::BOOLEAN,
+            Port::Flags => place.payload_address(base) + tag::FLAGS,
+            _ => place.payload_address(base) + tag::NUMBERS,
         }
     };
     let mut code = Vec::<Instruction>::with_capacity(chain.body.len());

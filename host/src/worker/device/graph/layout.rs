@@ -7,6 +7,8 @@
 //! | the slots of outputs | up once, and down with each execution |
 //! | the payloads of outputs | down, with each execution |
 //! | the payloads of intermediates, and scratch | never |
+//!
+//! An input that is on the device already has only its slot here, as has an output that stays there.
 
 use std::ops::Range;
 
@@ -17,7 +19,10 @@ use super::group::{Group, Member};
 use crate::worker::device::allocator::{Allocator, Stages, Temporary};
 use crate::worker::device::arena::{Image, SLOT_BYTES, ValueOffsets};
 use crate::worker::device::launch::Address;
-use crate::{Program, Value};
+use crate::{DeviceArray, Program, Value};
+
+/// Other libraries expect the alignment of the driver's own allocations.
+const ARRAY_ALIGNMENT: usize = 256;
 
 #[derive(Default)]
 pub struct Layout {
@@ -37,16 +42,21 @@ pub struct Layout {
     /// The slots and payloads of the outputs that steps make.
     pub results: Range<usize>,
     pub bytes: usize,
+    /// The nodes of the outputs that stay on the device. The offsets of their payloads are in a block of their own.
+    pub staying: Vec<usize>,
+    /// The size of that block.
+    pub staying_bytes: usize,
 }
 
 impl Layout {
-    /// Each group is one of the `stages`, and `outputs` are nodes.
+    /// Each group is one of the `stages`, and `outputs` are nodes. With `leaves_arrays`, those that can stay on the device do.
     pub fn new(
         program: &Program,
         inputs: &[Value],
         groups: &[Group],
         stages: &Stages,
         outputs: &[usize],
+        leaves_arrays: bool,
     ) -> Self {
         let node_count = program.nodes().len();
         let members = || groups.iter().flat_map(|group| &group.members);
@@ -71,9 +81,18 @@ impl Layout {
         for (k, member) in intermediates.iter().chain(&results).enumerate() {
             layout.values[member.step.node].slot = layout.step_slots.start + k * SLOT_BYTES;
         }
+        let block = &mut Allocator::default();
         for member in results {
-            layout.values[member.step.node].payload = allocator.take(payload_bytes(program, member));
+            let node = member.step.node;
+            let bytes = payload_bytes(program, member);
+            layout.values[node].payload = if leaves_arrays && DeviceArray::holds(program.kind(node)) {
+                layout.staying.push(node);
+                block.take(bytes.next_multiple_of(ARRAY_ALIGNMENT))
+            } else {
+                allocator.take(bytes)
+            };
         }
+        layout.staying_bytes = block.end();
         layout.results = layout.step_slots.start + SLOT_BYTES * intermediates.len()..allocator.end();
 
         layout.share_temporaries(allocator, program, groups, stages, &is_output);

@@ -4,6 +4,7 @@ mod group;
 mod interpreter;
 mod kernels;
 mod layout;
+mod staying;
 
 use std::ops::Range;
 
@@ -15,14 +16,21 @@ use super::DeviceWorker;
 use super::allocator::Stages;
 use super::arena::{Descriptors, Image, read_slot, read_value};
 use super::driver::{Counters, Queue};
+use super::launch::Code;
 use crate::{Program, Result, Type, Value};
 use layout::Layout;
+use staying::Staying;
 
 pub struct Graph {
+    /// First, because dropping it waits for the kernels, which may write to memory that the outputs hold.
+    queue: Box<dyn Queue>,
     layout: Layout,
     /// These are looked up once, since doing so for each execution would take longer than many kernels.
     outputs: Vec<Output>,
-    queue: Box<dyn Queue>,
+    /// The elements that each of the layout's inputs was planned with.
+    counts: Vec<usize>,
+    /// Whether descriptors hold the addresses of payloads, as an interpreter's do.
+    binds_addresses: bool,
 }
 
 /// Where to find one output after an execution.
@@ -31,6 +39,8 @@ pub enum Output {
     Given { node: usize },
     /// A step's result, with offsets into the downloaded results.
     Made { node: usize, ty: Type, slot: usize, payload: usize },
+    /// A step's result that stays on the device.
+    Staying(Staying),
 }
 
 impl Output {
@@ -40,6 +50,7 @@ impl Output {
             Self::Given { node } => Ok(program.given(node, inputs).cloned()),
             Self::Made { node, ty, slot, payload } => read_value(&ty, &results[slot..], &results[payload..])
                 .map_err(|error| error.at(program.describe(node))),
+            Self::Staying(ref staying) => staying.read(program, results),
         }
     }
 }
@@ -56,7 +67,35 @@ impl Graph {
         outputs: &[usize],
         counters: &mut Counters,
     ) -> Result<Self> {
-        let layout = Layout::new(program, inputs, groups, stages, outputs);
+        let layout = Layout::new(program, inputs, groups, stages, outputs, false);
+        Self::with_layout(layout, worker, program, inputs, groups, stages, outputs, counters)
+    }
+
+    /// As [`load`](Self::load), but arrays among the outputs stay on the device. Each launch needs [new room](Self::renew_room) for them.
+    pub fn load_leaving_arrays(
+        worker: &DeviceWorker,
+        program: &Program,
+        inputs: &[Value],
+        groups: &[Group],
+        stages: &Stages,
+        outputs: &[usize],
+        counters: &mut Counters,
+    ) -> Result<Self> {
+        let layout = Layout::new(program, inputs, groups, stages, outputs, true);
+        Self::with_layout(layout, worker, program, inputs, groups, stages, outputs, counters)
+    }
+
+    #[allow(clippy::too_many_arguments)]
+    fn with_layout(
+        layout: Layout,
+        worker: &DeviceWorker,
+        program: &Program,
+        inputs: &[Value],
+        groups: &[Group],
+        stages: &Stages,
+        outputs: &[usize],
+        counters: &mut Counters,
+    ) -> Result<Self> {
         let mut queue = worker.allocate(layout.bytes, layout.results.clone())?;
         let base = queue.base();
         let mut descriptors = Descriptors::at(base + layout.descriptors.start as u64);
@@ -65,12 +104,14 @@ impl Graph {
             launch.after = stages.predecessors(stage).to_vec();
             launch
         }));
+        let mut staying = Vec::new();
         queue.upload(0..layout.step_slots.end, &mut |bytes| {
             bytes[layout.descriptors.start..].fill(0);
             bytes[layout.descriptors.clone()][..descriptors.bytes.len()].copy_from_slice(&descriptors.bytes);
             let image = &mut Image { bytes, origin: 0, base };
             layout.write_given(layout.inputs.iter().chain(&layout.constants), program, inputs, image);
             layout.write_step_slots(groups, image);
+            staying.extend(layout.staying.iter().map(|&node| Staying::new(node, &layout, image.bytes)));
         })?;
         *counters = Counters {
             plans: counters.plans + 1,
@@ -85,6 +126,9 @@ impl Graph {
 
         let output = |&node: &usize| match program.given(node, inputs) {
             Some(_) => Output::Given { node },
+            None if let Some(found) = staying.iter().find(|staying| staying.node == node) => {
+                Output::Staying(found.clone())
+            }
             None => Output::Made {
                 node,
                 ty: program.node(node).ty(),
@@ -92,13 +136,26 @@ impl Graph {
                 payload: layout.values[node].payload.start - layout.results.start,
             },
         };
-        Ok(Self { outputs: outputs.iter().map(output).collect(), layout, queue })
+        let count = |&node: &usize| program.given(node, inputs).map_or(0, Value::count);
+        Ok(Self {
+            queue,
+            outputs: outputs.iter().map(output).collect(),
+            counts: layout.inputs.iter().map(count).collect(),
+            binds_addresses: groups.iter().any(|group| matches!(group.code, Code::Interpreter(_))),
+            layout,
+        })
     }
 
-    /// Whether the arena has room for these inputs.
+    /// Whether the arena has room for these inputs, and the kernels will find them.
     pub fn fits(&self, program: &Program, inputs: &[Value]) -> bool {
         let Layout { inputs: nodes, values, .. } = &self.layout;
-        nodes.iter().all(|&node| payload_bytes(program, inputs, node) <= values[node].payload.len())
+        nodes.iter().zip(&self.counts).all(|(&node, &count)| {
+            let Some(value) = program.given(node, inputs) else { return true };
+            let outside = value.device_payload().map(|payload| payload.address);
+            value.payload().len() <= values[node].payload.len()
+                && (outside.is_none() || value.count() <= count)
+                && (!self.binds_addresses || outside == values[node].outside)
+        })
     }
 
     /// Uploads the inputs from the first node that has changed to the last, in one copy. They must [fit](Self::fits).

@@ -18,7 +18,7 @@ use super::launch::{Code, KernelLaunch, StepTask, Task};
 use crate::value::buffer::zeroed;
 use crate::{Error, ErrorKind, Result};
 use kernels::Loaded;
-use shadow::{Arenas, Shadow};
+use shadow::{Admission, Arenas, Shadow};
 
 const MEMORY: usize = 1 << 30;
 /// What memory holds before it is written: a NaN, and a huge integer.
@@ -50,6 +50,14 @@ impl Driver for Simulated {
 
     fn resident_blocks(&self, _: &Code) -> Result<usize> {
         Ok(self.info.multiprocessors)
+    }
+
+    fn handover_stream(&self) -> Option<u64> {
+        None
+    }
+
+    fn admit(&self, addresses: Range<u64>) -> Result<Box<dyn Send + Sync>> {
+        Ok(Box::new(Admission::new(addresses.start as usize..addresses.end as usize, self.arenas.clone())))
     }
 
     fn allocate(&self, bytes: usize, _: Range<usize>) -> Result<Box<dyn Queue>> {
@@ -90,6 +98,13 @@ impl Queue for SimulatedQueue {
         self.shadow.mark_written(range);
         Ok(())
     }
+
+    unsafe fn copy_from(&mut self, address: u64, range: Range<usize>) -> Result<()> {
+        // SAFETY: the caller vouches for the source, and this device's memory is the host's.
+        self.upload(range, &mut |to| unsafe { to.as_mut_ptr().copy_from(address as *const u8, to.len()) })
+    }
+
+    fn expose(&mut self) {}
 
     fn clear(&mut self, range: Range<usize>) -> Result<()> {
         self.upload(range, &mut |bytes| bytes.fill(0))

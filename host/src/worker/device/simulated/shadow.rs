@@ -50,8 +50,31 @@ impl Moment {
 /// The addresses of a device's live arenas. A kernel may use a column in another one, unchecked.
 pub type Arenas = Mutex<Vec<Range<usize>>>;
 
-pub struct Shadow {
+/// Memory that counts as a live arena until this is dropped.
+pub struct Admission {
+    addresses: Range<usize>,
     arenas: Arc<Arenas>,
+}
+
+impl Admission {
+    pub fn new(addresses: Range<usize>, arenas: Arc<Arenas>) -> Self {
+        arenas.lock().unwrap_or_else(PoisonError::into_inner).push(addresses.clone());
+        Self { addresses, arenas }
+    }
+}
+
+impl Drop for Admission {
+    fn drop(&mut self) {
+        let mut arenas = self.arenas.lock().unwrap_or_else(PoisonError::into_inner);
+        // The same memory may have been admitted twice.
+        if let Some(position) = arenas.iter().position(|arena| *arena == self.addresses) {
+            arenas.swap_remove(position);
+        }
+    }
+}
+
+pub struct Shadow {
+    admission: Admission,
     base: usize,
     /// The last write and the last read of each 4 bytes.
     cells: RefCell<Vec<[Stamp; 2]>>,
@@ -61,8 +84,8 @@ pub struct Shadow {
 
 impl Shadow {
     pub fn new(base: usize, bytes: usize, arenas: Arc<Arenas>) -> Self {
-        arenas.lock().unwrap_or_else(PoisonError::into_inner).push(base..base + bytes);
-        Self { arenas, base, cells: bytemuck::zeroed_vec(bytes.div_ceil(4)).into(), phase: Cell::new(1) }
+        let admission = Admission::new(base..base + bytes, arenas);
+        Self { admission, base, cells: bytemuck::zeroed_vec(bytes.div_ceil(4)).into(), phase: Cell::new(1) }
     }
 
     pub fn base(&self) -> usize {
@@ -88,7 +111,7 @@ impl Shadow {
         let mut cells = self.cells.borrow_mut();
         let first = address.wrapping_sub(self.base) / 4;
         let Some(cells) = cells.get_mut(first..first + bytes / 4) else {
-            let arenas = self.arenas.lock().unwrap_or_else(PoisonError::into_inner);
+            let arenas = self.admission.arenas.lock().unwrap_or_else(PoisonError::into_inner);
             let is_live = arenas.iter().any(|arena| arena.start <= address && address + bytes <= arena.end);
             return if is_live { Ok(()) } else { Err("an access outside the arena") };
         };
@@ -108,12 +131,6 @@ impl Shadow {
             }
         }
         Ok(())
-    }
-}
-
-impl Drop for Shadow {
-    fn drop(&mut self) {
-        self.arenas.lock().unwrap_or_else(PoisonError::into_inner).retain(|arena| arena.start != self.base);
     }
 }
 

@@ -60,6 +60,7 @@ api! {
     cuDevicePrimaryCtxRelease_v2(c_int);
     cuCtxPushCurrent_v2(Object);
     cuCtxPopCurrent_v2(*mut Object);
+    cuCtxSynchronize();
     cuThreadExchangeStreamCaptureMode(*mut c_int);
     cuMemGetInfo_v2(*mut usize, *mut usize);
     cuMemAlloc_v2(*mut u64, usize);
@@ -69,6 +70,7 @@ api! {
     cuMemsetD8Async(u64, u8, usize, Object);
     cuMemcpyHtoDAsync_v2(u64, *const c_void, usize, Object);
     cuMemcpyDtoHAsync_v2(*mut c_void, u64, usize, Object);
+    cuMemcpyDtoDAsync_v2(u64, u64, usize, Object);
     cuStreamCreate(*mut Object, c_uint);
     cuStreamSynchronize(Object);
     cuStreamDestroy_v2(Object);

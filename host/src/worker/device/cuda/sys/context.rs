@@ -111,6 +111,12 @@ impl Context {
         integer(api, |version| unsafe { (api.cuDriverGetVersion)(version) })
     }
 
+    /// Waits for the work of all streams, also those of other libraries.
+    pub fn synchronize(&self) -> Result<()> {
+        // SAFETY: has no preconditions.
+        self.call("finish the device's work", |api| unsafe { (api.cuCtxSynchronize)() })
+    }
+
     /// Makes a driver call in this context, and leaves the thread's own context as it was. Our
     /// streams are never captured, so the call is exempt from another library's capture, which it would otherwise end.
     pub(super) fn call(&self, action: &str, call: impl FnOnce(&Api) -> Status) -> Result<()> {

@@ -17,8 +17,8 @@ pub use stream::{Graph, Stream};
 /// One of the driver's objects.
 struct Handle(api::Object);
 
-// SAFETY: the driver's handles are not tied to a thread. Streams and graphs, which must not be used
-// by two threads at once, are only reached through their queue's `&mut`.
+// SAFETY: the driver's handles are not tied to a thread. Streams and graphs, which must not get commands
+// from two threads at once, are only reached through their queue's `&mut`. Any thread may wait for a stream.
 unsafe impl Send for Handle {}
 // SAFETY: as above.
 unsafe impl Sync for Handle {}

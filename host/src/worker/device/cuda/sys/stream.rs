@@ -125,6 +125,19 @@ impl Stream {
         Ok(Self { context: context.clone(), stream: Handle(stream) })
     }
 
+    pub fn handle(&self) -> u64 {
+        self.stream.0 as u64
+    }
+
+    /// # Safety
+    /// As many bytes at the device address `from` stay alive until the stream is waited for.
+    pub unsafe fn copy(&self, to: &Memory, range: Range<usize>, from: u64) -> Result<()> {
+        // SAFETY: the caller's duty.
+        self.context.call("copy on the device", |api| unsafe {
+            (api.cuMemcpyDtoDAsync_v2)(to.part(&range), from, range.len(), self.stream.0)
+        })
+    }
+
     pub fn clear(&self, memory: &Memory, range: Range<usize>) -> Result<()> {
         // SAFETY: within the allocation, and freeing device memory waits for the device.
         self.context.call("clear memory", |api| unsafe {

@@ -18,7 +18,7 @@ gpu_tests -- --ignored --skip driver::
 # These watch the whole process, so they run alone.
 gpu_tests -- --ignored --test-threads 1 driver::
 # These compare special shapes with the simulated device, or with this variable a GPU.
-MATHBLOCKS_GPU=1 gpu_tests -- algorithms:: corrections:: laws:: matrix:: statistics:: vector::
+MATHBLOCKS_GPU=1 gpu_tests -- algorithms:: calibration:: corrections:: laws:: matrix:: statistics:: vector::
 
 if [ "${1:-}" = --sanitize ]; then
   for tool in memcheck racecheck initcheck synccheck; do

@@ -5,6 +5,7 @@
 use mathblocks::{BatchInput, BatchOptions, Keep, Program, Result, Value, Worker};
 
 const ASIAN: &str = include_str!("../../examples/models/asian.mb");
+const GREEKS: &str = include_str!("../../examples/models/greeks.mb");
 const HESTON: &str = include_str!("../../examples/models/heston.mb");
 const JUMPS: &str = include_str!("../../examples/models/jumps.mb");
 const PENDULUM: &str = include_str!("../../examples/models/pendulum.mb");
@@ -51,7 +52,16 @@ fn merton_price() -> f64 {
     (0..40).map(f64::from).map(term).sum()
 }
 
+/// The delta and the vega of the call in `greeks.mb`.
+fn black_scholes_greeks() -> [f64; 2] {
+    let root = 0.75_f64.sqrt();
+    let d = ((100.0_f64 / 105.0).ln() + (0.05 + 0.02) * 0.75) / (0.2 * root);
+    let density = (-d * d / 2.0).exp() / std::f64::consts::TAU.sqrt();
+    [mathblocks::math::erfc(-d / 2_f64.sqrt()) / 2.0, 100.0 * density * root]
+}
+
 fn compare(worker: &Worker, samples: u64) -> Result<Vec<Comparison>> {
+    let [delta, vega] = black_scholes_greeks();
     let simulations = [
         // V. Linetsky, "Spectral expansions for Asian (average price) options", 2004, case 5.
         ("Asian call", ASIAN, None, "payoff", 0.246_415_690_5, 1e-5),
@@ -60,6 +70,10 @@ fn compare(worker: &Worker, samples: u64) -> Result<Vec<Comparison>> {
         // The price is a martingale, so its mean is the spot, wherever it is stopped.
         ("Heston price, stopped at 110", HESTON, Some(110.0), "last", 100.0, 0.0),
         ("call with jumps", JUMPS, None, "payoff", merton_price(), 0.0),
+        ("delta of the formula", GREEKS, None, "delta", delta, 1e-14),
+        ("delta of the paths", GREEKS, None, "path_delta", delta, 0.0),
+        ("vega of the formula", GREEKS, None, "vega", vega, 1e-12),
+        ("vega of the paths", GREEKS, None, "path_vega", vega, 0.0),
     ];
     let mut comparisons = Vec::new();
     for (name, text, barrier, output, expected, bias) in simulations {

@@ -26,6 +26,7 @@ pub mod command;
 pub mod consumer;
 mod error;
 mod explain;
+pub mod fit;
 mod formula;
 mod plan;
 #[cfg(feature = "plot")]
@@ -51,7 +52,7 @@ pub use formula::{FormulaBuilder, IntoTerm, Term, TextOptions};
 pub use mathblocks_ops::{Accuracy, Complex, Edge, Flag, Kind, Point, Reason, Run, math};
 pub use plan::population::Population;
 pub use program::diagnosis::{Culprit, Diagnosis};
-pub use program::{Limits, NamedBuilder, Node, NodeId, Outputs, Program, ProgramBuilder};
+pub use program::{Limits, NamedBuilder, Node, NodeId, Outputs, Parameter, Program, ProgramBuilder};
 pub use value::{Digest, Type, Unit, Value};
 pub use worker::cpu::{CpuOptions, CpuWorker};
 pub use worker::device::{Counters, DeviceInfo, DeviceWorker, Resident, ResidentPopulation};

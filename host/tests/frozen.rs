@@ -121,3 +121,15 @@ fn a_stored_program_with_a_loop_and_a_gate_keeps_its_fingerprint_and_its_bits() 
         assert_eq!(outputs.digest().to_string(), recorded("outputs-2"));
     }
 }
+
+#[test]
+fn a_stored_program_with_parameters_and_a_derivative_keeps_its_fingerprint_and_its_bits() {
+    let stored = Program::from_json(include_str!("fixtures/program-3.json")).unwrap();
+    for program in [stored, Program::from_text(include_str!("fixtures/program-3.mb")).unwrap()] {
+        assert_eq!(program.fingerprint().to_string(), recorded("program-3"));
+        let x = Value::vector(vec![2.0, 8.0]).unwrap();
+        let outputs = CpuWorker::new().unwrap().run(&program, &[("x", x)]).unwrap();
+        assert_eq!(outputs["slope"], Value::vector(vec![1.0, 2.0]).unwrap());
+        assert_eq!(outputs.digest().to_string(), recorded("outputs-3"));
+    }
+}

@@ -15,7 +15,7 @@ const LAYERS: &[&[&str]] = &[
     &["worker"],
     &["explain"],
     &["table"],
-    &["plot", "study"],
+    &["fit", "plot", "study"],
     &["consumer"],
     &["verify"],
     &["command"],

@@ -140,3 +140,7 @@ struct Formulas;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/guide.md")]
 struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/fitting.md")]
+struct Fitting;

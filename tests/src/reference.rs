@@ -20,6 +20,8 @@ A name without a version means the newest. One that is marked **superseded** kee
 | stable | as accurate as SciPy or LAPACK, by an order of arithmetic that the operands alone decide |
 
 An operation uses all threads on large operands, except for what it names as **sequential**.
+In the rule for a [derivative](fitting.md#derivatives), `dx` is that of the operand `x`. An operand that the rule gives no such
+term has no derivative, unless it only chooses or gives a shape.
 ";
 
 /// The text of `docs/operations.md`.
@@ -42,6 +44,12 @@ pub fn reference() -> String {
         }
         if let Some(part) = declared.sequential {
             text += &format!(" **Sequential:** {}.", plain(part));
+        }
+        if let Some(rule) = operation.derivative() {
+            text += &match declared.derivative {
+                Some(_) => format!(" Derivative: `{rule}`."),
+                None => " Derivative: that of its form for scalars.".into(),
+            };
         }
         let class = format!("{:?}", declared.accuracy);
         text += &format!(

@@ -5,7 +5,7 @@ use std::ops::Range;
 use mathblocks_ops::runtime::{Size, Sketch};
 
 use super::{Feed, is_word, word_value};
-use crate::{DeviceColumn, Error, Kind, Reason, Result, Type, Value};
+use crate::{DeviceColumn, Error, Kind, Node, Reason, Result, Type, Value};
 
 /// What a batch gives one input of a program. Bare numbers are in the input's unit, and a sample
 /// that has one which is not finite gets an invalid value, unless the input is a series or a frame.
@@ -110,6 +110,24 @@ impl<'a> BatchInput<'a> {
             (Some(_), Self::Booleans(_)) => Err(Error::unfit(subject, ty, "a column of booleans")),
             (Some(_), Self::Index) => Err(Error::unfit(subject, ty, "the sample's index")),
             (Some(found), _) => Err(Error::unfit(subject, ty, found)),
+        }
+    }
+
+    /// An error if the input is a parameter, and a number on the host lies beyond its bounds.
+    pub(super) fn check_bounds(&self, input: Node, samples: &Range<u64>) -> Result<()> {
+        let Some(parameter) = input.parameter() else { return Ok(()) };
+        let check = |number: f64| match number.is_finite() {
+            true => parameter.check(input.name().unwrap_or_default(), number),
+            false => Ok(()),
+        };
+        match self {
+            Self::Shared(value) => input.check_input(value),
+            Self::Scalars(column) => column.iter().copied().try_for_each(check),
+            Self::Values(values) => values.iter().filter_map(Value::as_scalar).try_for_each(check),
+            Self::Index => {
+                samples.clone().take(1).chain(samples.clone().next_back()).try_for_each(|k| check(k as f64))
+            }
+            _ => Ok(()),
         }
     }
 

@@ -95,6 +95,17 @@ pub(crate) fn find_output(program: &Program, name: &str, kinds: &[Kind]) -> Resu
     Ok(position)
 }
 
+/// The given inputs, and the default of each parameter that is not among them.
+pub(crate) fn with_defaults<'a>(
+    program: &'a Program,
+    given: &[(&'a str, BatchInput<'a>)],
+) -> Vec<(&'a str, BatchInput<'a>)> {
+    let left = program.parameters().filter(|(name, _)| given.iter().all(|(given, _)| given != name));
+    let defaults =
+        left.map(|(name, parameter)| (name, BatchInput::Shared(parameter.value(parameter.default))));
+    given.iter().cloned().chain(defaults).collect()
+}
+
 impl<'a> Batch<'a> {
     /// Checks everything, and then has the worker compute what all samples share.
     pub fn new(
@@ -113,7 +124,9 @@ impl<'a> Batch<'a> {
                 "the samples {start}..{end} are not a range within 0..{MAX_INDEX}"
             )));
         }
-        for ((name, ty), input) in program.inputs().zip(program.match_inputs(given)?) {
+        for (node, input) in program.input_nodes().zip(program.match_inputs(given)?) {
+            let name = node.name().unwrap_or_default();
+            let ty = node.ty();
             let input = input.ok_or_else(|| ErrorKind::MissingInput(name.into()))?;
             let subject = format!("input `{name}`");
             if let Some(len) = input.check(&ty, &subject)? {
@@ -130,6 +143,9 @@ impl<'a> Batch<'a> {
         }
         let samples = samples
             .ok_or_else(|| Error::malformed("a batch needs a column of samples, or a range of them"))?;
+        for (node, input) in program.input_nodes().zip(&inputs) {
+            input.check_bounds(node, &samples)?;
+        }
         let selection = options.selection(program)?;
         let aggregated = options.aggregates.iter().map(|(name, edges)| {
             aggregate::check_edges(edges)?;

@@ -1,5 +1,6 @@
 //! The options that say where the inputs are and how their files are read.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use crate::Program;
@@ -71,6 +72,19 @@ impl DataOptions {
 
     pub fn read_for(&self, program: &Program, limits: ReadOptions) -> Result<Inputs, Failure> {
         Ok(announced(Inputs::for_program(program, &self.sources()?, &self.read_options(limits))?))
+    }
+
+    /// As [`read_for`](Self::read_for), where only parameters may be left without a value.
+    pub fn read_all_for(&self, program: &Program, limits: ReadOptions) -> Result<Inputs, Failure> {
+        let inputs = self.read_for(program, limits)?;
+        let given = HashSet::<_>::from_iter(inputs.values().into_iter().map(|(name, _)| name));
+        match program.inputs().find(|(name, _)| !given.contains(name) && program.parameter(name).is_none()) {
+            Some((name, ty)) => {
+                Err(format!("the input `{name}` has no value; give it a {ty} with `--input {name}=...`")
+                    .into())
+            }
+            None => Ok(inputs),
+        }
     }
 
     pub fn read_for_population(

@@ -3,6 +3,7 @@
 mod data;
 mod eval;
 mod explain;
+mod fit;
 mod merge;
 mod ops;
 mod output;
@@ -55,6 +56,8 @@ struct Arguments {
 enum Command {
     /// Run a program on your data
     Run(Box<run::RunOptions>),
+    /// Fit a program's parameters to your data, by least squares
+    Fit(Box<fit::FitOptions>),
     /// Join the checkpoints of a study's shards
     Merge(merge::MergeOptions),
     /// Show a program's types, fusion, memory and fingerprint
@@ -116,6 +119,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let out = &mut Stdout::lock();
     let outcome = match command {
         Command::Run(options) => run::run(&options, out),
+        Command::Fit(options) => fit::fit(&options, out),
         Command::Merge(options) => merge::merge(&options, out),
         Command::Explain(options) => explain::explain(&options, out),
         Command::Ops(options) => ops::list(&options, out),

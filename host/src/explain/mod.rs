@@ -9,6 +9,7 @@ use mathblocks_ops::runtime::{Size, Sketch};
 pub use look_back::LookBack;
 
 use crate::catalog::Callee;
+use crate::formula::derivative::Jump;
 use crate::plan::{Schedule, Step, Work};
 use crate::program::Role;
 use crate::{Error, Program, Result, Type, Value};
@@ -146,6 +147,19 @@ impl Explanation {
         self.look_backs[self.program.find_output(output).ok()?.0].as_ref()
     }
 
+    /// What may surprise in the results, a sentence each: the comparisons whose jumps a derivative leaves out.
+    /// A program from JSON has none, since it holds its derivatives written out.
+    pub fn warnings(&self) -> Vec<String> {
+        let sentence = |Jump { input, line, operation }| {
+            let line = line.map(|line| format!(" on line {line}")).unwrap_or_default();
+            let input = input.escape_debug();
+            format!(
+                "`{input}` reaches the comparison {operation}{line}, so the derivative by it leaves out a jump"
+            )
+        };
+        self.program.jumps().into_iter().map(sentence).collect()
+    }
+
     /// A node's name, or else its position.
     fn label(&self, node: usize) -> String {
         let name = self.program.node(node).name();
@@ -163,7 +177,9 @@ impl Explanation {
         let node = self.program.node(node);
         let value = match node.role() {
             Role::Constant(value) => value,
-            Role::Input(_) => return "input".into(),
+            Role::Input(_) => {
+                return node.parameter().map_or("input".into(), |own| format!("parameter {own}"));
+            }
             Role::Apply(callee) => return callee.id().into(),
             Role::Loop(definition) => return format!("loop of {} node(s)", definition.body.nodes().len()),
             Role::LoopResult(result) => return format!("result {result}"),

@@ -86,6 +86,7 @@ impl fmt::Display for Explanation {
                 .iter()
                 .try_for_each(|found| writeln!(f, "rows         {} has {found}", name.escape_debug()))?;
         }
+        self.warnings().iter().try_for_each(|warning| writeln!(f, "warning      {warning}"))?;
         write!(f, "fingerprint  {}", self.program.fingerprint())
     }
 }

@@ -73,6 +73,13 @@ impl Composer {
         })
     }
 
+    /// Records that `node` is as long as `like`.
+    pub(super) fn copy_length(&mut self, node: NodeId, like: NodeId) -> Result<()> {
+        let length = self.length(like)?;
+        self.lengths.iter_mut().for_each(|lengths| _ = lengths.0.insert(node, length.clone()));
+        Ok(())
+    }
+
     /// Cuts the operands that must share a length to the shortest of them.
     pub(super) fn align(&mut self, choice: Choice, nodes: &mut [NodeId]) -> Result<()> {
         if self.lengths.is_none() || choice.prefix.holes.is_some() {

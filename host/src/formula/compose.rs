@@ -11,7 +11,7 @@ use super::holes;
 use super::names::Function;
 use crate::catalog::{Argument, Callee, Each, Prefix};
 use crate::program::is_draw;
-use crate::{Kind, Limits, NodeId, Operation, ProgramBuilder, Result, Type, Unit, Value};
+use crate::{Kind, Limits, NodeId, Operation, Parameter, ProgramBuilder, Result, Type, Unit, Value};
 
 /// The operation that widens a scalar to the shape of an array.
 pub static FILL: LazyLock<Operation> =
@@ -72,6 +72,11 @@ impl Composer {
         self.builder.input(name, ty)
     }
 
+    pub fn parameter(&mut self, name: &str, parameter: Parameter) -> Result<NodeId> {
+        self.make_room()?;
+        self.builder.parameter(name, parameter)
+    }
+
     pub fn literal(&mut self, value: Value) -> Result<Operand> {
         match value.as_scalar() {
             Some(number) if value.unit() == Unit::DIMENSIONLESS => Ok(Operand::Number(number)),
@@ -129,6 +134,7 @@ impl Composer {
 
     pub fn call(&mut self, function: &Function, operands: &[Operand]) -> Result<Operand> {
         let node = match *function {
+            _ if function.differentiates(operands.len()) => return self.derivative(operands),
             Function::Custom(ref custom) => {
                 let nodes = operands.iter().map(|&operand| self.node(operand)).collect::<Result<Vec<_>>>()?;
                 self.push_call(Callee::Custom(custom), &nodes)

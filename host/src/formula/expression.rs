@@ -176,6 +176,9 @@ impl Parser<'_> {
         self.set_origin(start);
         let operands = &stacks.operands[first..];
         let result = match target {
+            Target::Function(function) if function.differentiates(operands.len()) => {
+                self.derivative(operands)
+            }
             Target::Function(function) => self.composer.call(function, operands),
             Target::Index => self.composer.index(operands),
             Target::List if operands.is_empty() => {

@@ -7,7 +7,7 @@ use std::{fmt, ops};
 use super::TextOptions;
 use super::compose::{Composer, Operand};
 use super::names::Function;
-use crate::{Program, Result, Type, Value};
+use crate::{Parameter, Program, Result, Type, Value};
 
 /// Builds a program from [`Term`]s, which have the operators and the short names of the formula
 /// language, and give the same fingerprint as it.
@@ -90,6 +90,12 @@ impl FormulaBuilder {
     #[track_caller]
     pub fn input(&self, name: &str, ty: Type) -> Term<'_> {
         self.attempt(|composer| composer.input(name, ty).map(Operand::Node))
+    }
+
+    /// Adds a parameter.
+    #[track_caller]
+    pub fn parameter(&self, name: &str, parameter: Parameter) -> Term<'_> {
+        self.attempt(|composer| composer.parameter(name, parameter).map(Operand::Node))
     }
 
     /// A constant of any kind.
@@ -198,6 +204,7 @@ impl<'a> Term<'a> {
         lt(other) = "less-than"; le(other) = "less-or-equal"; equal(other) = "equal";
         gt(other) = "greater-than"; ge(other) = "greater-or-equal"; not_equal(other) = "not-equal";
         clamp(lower, upper) = "clamp"; select(if_true, if_false) = "where";
+        derivative(x) = "derivative";
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::scanner::{Scanner, is_word_part, leading_word};
 use crate::error::{abridged, nearest};
-use crate::{Error, Kind, Result, Type, Unit, Value};
+use crate::{Error, Kind, Parameter, Result, Type, Unit, Value};
 
 impl Scanner<'_> {
     pub fn at_number(&mut self) -> bool {
@@ -41,6 +41,43 @@ impl Scanner<'_> {
             (number, true) => Value::complex(0.0, sign * number),
         };
         value?.with_unit(self.unit()?)
+    }
+
+    /// A default and perhaps its bounds: `1.5`, `1.5 in 0..10`, `1.5 in 0..` or `1.5 in ..10`.
+    pub fn parameter(&mut self) -> Result<Parameter> {
+        let (default, unit) = self.signed_real()?;
+        let parameter = Parameter::new(default).with_unit(unit);
+        if !self.eat("in") {
+            return Ok(parameter);
+        }
+        let lower = if self.ahead().starts_with("..") { parameter.lower } else { self.bound(unit)? };
+        self.expect("..")?;
+        let is_open = self.at_statement_end() || self.rest().starts_with(',');
+        Ok(parameter.within(lower, if is_open { parameter.upper } else { self.bound(unit)? }))
+    }
+
+    /// A number in this unit, which need not be written.
+    fn bound(&mut self, unit: Unit) -> Result<f64> {
+        let start = self.start();
+        match self.signed_real()? {
+            (number, own) if own == unit || own == Unit::DIMENSIONLESS => Ok(number),
+            _ => Err(self.fault(start, "a bound has the unit of the default")),
+        }
+    }
+
+    /// A real number or `pi`, with its sign and its unit.
+    fn signed_real(&mut self) -> Result<(f64, Unit)> {
+        let start = self.start();
+        let sign = if self.eat("-") { -1.0 } else { 1.0 };
+        let _ = sign < 0.0 || self.eat("+");
+        if self.eat("pi") {
+            return Ok((sign * std::f64::consts::PI, Unit::DIMENSIONLESS));
+        }
+        let value = self.quantity(sign)?;
+        Ok((
+            value.as_scalar().ok_or_else(|| self.fault(start, "a parameter is a real number"))?,
+            value.unit(),
+        ))
     }
 
     /// The unit that starts right here, as `<1, 0, -1/2, 0>`. Any other `<` is a comparison.

@@ -207,6 +207,12 @@ impl Function {
         family.members().next().map(|_| Self::Short(prefix, family))
     }
 
+    /// Whether it is `derivative(y, x)`. With one operand, that name is `polynomial.derivative`.
+    #[inline]
+    pub fn differentiates(&self, operands: usize) -> bool {
+        matches!(self, Self::Short(Prefix::NONE, Family { name: "derivative", version: None, .. }) if operands != 1)
+    }
+
     /// Whether the first release knew it. The name of a later one must not change what an older text means.
     pub fn is_original(&self) -> bool {
         const FIRST_LATER_FAMILY: i32 = 18;

@@ -111,6 +111,8 @@ impl<'a> Parser<'a> {
             self.several_definitions()
         } else if self.scanner.eat("input") {
             self.inputs()
+        } else if self.scanner.at_keyword("parameter") {
+            self.parameters()
         } else if self.scanner.eat("output") {
             self.outputs()
         } else if self.scanner.eat("require") {
@@ -128,7 +130,7 @@ impl<'a> Parser<'a> {
         } else {
             Err(self.unknown_statement(
                 "`input`, `output` or `name = formula`",
-                &["input", "output", "align", "loop", "require"],
+                &["input", "output", "align", "loop", "require", "parameter"],
             ))
         }
     }
@@ -240,6 +242,28 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// `parameter a = 1.5 in 0..10, b = 2`.
+    fn parameters(&mut self) -> Result<()> {
+        self.scanner.expect("parameter")?;
+        loop {
+            let start = self.scanner.start();
+            let name = self.scanner.name()?;
+            self.check_new(start, &name)?;
+            if !self.scanner.eat("=") {
+                return Err(self.scanner.expected("`=` and a default, as in `parameter a = 1.5`"));
+            }
+            let parameter = self.scanner.parameter()?;
+            let node = self
+                .composer
+                .parameter(&name, parameter)
+                .map_err(|error| self.scanner.locate(start, error))?;
+            self.names.bind(name, Operand::Node(node));
+            if !self.scanner.eat(",") {
+                return Ok(());
+            }
+        }
+    }
+
     /// `name: condition`, or a condition alone, whose text is then its name.
     fn gate(&mut self) -> Result<()> {
         let mut ahead = self.scanner;
@@ -291,7 +315,7 @@ impl<'a> Parser<'a> {
 /// Where a keyword belongs that is out of its place.
 fn place_of_keyword(word: &str) -> Option<&'static str> {
     match word {
-        "input" | "output" | "fn" | "require" => Some("outside functions and loops"),
+        "input" | "output" | "parameter" | "fn" | "require" => Some("outside functions and loops"),
         "next" | "collect" => Some("in a loop"),
         "return" => Some("at the end of a function"),
         _ => None,

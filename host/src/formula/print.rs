@@ -337,8 +337,12 @@ pub fn text_of(program: &Program) -> String {
             writer.names[id.index()].get_or_insert_with(|| name_text(name));
         }
     }
-    for (name, ty) in program.inputs() {
-        page.line(format_args!("input {}: {}", name_text(name), type_text(ty)));
+    for node in program.input_nodes() {
+        let name = name_text(node.name().unwrap_or_default());
+        match node.parameter() {
+            Some(parameter) => page.line(format_args!("parameter {name} = {parameter}")),
+            None => page.line(format_args!("input {name}: {}", type_text(node.ty()))),
+        }
     }
     for (_, id) in program.outputs().chain(program.gates()) {
         // An output is never written in place, even if it is a number.

@@ -134,8 +134,7 @@ impl<'a> Parser<'a> {
     /// The value of a name that the text has not defined.
     fn first_use(&mut self, name: Name<'a>) -> Result<Operand> {
         if let Some(&ty) = self.options.inputs.get(&*name) {
-            let outermost = self.loops.first_mut().map_or(&mut self.composer, |open| &mut open.outer);
-            let input = Operand::Node(outermost.input(&name, ty)?);
+            let input = Operand::Node(self.composer_at(0).input(&name, ty)?);
             self.names.bind_global(name, input, 0);
             return Ok(input);
         }
@@ -152,11 +151,22 @@ impl<'a> Parser<'a> {
     /// A value for the innermost body, passed in through each loop that lies between.
     #[inline]
     pub fn capture(&mut self, value: Operand) -> Result<Operand> {
+        self.capture_within(value, self.loops.len())
+    }
+
+    /// The composer of the body within so many of the open loops.
+    pub fn composer_at(&mut self, depth: usize) -> &mut Composer {
+        self.loops.get_mut(depth).map_or(&mut self.composer, |open| &mut open.outer)
+    }
+
+    /// A value for the body within so many of the open loops.
+    #[inline]
+    pub fn capture_within(&mut self, value: Operand, loops: usize) -> Result<Operand> {
         let Operand::Node(mut node) = value else { return Ok(value) };
         let Some(owner) = self.loops.iter().position(|open| open.outer.builder.owns(node)) else {
             return Ok(value);
         };
-        for depth in owner..self.loops.len() {
+        for depth in owner..loops {
             let (open, inner) = self.loops[depth..].split_first_mut().expect("the depth is within the loops");
             let body = inner.first_mut().map_or(&mut self.composer, |inner| &mut inner.outer);
             if let Some(&stand_in) = open.stand_ins.get(&node) {

@@ -1,11 +1,12 @@
 //! Many programs over the same inputs.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use crate::plan::{Chains, Schedule};
 use crate::program::MAX_NODES;
-use crate::{Error, ErrorKind, Outputs, Program, Result, Value};
+use crate::{Error, ErrorKind, Node, Outputs, Program, Result, Value};
 
 /// Programs, here called formulas, that run together over the same inputs. Each gives what it would
 /// give alone, and what they share is computed once. A clone shares them.
@@ -23,7 +24,10 @@ use crate::{Error, ErrorKind, Outputs, Program, Result, Value};
 /// # Ok::<(), mathblocks::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Population(Arc<Members>);
+pub struct Population(Arc<Members>, Arc<Settings>);
+
+/// The values that single formulas have for their parameters, by the formula's position and the parameter's name.
+type Settings = BTreeMap<usize, BTreeMap<String, Value>>;
 
 #[derive(Debug)]
 struct Members {
@@ -71,13 +75,39 @@ impl Population {
         let staged =
             Vec::from_iter((0..formulas.len()).filter(|&position| formulas[position].runs_in_stages()));
         let joined = Program::joined(formulas)?;
-        Ok(Self(Arc::new(Members {
-            formulas: formulas.to_vec(),
-            first_outputs,
-            joined,
-            staged,
-            interpreted: OnceLock::new(),
-        })))
+        let interpreted = OnceLock::new();
+        let members = Members { formulas: formulas.to_vec(), first_outputs, joined, staged, interpreted };
+        Ok(Self(members.into(), Arc::default()))
+    }
+
+    /// Gives some parameters of the formula at this position other values, which plans and compiles nothing. They
+    /// go before its defaults, and before a run's inputs, which reach every formula that has their names.
+    ///
+    /// # Errors
+    /// If there is no such formula or parameter, or a value is unfit. Nothing changes then.
+    pub fn set_parameters(&mut self, formula: usize, values: &[(&str, Value)]) -> Result<()> {
+        let missing = || Error::malformed(format!("the population has no formula {formula}"));
+        let program = self.0.formulas.get(formula).ok_or_else(missing)?;
+        values.iter().try_for_each(|(name, value)| program.parameter_node(name)?.check_input(value))?;
+        let own = Arc::make_mut(&mut self.1).entry(formula).or_default();
+        own.extend(values.iter().map(|(name, value)| ((*name).into(), value.clone())));
+        Ok(())
+    }
+
+    fn setting(&self, formula: usize, name: &str) -> Option<&Value> {
+        self.1.get(&formula)?.get(name)
+    }
+
+    /// Those of the inputs that a formula has, with its own values for its parameters.
+    pub(crate) fn inputs_of<'a>(
+        &'a self,
+        formula: usize,
+        inputs: &[(&'a str, Value)],
+    ) -> Vec<(&'a str, Value)> {
+        let has = |given: &str| self.formulas()[formula].inputs().any(|(name, _)| name == given);
+        let shared = inputs.iter().filter(|(name, _)| has(name) && self.setting(formula, name).is_none());
+        let own = self.1.get(&formula).into_iter().flatten().map(|(name, value)| (&**name, value.clone()));
+        shared.cloned().chain(own).collect()
     }
 
     /// The formulas, in the order of their results.
@@ -101,9 +131,7 @@ impl Population {
         inputs: &[(&str, Value)],
         run: impl FnOnce(&Program, &[(&str, Value)]) -> Result<Outputs>,
     ) -> Result<Outputs> {
-        let program = &self.formulas()[formula];
-        let own = inputs.iter().filter(|(given, _)| program.inputs().any(|(name, _)| name == *given));
-        run(program, &Vec::from_iter(own.cloned()))
+        run(&self.formulas()[formula], &self.inputs_of(formula, inputs))
     }
 
     /// The schedule of the joined program for a device, which interprets its chains.
@@ -121,23 +149,32 @@ impl Population {
     }
 
     /// Matches inputs by name. One that no formula has is ignored.
-    pub(crate) fn bind(&self, given: &[(&str, Value)]) -> Result<Bound> {
+    pub(crate) fn bind<'a>(&'a self, given: &'a [(&str, Value)]) -> Result<Bound> {
         let mut by_name = foldhash::HashMap::default();
         if let Some((name, _)) = given.iter().find(|(name, value)| by_name.insert(*name, value).is_some()) {
             return Err(ErrorKind::DuplicateName((*name).into()).into());
         }
-        let fit = |(name, ty): (&str, crate::Type)| match by_name.get(name) {
-            None => Err(ErrorKind::MissingInput(name.into()).into()),
-            Some(&value) if ty.admits(&value.ty()) => Ok(value),
-            Some(value) => Err(Error::unfit_value(format_args!("input `{name}`"), ty, value.ty())),
+        let fit = |formula: Option<usize>, node: Node<'a>| {
+            let name = node.name().unwrap_or_default();
+            let value =
+                formula.and_then(|formula| self.setting(formula, name)).or(by_name.get(name).copied());
+            let value =
+                value.or_else(|| node.default_value()).ok_or_else(|| ErrorKind::MissingInput(name.into()))?;
+            node.check_input(value).map(|()| value)
         };
-        let value = |input| fit(input).map_or_else(|_| Value::invalid(input.1.kind()), Value::clone);
-        let all_fit = self.joined().inputs().all(|input| fit(input).is_ok());
-        let refusal =
-            |formula: &Program| formula.inputs().filter(|_| !all_fit).find_map(|input| fit(input).err());
-        Ok(Bound {
-            inputs: self.joined().inputs().map(value).collect(),
-            refusals: self.formulas().iter().map(refusal).collect(),
-        })
+        // The joined program has the formulas' parameters in their order.
+        let joined = self.formulas().iter().enumerate().filter(|(_, formula)| !formula.runs_in_stages());
+        let mut owners = joined.flat_map(|(position, formula)| formula.parameters().map(move |_| position));
+        let mut all_fit = true;
+        let value = |node: Node<'a>| {
+            let fitted = fit(node.parameter().and_then(|_| owners.next()), node);
+            all_fit &= fitted.is_ok();
+            fitted.map_or_else(|_| Value::invalid(node.kind()), Value::clone)
+        };
+        let inputs = self.joined().input_nodes().map(value).collect();
+        let refusal = |(position, formula): (usize, &'a Program)| {
+            formula.input_nodes().filter(|_| !all_fit).find_map(|node| fit(Some(position), node).err())
+        };
+        Ok(Bound { inputs, refusals: self.formulas().iter().enumerate().map(refusal).collect() })
     }
 }

@@ -65,6 +65,14 @@ impl Span {
         Self { low: (low - pad).max(f64::MIN), high: (high + pad).min(f64::MAX) }
     }
 
+    /// That of the numbers that are present, with a margin.
+    pub fn around(numbers: impl Iterator<Item = f64> + Clone) -> Option<Self> {
+        let present = numbers.filter(|number| !number.is_nan());
+        let (low, high) = present.clone().reduce(f64::min).zip(present.reduce(f64::max))?;
+        let margin = high / 25.0 - low / 25.0;
+        Some(Self::new((low - margin).max(f64::MIN), (high + margin).min(f64::MAX)))
+    }
+
     /// Halves cannot overflow.
     pub fn fraction(self, number: f64) -> f64 {
         ((number / 2.0 - self.low / 2.0) / (self.high / 2.0 - self.low / 2.0)).clamp(0.0, 1.0)

@@ -35,12 +35,10 @@ pub fn draw(table: &Table, area: &Area) -> Drawn {
     let dates = time_ticks(table.rows().map(|index| &**index), cells.len());
     let stretches = stretches(cells, frame.width as usize);
     let shown = stretches.iter().flatten().map(|&position| cells[position]);
-    let Some((low, high)) = shown.clone().reduce(f64::min).zip(shown.reduce(f64::max)) else {
+    let Some(span) = Span::around(shown) else {
         frame.text("no cell is present", frame.pixel(0.5, 0.5), HPos::Center)?;
         return frame.axes(&dates, &[]);
     };
-    let margin = high / 25.0 - low / 25.0;
-    let span = Span::new((low - margin).max(f64::MIN), (high + margin).min(f64::MAX));
     let levels = span.ticks();
     frame.grid(&levels)?;
     frame.axes(&dates, &levels)?;

@@ -19,6 +19,7 @@ mod axes;
 mod bars;
 mod heat_map;
 mod lines;
+mod points;
 
 use plotters::coord::Shift;
 use plotters::prelude::*;
@@ -43,6 +44,7 @@ pub struct Chart {
 #[derive(Clone, Debug)]
 enum Content {
     Line(Table),
+    Points(points::Points),
     HeatMap(Table),
     Bars { edges: Vec<f64>, counts: Vec<u64> },
 }
@@ -58,6 +60,13 @@ impl Chart {
         table.value().as_cells()?;
         let content = if table.value().kind().rank() == 1 { Content::Line } else { Content::HeatMap };
         Some(Self { title: axes::plain(title, 80), content: content(table.clone()) })
+    }
+
+    /// A point for each cell of `data`, and a line through the numbers of `line`, of which there may be none. Both stand
+    /// over `places`, or without those in order over the table's labels.
+    pub fn points(title: &str, data: &Table, places: Option<&[f64]>, line: &[f64]) -> Self {
+        let points = points::Points { data: data.clone(), places: places.map(Vec::from), line: line.into() };
+        Self { title: axes::plain(title, 80), content: Content::Points(points) }
     }
 
     /// Bars for the counts between these ascending edges.
@@ -78,7 +87,7 @@ impl Chart {
     fn height(&self) -> u32 {
         match self.content {
             Content::Line(_) | Content::Bars { .. } => 260,
-            Content::HeatMap(_) => 380,
+            Content::Points(_) | Content::HeatMap(_) => 380,
         }
     }
 
@@ -86,6 +95,7 @@ impl Chart {
         let area = area.margin(8, 0, 0, 0).titled(&self.title, axes::font(20))?;
         match &self.content {
             Content::Line(table) => lines::draw(table, &area),
+            Content::Points(points) => points::draw(points, &area),
             Content::Bars { edges, counts } => bars::draw(edges, counts, &area),
             Content::HeatMap(table) => heat_map::draw(table, tiles, &area),
         }

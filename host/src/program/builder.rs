@@ -223,6 +223,21 @@ impl ProgramBuilder {
         Ok(self.graph.id(node))
     }
 
+    /// Copies a node of another program, with its line. `moved` gives what stands for each of its operands here.
+    pub(crate) fn import(&mut self, node: Node, moved: impl Fn(usize) -> NodeId) -> Result<NodeId> {
+        self.admit(None, node.operands().len())?;
+        if let Some(line) = node.graph().lines.of(node.index() as u32) {
+            self.set_line(line);
+        }
+        let copy = self.graph.import(node.graph(), node.index(), |operand| moved(operand as usize).index);
+        Ok(self.graph.id(copy))
+    }
+
+    /// Records that the program holds the derivative of `y` by `x`.
+    pub(crate) fn note_derivative(&mut self, y: NodeId, x: NodeId) {
+        self.graph.derivatives.push([y.index, x.index]);
+    }
+
     /// Whether this builder made the node.
     pub(crate) fn owns(&self, id: NodeId) -> bool {
         id.graph == self.graph.identity

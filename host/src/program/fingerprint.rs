@@ -17,7 +17,13 @@ fn node_digests(program: &Program, inputs: Option<&[Digest]>, depth: u64) -> Vec
                 digests.push(inputs[position]);
                 continue;
             }
-            (Role::Input(_), None) => hasher.number(0).bytes(node.name().unwrap_or_default()),
+            (Role::Input(_), None) => {
+                let declared = node.parameter().map(|own| [own.default, own.lower, own.upper]);
+                let hasher = hasher
+                    .number(if declared.is_some() { 6 } else { 0 })
+                    .bytes(node.name().unwrap_or_default());
+                declared.into_iter().flatten().fold(hasher, |hasher, number| hasher.number(number.to_bits()))
+            }
             (Role::Constant(value), _) => hasher.number(1).value(value),
             (Role::Apply(callee), _) => hasher.number(2).bytes(callee.id()),
             (Role::LoopResult(result), _) => hasher.number(3).number(result as u64),

@@ -6,6 +6,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
 use super::loops::Loop;
+use super::parameters::Declared;
 use super::source::{Lines, NameList};
 use crate::catalog::{Callee, Custom, Prefix};
 use crate::{ErrorKind, Kind, Operation, Result, Type, Value};
@@ -61,6 +62,10 @@ pub struct Graph {
     loops: Vec<Arc<Loop>>,
     /// The node of each input.
     inputs: Vec<u32>,
+    /// The inputs that are parameters, in order.
+    pub(super) parameters: Vec<Declared>,
+    /// The y and the x of each `derivative(y, x)`, for warnings. Like lines, they are not stored.
+    pub derivatives: Vec<[u32; 2]>,
     pub outputs: NameList,
     pub gates: NameList,
     /// The names of nodes, in the order of the nodes.

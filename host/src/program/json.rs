@@ -5,11 +5,12 @@ use serde::{Deserialize, Serialize};
 
 use super::loops::Loop;
 use super::named::{Reference, StoredLoop, StoredNode, StoredOutput};
+use super::parameters::StoredParameter;
 use super::{NamedBuilder, NodeId, Program, Role};
 use crate::{Catalog, Limits, Result, stored};
 
 const FORMAT: &str = "mathblocks-program";
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 /// Counts the nodes without allocating.
 #[derive(Deserialize)]
@@ -49,8 +50,12 @@ fn stored_loop(&Loop { ref body, states, has_condition }: &Loop) -> StoredLoop {
 impl Program {
     /// The program as JSON, which [`from_json`](Self::from_json) reads back with every bit and name.
     pub fn to_json(&self) -> String {
-        // Earlier releases can read a program without loops and gates.
-        let version = if self.runs_in_stages() { VERSION } else { 1 };
+        // It is the earliest version that holds the program, so that earlier releases can read it.
+        let version = match self.parameters().len() {
+            1.. => VERSION,
+            0 if self.runs_in_stages() => 2,
+            0 => 1,
+        };
         let nodes = list(self.stored_nodes());
         let outputs = list(self.stored_outputs());
         let gates =
@@ -72,6 +77,7 @@ impl Program {
         self.nodes().map(|node| StoredNode {
             name: node.name().map(Into::into),
             input: node.is_input().then(|| node.ty()),
+            parameter: node.parameter().map(StoredParameter::of),
             constant: node.constant().cloned().map(Box::new),
             op: node.operation_id().map(Into::into),
             looping: if let Role::Loop(definition) = node.role() {

@@ -115,6 +115,9 @@ impl Loop {
                 "a loop's operands and states do not match its body's inputs and outputs",
             ));
         }
+        if self.body.parameters().len() > 0 {
+            return Err(Error::malformed("a parameter is declared outside all loops"));
+        }
         Self::check_result_count(self.collected().end)?;
         let require = |subject: std::fmt::Arguments, wanted: Type, found: Type| {
             if wanted.admits(&found) { Ok(()) } else { Err(Error::unfit_value(subject, wanted, found)) }

@@ -15,6 +15,7 @@ pub(crate) mod loops;
 mod named;
 mod node;
 mod outputs;
+mod parameters;
 mod passes;
 mod source;
 
@@ -30,6 +31,7 @@ pub use named::NamedBuilder;
 pub(crate) use node::Role;
 pub use node::{Node, NodeId};
 pub use outputs::Outputs;
+pub use parameters::Parameter;
 pub(crate) use passes::Sharing;
 pub(crate) use source::Origin;
 
@@ -76,7 +78,7 @@ impl Program {
         self.graph().node(index)
     }
 
-    /// The names and types of the inputs.
+    /// The names and types of the inputs, with the [parameters](Self::parameters).
     pub fn inputs(&self) -> impl ExactSizeIterator<Item = (&str, Type)> {
         self.input_nodes().map(|node| (node.name().unwrap_or_default(), node.ty()))
     }
@@ -90,7 +92,7 @@ impl Program {
         self.graph().outputs.iter().map(|(name, node)| (name, self.graph().id(node)))
     }
 
-    /// A hash of the inputs' names and types, and of each output's name and the operations, operand
+    /// A hash of the inputs' names and types, the parameters' defaults and bounds, and of each output's name and the operations, operand
     /// order and constants behind it. The order and names of other nodes have no part in it, nor do
     /// nodes that no output needs.
     pub fn fingerprint(&self) -> Digest {
@@ -109,6 +111,11 @@ impl Program {
 
         let aligns = |callee| matches!(callee, Callee::BuiltIn { operation, .. } if operation.aligns());
         self.graph().is_aligned || self.nodes().filter_map(Node::callee).any(aligns)
+    }
+
+    /// The y and the x of each `derivative(y, x)` that it was written with.
+    pub(crate) fn derivatives(&self) -> impl Iterator<Item = (Node<'_>, Node<'_>)> {
+        self.graph().derivatives.iter().map(|&[y, x]| (self.node(y as usize), self.node(x as usize)))
     }
 
     /// How messages refer to a node.
@@ -166,18 +173,17 @@ impl Program {
         Ok(matched)
     }
 
-    /// A fit value for each input, in order: the one given, or else the one in `current`.
+    /// A fit value for each input, in order: the one given, or else the one in `current`, or else its default.
     pub(crate) fn bind<'a>(
-        &self,
+        &'a self,
         given: &'a [(&str, Value)],
         current: &'a [Value],
     ) -> Result<Vec<&'a Value>> {
         let mut matched = self.match_inputs(given)?;
-        for (k, ((name, ty), value)) in self.inputs().zip(&mut matched).enumerate() {
-            let found = value.or(current.get(k)).ok_or_else(|| ErrorKind::MissingInput(name.into()))?;
-            if !ty.admits(&found.ty()) {
-                return Err(Error::unfit_value(format_args!("input `{name}`"), ty, found.ty()));
-            }
+        for (k, (node, value)) in self.input_nodes().zip(&mut matched).enumerate() {
+            let missing = || ErrorKind::MissingInput(node.name().unwrap_or_default().into());
+            let found = value.or(current.get(k)).or_else(|| node.default_value()).ok_or_else(missing)?;
+            node.check_input(found)?;
             *value = Some(found);
         }
         Ok(matched.into_iter().map(|value| value.expect("set above")).collect())

@@ -6,8 +6,9 @@ use smallvec::SmallVec;
 
 use super::loops::Loop;
 use super::node::describe;
+use super::parameters::StoredParameter;
 use super::{NodeId, Program, ProgramBuilder};
-use crate::{Catalog, Error, ErrorKind, Result, Type, Value};
+use crate::{Catalog, Error, ErrorKind, Kind, Parameter, Result, Type, Value};
 
 /// Takes named nodes in any order, and checks everything when the program is built.
 ///
@@ -31,6 +32,7 @@ pub struct NamedBuilder {
 }
 
 /// A node as it is stored: exactly one of `input`, `constant`, `op`, `loop` and `result` is present.
+/// An input may have a `parameter` too.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct StoredNode {
@@ -38,6 +40,8 @@ pub(super) struct StoredNode {
     pub name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input: Option<Type>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parameter: Option<StoredParameter>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub constant: Option<Box<Value>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -96,6 +100,12 @@ impl NamedBuilder {
     /// Adds an input.
     pub fn input(&mut self, name: &str, ty: Type) -> &mut Self {
         self.add(name, StoredNode { input: Some(ty), ..StoredNode::default() })
+    }
+
+    /// Adds a parameter.
+    pub fn parameter(&mut self, name: &str, parameter: Parameter) -> &mut Self {
+        let stored = Some(StoredParameter::of(&parameter));
+        self.add(name, StoredNode { input: Some(parameter.ty()), parameter: stored, ..StoredNode::default() })
     }
 
     /// Adds a constant.
@@ -188,9 +198,15 @@ impl NamedBuilder {
     }
 
     fn add_to(&self, builder: &mut ProgramBuilder, position: usize, operands: &[NodeId]) -> Result<NodeId> {
-        let StoredNode { name, input, constant, op, looping, result, .. } = &self.nodes[position];
+        let StoredNode { name, input, constant, op, looping, result, parameter, .. } = &self.nodes[position];
         match (name.as_deref(), input, constant, op, looping, result, operands) {
-            (Some(name), Some(ty), None, None, None, None, []) => builder.input(name, *ty),
+            _ if parameter.is_some() && input.is_none_or(|ty| ty.kind != Kind::Scalar) => {
+                Err(Error::malformed("only a scalar \"input\" can be a \"parameter\""))
+            }
+            (Some(name), Some(ty), None, None, None, None, []) => match parameter {
+                Some(stored) => builder.parameter(name, stored.in_unit(ty.unit)),
+                None => builder.input(name, *ty),
+            },
             (name, None, Some(value), None, None, None, []) => builder.named_constant(name, (**value).clone()),
             (name, None, None, Some(op), None, None, _) => builder.named_apply(name, op, operands),
             (name, None, None, None, Some(stored), None, _) => {

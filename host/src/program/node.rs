@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::graph::{Code, Graph};
 use super::loops::Loop;
+use super::parameters::Declared;
 use crate::catalog::{Argument, Callee, Prefix};
 use crate::{Kind, Operation, Type, Value};
 
@@ -57,6 +58,19 @@ impl<'a> Node<'a> {
         self.index
     }
 
+    pub(crate) fn id(self) -> NodeId {
+        self.graph.id(self.index as u32)
+    }
+
+    pub(super) fn graph(self) -> &'a Graph {
+        self.graph
+    }
+
+    pub(super) fn declared(self) -> Option<&'a Declared> {
+        let all = &self.graph.parameters;
+        Some(&all[all.binary_search_by_key(&self.index, |declared| declared.node as usize).ok()?])
+    }
+
     /// The name of an input, or of any node that was given one.
     pub fn name(self) -> Option<&'a str> {
         self.graph.names.find_sorted(self.index as u32)
@@ -83,7 +97,7 @@ impl<'a> Node<'a> {
         Some(self.graph.lines.of(self.index as u32)?.call?.get() as usize)
     }
 
-    /// Whether it is an input.
+    /// Whether it is an input, as a parameter is too.
     pub fn is_input(self) -> bool {
         matches!(self.graph.code(self.index), Code::Input(_))
     }

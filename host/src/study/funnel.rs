@@ -187,7 +187,12 @@ impl<'a> Funnel<'a> {
     pub fn new(program: &'a Program, inputs: &Inputs, masks_outputs: bool) -> Self {
         let input = |(name, _)| match inputs.shared.iter().find(|(shared, _)| *shared == name) {
             Some((_, value)) => BatchInput::Shared(value.clone()),
-            None => BatchInput::Scalars(&[]),
+            None => match program.parameter(name) {
+                Some(parameter) if inputs.varying.iter().all(|&(varying, _)| varying != name) => {
+                    BatchInput::Shared(parameter.value(parameter.default))
+                }
+                _ => BatchInput::Scalars(&[]),
+            },
         };
         let inputs = Vec::from_iter(program.inputs().map(input));
         let nodes = Vec::from_iter(program.gates().chain(program.outputs()).map(|(_, id)| id.index()));

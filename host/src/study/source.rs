@@ -24,6 +24,7 @@ pub enum Source<'a> {
     /// Each of these scalar or boolean inputs takes a column. A truth is 0 or 1.
     Columns(Vec<(&'a str, &'a [f64])>),
     /// The rows of a CSV, Parquet or `.npy` file, with a column for each input that has no shared value.
+    /// A parameter that has no column keeps its default.
     #[cfg(feature = "table")]
     File {
         /// It is read again for checkpoints, shards and quantiles.
@@ -100,8 +101,20 @@ pub struct Inputs<'a> {
 impl<'a> Inputs<'a> {
     pub fn new(program: &'a Program, source: &'a Source, shared: &'a [(&str, Value)]) -> Result<Self> {
         let is_shared = program.match_inputs(shared)?;
-        let varying = program.inputs().zip(is_shared).filter(|(_, shared)| shared.is_none());
-        let inputs = Self { source, shared, varying: varying.map(|(input, _)| input).collect() };
+        let open = program.inputs().zip(is_shared).filter(|(_, shared)| shared.is_none());
+        let mut varying = Vec::from_iter(open.map(|(input, _)| input));
+        let needs_value = |name: &str| program.parameter(name).is_none();
+        match source {
+            Source::Indices(index, _) => varying.retain(|(name, _)| needs_value(name) || name == index),
+            Source::Columns(columns) => {
+                varying.retain(|(name, _)| needs_value(name) || columns.iter().any(|(fed, _)| fed == name));
+            }
+            #[cfg(feature = "table")]
+            Source::File { path, options, .. } => {
+                varying = Samples::inputs_in(path, program, varying, options)?
+            }
+        }
+        let inputs = Self { source, shared, varying };
         let fed = match source {
             Source::Indices(_, range) if range.start > range.end || range.end > MAX_INDEX => {
                 return Err(Error::malformed(format!(
@@ -119,8 +132,10 @@ impl<'a> Inputs<'a> {
             Source::File { .. } => inputs.varying.iter().map(|&(name, _)| name).collect(),
         };
         let all = Vec::from_iter(shared.iter().map(|&(name, _)| name).chain(fed).map(|name| (name, ())));
-        if let Some(((name, _), _)) =
-            program.inputs().zip(program.match_inputs(&all)?).find(|(_, fed)| fed.is_none())
+        if let Some(((name, _), _)) = program
+            .inputs()
+            .zip(program.match_inputs(&all)?)
+            .find(|((name, _), fed)| fed.is_none() && needs_value(name))
         {
             return Err(crate::ErrorKind::MissingInput(name.into()).into());
         }

@@ -7,7 +7,7 @@ use std::thread::JoinHandle;
 use super::labels::Texts;
 use super::source::{extension, is_parquet};
 use super::{Missing, ReadOptions, Within, csv, npy, quoted, refuse};
-use crate::{Error, Kind, Result, Type};
+use crate::{Error, Kind, Program, Result, Type};
 
 /// A chunk ends soon after this many bytes, in memory or in the file.
 const CHUNK_BYTES: usize = 16 << 20;
@@ -129,6 +129,34 @@ impl Samples {
         };
         let chunk_rows = bytes / (16 + 8 * inputs.len() + 64 * copied.len());
         Self::start(Box::new(checked), path, chunk_rows.max(1), has_lines)
+    }
+
+    /// These inputs of `program`, without the parameters that keep their defaults because the file names no column for
+    /// them. A pipe cannot be read twice, so there all parameters do.
+    ///
+    /// # Errors
+    /// If the file cannot be read.
+    pub fn inputs_in<'a>(
+        path: &Path,
+        program: &Program,
+        mut inputs: Vec<(&'a str, Type)>,
+        options: &ReadOptions,
+    ) -> Result<Vec<(&'a str, Type)>> {
+        let is_parameter = |name: &str| program.parameter(name).is_some();
+        let heading = match path {
+            _ if path == "-" || !path.is_file() || !inputs.iter().any(|(name, _)| is_parameter(name)) => {
+                Ok(None)
+            }
+            #[cfg(feature = "parquet")]
+            _ if is_parquet(path) => super::parquet::heading(path, options).map(Some),
+            _ if extension(path) == "npy" => npy::heading(path),
+            _ => csv::heading(path, &inputs, options).map(Some),
+        };
+        let heading = heading.within(path.display())?;
+        inputs.retain(|(name, _)| {
+            !is_parameter(name) || heading.as_ref().is_some_and(|heading| heading.has(name))
+        });
+        Ok(inputs)
     }
 
     /// Rows with one input, which is each of these indices. A row's one copied cell is its index too.

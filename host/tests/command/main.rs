@@ -7,6 +7,7 @@ mod checking;
 mod csv;
 mod factors;
 mod files;
+mod fitting;
 mod labels;
 mod parquet;
 mod plots;

@@ -190,7 +190,12 @@ pub fn stream(
     let given = options.data.read_for(program, options.worker.read_options())?;
     let shared = given.values();
     let shared_names: HashSet<_> = shared.iter().map(|&(name, _)| name).collect();
-    let varying: Vec<_> = program.inputs().filter(|(name, _)| !shared_names.contains(name)).collect();
+    let read_options = options.data.read_options(options.worker.read_options());
+    let mut varying: Vec<_> = program.inputs().filter(|(name, _)| !shared_names.contains(name)).collect();
+    match &options.study.samples {
+        Some((index, _)) => varying.retain(|(name, _)| name == index || program.parameter(name).is_none()),
+        None => varying = Samples::inputs_in(path, program, varying, &read_options)?,
+    }
     if let Some((name, ty)) =
         varying.iter().find(|(_, ty)| !matches!(ty.kind(), Kind::Scalar | Kind::Boolean))
     {
@@ -201,9 +206,7 @@ pub fn stream(
     }
     let mut kept: Vec<_> = options.keep.iter().map(String::as_str).collect();
     let mut samples = match &options.study.samples {
-        None => {
-            Samples::open(path, &varying, &kept, &options.data.read_options(options.worker.read_options()))?
-        }
+        None => Samples::open(path, &varying, &kept, &read_options)?,
         Some((index, range)) if matches!(varying[..], [(name, ty)] if name == index && ty.kind() == Kind::Scalar) =>
         {
             kept.push(index);

@@ -5,7 +5,6 @@ mod check;
 mod population;
 mod study;
 
-use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -107,14 +106,8 @@ fn once(
         .iter()
         .map(|path| Plot::open(path, program, &mut files))
         .collect::<Result<Vec<_>, _>>()?;
-    let inputs = options.data.read_for(program, options.worker.read_options())?;
+    let inputs = options.data.read_all_for(program, options.worker.read_options())?;
     let values = inputs.values();
-    let given: HashSet<_> = values.iter().map(|&(name, _)| name).collect();
-    if let Some((name, ty)) = program.inputs().find(|(name, _)| !given.contains(name)) {
-        return Err(
-            format!("the input `{name}` has no value; give it a {ty} with `--input {name}=...`").into()
-        );
-    }
     let outputs = workers.run(program, &values)?;
     let mut written = Vec::new();
     for destination in destinations {

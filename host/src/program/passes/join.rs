@@ -5,11 +5,12 @@ use foldhash::HashMap;
 use super::share::ConstantKey;
 use crate::Result;
 use crate::program::graph::Graph;
+use crate::program::parameters::Declared;
 use crate::program::{Program, Role};
 
 impl Program {
     /// The nodes and the outputs of all programs without loops or gates, in order. Inputs of one name and type become one node,
-    /// and so do equal constants. Only inputs keep their names.
+    /// and so do equal constants. Each parameter stays a node of its own. Only inputs keep their names.
     pub(crate) fn joined(programs: &[Self]) -> Result<Self> {
         let mut graph = Graph::default();
         graph.reserve(programs.iter().map(|program| program.nodes().len()).sum());
@@ -24,6 +25,12 @@ impl Program {
                 let index = node.index();
                 graph.check_room(node.operands().len())?;
                 let place = match node.role() {
+                    Role::Input(_) if let Some(declared) = node.declared() => {
+                        let input = graph.import(source, index, |operand| operand);
+                        graph.names.push(node.name().unwrap_or_default(), input);
+                        graph.parameters.push(Declared { node: input, ..declared.clone() });
+                        input
+                    }
                     Role::Input(_) => {
                         let name = node.name().unwrap_or_default();
                         let ty = graph.import_type(source, index);

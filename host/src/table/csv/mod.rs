@@ -24,7 +24,7 @@ pub use cell::{is_gap, truth};
 pub use header::counts_from_zero;
 pub use records::CsvFile;
 pub use roles::{Role, is_date_name};
-pub use samples::samples;
+pub use samples::{heading, samples};
 
 use super::heading::{Heading, folded};
 use super::{ReadOptions, quoted, refuse, text};

@@ -4,8 +4,13 @@ use std::path::Path;
 
 use super::Reader;
 use crate::table::ReadOptions;
+use crate::table::heading::Heading;
 use crate::table::samples::{Chunk, ReadChunk, advised};
 use crate::{Kind, Result, Type};
+
+pub fn heading(path: &Path, inputs: &[(&str, Type)], options: &ReadOptions) -> Result<Heading> {
+    Ok(Reader::open(path, inputs.iter().map(|&(name, _)| name), false, options)?.heading().clone())
+}
 
 /// A chunk ends soon after `most_bytes` of the file.
 pub fn samples(

@@ -13,7 +13,7 @@ use npyz::num_complex::Complex;
 use npyz::{AutoSerialize, WriteOptions, WriterBuilder};
 use py_literal::Value as Literal;
 
-pub use samples::samples;
+pub use samples::{heading, samples};
 
 use super::array::{Array, Element};
 use super::options::check_memory;

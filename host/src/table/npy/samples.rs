@@ -18,6 +18,16 @@ struct Column {
     stride: u64,
 }
 
+fn names_of(header: &Header) -> Heading {
+    Heading::new(vec![header.fields.iter().map(|(name, _)| name.clone()).collect()], 1, header.fields.len())
+}
+
+/// The names of the columns, if they have any.
+pub fn heading(path: &Path) -> Result<Option<Heading>> {
+    let header = Header::read(&mut File::open(path)?)?;
+    Ok(header.has_fields().then(|| names_of(&header)))
+}
+
 /// The column of each of these names. The first so many are inputs.
 fn columns(header: &Header, names: &[&str], inputs: usize) -> Result<Vec<Column>> {
     let stride = header.fields.iter().map(|(_, dtype)| dtype.bytes as u64).sum();
@@ -26,8 +36,7 @@ fn columns(header: &Header, names: &[&str], inputs: usize) -> Result<Vec<Column>
             refuse!("it holds complex numbers, and the inputs of a batch's rows are real")
         }
         (fields, [_]) if header.has_fields() => {
-            let heading =
-                Heading::new(vec![fields.iter().map(|(name, _)| name.clone()).collect()], 1, fields.len());
+            let heading = names_of(header);
             let column = |(k, name): (usize, &&str)| {
                 let field = heading
                     .position(name)

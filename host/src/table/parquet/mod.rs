@@ -19,7 +19,7 @@ use std::sync::Mutex;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use rayon::prelude::*;
 
-pub use samples::samples;
+pub use samples::{heading, samples};
 pub use writer::write_parquet;
 
 use super::options::check_memory;

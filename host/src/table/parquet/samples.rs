@@ -6,9 +6,14 @@ use rayon::prelude::*;
 
 use super::{Columns, ParquetFile};
 use crate::Result;
+use crate::table::heading::Heading;
 use crate::table::options::check_memory;
 use crate::table::samples::{Chunk, ReadChunk, advised};
 use crate::table::{ReadOptions, Within};
+
+pub fn heading(path: &Path, options: &ReadOptions) -> Result<Heading> {
+    Ok(ParquetFile::open(path, options)?.schema.heading)
+}
 
 pub fn samples(path: &Path, inputs: &[&str], copied: &[&str], options: &ReadOptions) -> Result<ReadChunk> {
     let ParquetFile { columns, schema } = ParquetFile::open(path, options)?;

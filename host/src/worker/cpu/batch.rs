@@ -53,7 +53,8 @@ impl CpuWorker {
             return Err(ErrorKind::Unsupported("only a device worker has columns on a device".into()).into());
         }
         super::check_arithmetic()?;
-        self.compute_batch(&Batch::new(program, inputs, options, self)?, self)
+        let inputs = crate::batch::with_defaults(program, inputs);
+        self.compute_batch(&Batch::new(program, &inputs, options, self)?, self)
     }
 
     /// Computes a batch piece by piece, and keeps what it asks for. If it runs in stages, `backend` computes those.

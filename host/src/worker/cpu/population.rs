@@ -178,7 +178,11 @@ impl CpuWorker {
             let values = match (values, refusal) {
                 (_, Some(refusal)) => Err(refusal),
                 (Some(values), _) => Ok(values),
-                (None, _) => self.retry(&population.formulas()[formula], inputs, &mut result_bytes)?,
+                (None, _) => self.retry(
+                    &population.formulas()[formula],
+                    &population.inputs_of(formula, inputs),
+                    &mut result_bytes,
+                )?,
             };
             Ok(values.map(|values| population.result(formula, values)))
         };
@@ -206,10 +210,8 @@ impl CpuWorker {
         inputs: &[(&str, Value)],
         result_bytes: &mut usize,
     ) -> Result<Result<Vec<Value>>> {
-        let own = inputs.iter().filter(|(given, _)| formula.inputs().any(|(name, _)| name == *given));
-        let own: Vec<_> = own.cloned().collect();
         let left = self.memory_limit.saturating_sub(*result_bytes);
-        let values = self.run_bound(formula, &formula.bind(&own, &[])?, left);
+        let values = self.run_bound(formula, &formula.bind(inputs, &[])?, left);
         let total = match values.as_ref().map_err(|error| error.kind()) {
             Ok(values) => {
                 let made = formula.outputs().map(|(_, id)| formula.node(id.index()).operation_id().is_some());

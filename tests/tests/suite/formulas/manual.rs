@@ -5,7 +5,8 @@ use mathblocks::{ErrorKind, Program};
 use super::{evaluate, options, parse};
 
 const MANUAL: &str = include_str!("../../../../docs/formulas.md");
-const OTHER_PAGES: [&str; 4] = [
+const OTHER_PAGES: [&str; 5] = [
+    include_str!("../../../../docs/fitting.md"),
     include_str!("../../../../docs/series.md"),
     include_str!("../../../../docs/models.md"),
     include_str!("../../../../docs/draws.md"),

@@ -61,7 +61,8 @@ impl DeviceWorker {
                 ));
             }
         }
-        let batch = &Batch::new(program, inputs, options, self)?;
+        let inputs = crate::batch::with_defaults(program, inputs);
+        let batch = &Batch::new(program, &inputs, options, self)?;
         refuse_custom(&batch.program, &batch.schedule.steps)?;
         if let Evaluation::Stages = batch.evaluation {
             return self.run_in_stages(batch);

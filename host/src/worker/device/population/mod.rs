@@ -29,6 +29,8 @@ struct State {
     seen: HashMap<usize, Need>,
     /// The wave of all formulas that were not refused.
     whole: Option<Wave>,
+    /// Whether a parameter was set since the inputs were bound.
+    is_stale: bool,
     counters: Counters,
 }
 
@@ -67,6 +69,7 @@ impl DeviceWorker {
             bound: bind(population, inputs)?,
             seen: HashMap::new(),
             whole: None,
+            is_stale: false,
             counters: Counters::default(),
         };
         let formulas = state.admitted(0..population.formulas().len());
@@ -99,7 +102,11 @@ impl ResidentPopulation {
     /// # Errors
     /// If the device fails, or the results together are too large to hold.
     pub fn execute(&self) -> Result<Vec<Result<Outputs>>> {
-        self.state().execute()
+        let mut state = self.state();
+        if state.is_stale {
+            state.update(&[])?;
+        }
+        state.execute()
     }
 
     /// Replaces some inputs, and executes. The others keep their values.
@@ -110,6 +117,17 @@ impl ResidentPopulation {
         let mut state = self.state();
         state.update(inputs)?;
         state.execute()
+    }
+
+    /// As [`Population::set_parameters`]. The values reach the device with the next execution.
+    ///
+    /// # Errors
+    /// As there.
+    pub fn set_parameters(&self, formula: usize, values: &[(&str, Value)]) -> Result<()> {
+        let mut state = self.state();
+        state.population.set_parameters(formula, values)?;
+        state.is_stale = true;
+        Ok(())
     }
 
     /// What the population has asked of the device so far. The graph and the arena are the last wave's.
@@ -148,6 +166,7 @@ impl State {
         let given: Vec<_> =
             kept.map(|(name, value)| (&**name, value.clone())).chain(changes.iter().cloned()).collect();
         self.bound = bind(&self.population, &given)?;
+        self.is_stale = false;
         self.given = given.into_iter().map(|(name, value)| (name.into(), value)).collect();
         let formulas = self.admitted(0..self.bound.refusals.len());
         let program = self.population.joined();

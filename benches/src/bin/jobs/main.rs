@@ -1,5 +1,6 @@
 //! Times users' whole jobs from the call to the result, for `whole_jobs.py`, which sets them beside the peers'.
 
+mod arrays;
 mod models;
 mod panels;
 mod studies;
@@ -56,6 +57,7 @@ fn main() -> Result<(), Failure> {
     let bench = Bench { worker: arguments.device.open(options)?, arguments };
     models::run(&bench)?;
     studies::run(&bench)?;
+    arrays::run(&bench)?;
     panels::alphas(&bench)?;
     panels::factors(&bench)?;
     panels::growth(&bench)

@@ -1,0 +1,132 @@
+"""Studies and generations on a Ray cluster, with the result of a single process. It needs `mathblocks[ray]`.
+
+This module only cuts the work into shards and merges what comes back. Ray places the tasks, and runs one again if its
+process or its machine is lost. A shard gives the same bits wherever and however often it runs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
+from ._numbers import whole
+from ._progress import Watcher, watching
+from ._report import Report
+from ._study import Study, StudyState
+from ._worker import Worker
+from .errors import Error, InputError
+
+try:
+    import ray
+except ImportError as missing:
+    raise ImportError('mathblocks.ray needs Ray: pip install "mathblocks[ray]"') from missing
+
+# Enough that a GPU can take many shards while a core takes one, and that a lost one is a small loss.
+SHARDS_FOR_A_SLOT = 16
+
+
+@cache
+def _worker(device: str) -> Worker:
+    """Ray gives a task one core, or shows it one GPU."""
+    return Worker(device, threads=1)
+
+
+def _call(work: Callable[..., Any], device: str, *arguments: Any) -> Any:
+    try:
+        return work(_worker(device), *arguments)
+    except Error as error:
+        # It comes back as it is, with its attributes. Another try would only repeat it.
+        return error
+
+
+_TASKS: dict[str, Any] = {
+    "cpu": ray.remote(num_cpus=1, max_retries=10)(_call),
+    # By default a GPU task ends its process, and the kernels that are loaded would go with it.
+    "cuda": ray.remote(num_cpus=0, num_gpus=1, max_calls=0, max_retries=10)(_call),
+}
+
+
+def _slots(cpus: int | None, gpus: int | None) -> list[str]:
+    """The device of each task that may run at once."""
+    if not ray.is_initialized():
+        raise InputError("connect to a cluster first, with `ray.init`")
+    slots = []
+    for device, resource, wanted in [("cuda", "GPU", gpus), ("cpu", "CPU", cpus)]:
+        present = int(ray.cluster_resources().get(resource, 0))
+        if wanted and not present:
+            raise InputError(f"the work is to run on {wanted} {resource}(s), and the cluster has none")
+        slots += [device] * (present if wanted is None else whole(wanted, f"the number of {resource}s"))
+    if not slots:
+        raise InputError("the work has no CPU and no GPU to run on")
+    return slots
+
+
+def _each(work: Callable[..., Any], shards: list[tuple[Any, ...]], slots: list[str]) -> Iterator[tuple[int, Any]]:
+    """The position and the result of each shard, as they end. The next goes to the kind of device that is free."""
+    waiting = iter(enumerate(shards))
+    running: dict[Any, tuple[int, str]] = {}
+
+    def submit(device: str) -> None:
+        if shard := next(waiting, None):
+            running[_TASKS[device].remote(work, device, *shard[1])] = shard[0], device
+
+    try:
+        for device in slots:
+            submit(device)
+        while running:
+            (ended,), _ = ray.wait(list(running))
+            position, device = running.pop(ended)
+            result = ray.get(ended)
+            if isinstance(result, Error):
+                raise result
+            submit(device)
+            yield position, result
+    finally:
+        for task in running:
+            ray.cancel(task)
+
+
+def _first_pass(worker: Worker, study: Study, part: int, parts: int) -> StudyState:
+    return study.run_shard(part, parts, device=worker)
+
+
+def _replay(worker: Worker, study: Study, state: StudyState, part: int, parts: int) -> str:
+    return study._replay(state, part, parts, worker)
+
+
+def run_study(
+    study: Study,
+    *,
+    cpus: int | None = None,
+    gpus: int | None = None,
+    shards: int | None = None,
+    progress: Watcher = False,
+) -> Report:
+    """Runs a study on so many `cpus` and `gpus` at once, which by default are all that the cluster has.
+
+    The replays that make quantiles exact are shared too. A file of rows must have the same path on every machine.
+    """
+    slots = _slots(cpus, gpus)
+    parts = SHARDS_FOR_A_SLOT * len(slots) if shards is None else whole(shards, "the number of shards", 1)
+    skip_invalid = study._questions.skip_invalid
+    shared = ray.put(study)
+    with watching(progress) as report:
+
+        def run_pass(number: int, work: Callable[..., Any], *known: Any) -> Iterator[Any]:
+            shards = [(*known, part + 1, parts) for part in range(parts)]
+            for done, (_, result) in enumerate(_each(work, shards, slots), 1):
+                yield result
+                if report:
+                    report(len(state.samples) * done // parts, len(state.samples), number)
+
+        states = run_pass(1, _first_pass, shared)
+        state: StudyState = next(states)
+        for other in states:
+            state = StudyState.merge([state, other])
+        number = 1
+        while started := state._native.next_round(skip_invalid):
+            number += 1
+            counts = list(run_pass(number, _replay, shared, ray.put(StudyState(started))))
+            state = StudyState(started.after_round(counts))
+    return state.report(skip_invalid=skip_invalid)

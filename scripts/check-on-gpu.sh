@@ -20,6 +20,12 @@ gpu_tests -- --ignored --test-threads 1 driver::
 # These compare special shapes with the simulated device, or with this variable a GPU.
 MATHBLOCKS_GPU=1 gpu_tests -- algorithms:: corrections:: in_place:: laws:: matrix:: statistics:: vector::
 
+# The Python package, with whichever of PyTorch, CuPy and JAX this Python has. It needs NumPy and pytest.
+site=$(mktemp -d)
+trap 'rm -rf "$site"' EXIT
+python3 -m pip install --quiet --no-deps --target "$site" .
+MATHBLOCKS_GPU=1 PYTHONPATH=$site python3 -m pytest --quiet
+
 if [ "${1:-}" = --sanitize ]; then
   for tool in memcheck racecheck initcheck synccheck; do
     # The skipped tests make the driver refuse a call on purpose, or are too large for these tools.

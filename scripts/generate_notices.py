@@ -79,13 +79,16 @@ def notices() -> str:
     packages = {package["id"]: package for package in metadata["packages"]}
     nodes = {node["id"]: node for node in metadata["resolve"]["nodes"]}
     ours = set(metadata["workspace_members"])
-    published = {member for member in ours if packages[member]["publish"] != []}
+    # The Python package's crate is shipped in wheels, and not as a crate.
+    published = {key for key in ours if packages[key]["publish"] != [] or packages[key]["name"] == "mathblocks-python"}
     macros = {key for key, package in packages.items() if any("proc-macro" in t["kind"] for t in package["targets"])}
     linked = reached(nodes, published, {None}, macros)
     needed = reached(nodes, published, {None, "build"}, set())
     return (
         INTRODUCTION
-        + section("Linked into the library or the command", [packages[key] for key in linked - ours])
+        + section(
+            "Linked into the library, the command or the Python package", [packages[key] for key in linked - ours]
+        )
         + section("Used only while building", [packages[key] for key in needed - linked - ours])
     )
 

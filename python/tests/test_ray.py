@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 
+import manual
 import pytest
 from local_cluster import local_cluster
 
@@ -88,3 +89,7 @@ def test_the_example_uses_all_that_the_machine_has(root):
     line = [sys.executable, root / "examples/python/ray_study.py", "--samples", "1e6"]
     done = subprocess.run(line, capture_output=True, text=True, timeout=300)
     assert done.stdout.endswith("a single process gives the same digest\n"), done.stderr
+
+
+def test_the_examples_of_the_manual_run(ray):
+    manual.check("Ray")

@@ -16,6 +16,9 @@ const WARM_RUNS: usize = 3;
 struct Arguments {
     /// Words in the names of the jobs to run [default: all]
     only: Vec<String>,
+    /// Take those as whole names
+    #[arg(long)]
+    exact: bool,
     #[arg(long, default_value = "cpu")]
     device: Device,
     /// CPU threads [default: one for each core]
@@ -33,7 +36,8 @@ struct Bench {
 
 impl Bench {
     fn wants(&self, name: &str) -> bool {
-        self.arguments.only.is_empty() || self.arguments.only.iter().any(|word| name.contains(word))
+        let Arguments { only, exact, .. } = &self.arguments;
+        only.is_empty() || only.iter().any(|word| if *exact { name == word } else { name.contains(word) })
     }
 
     /// Times a job, which gives a number to compare.

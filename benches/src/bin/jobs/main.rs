@@ -1,5 +1,6 @@
 //! Times users' whole jobs from the call to the result, for `whole_jobs.py`, which sets them beside the peers'.
 
+mod arrays;
 mod models;
 mod panels;
 mod studies;
@@ -15,6 +16,9 @@ const WARM_RUNS: usize = 3;
 struct Arguments {
     /// Words in the names of the jobs to run [default: all]
     only: Vec<String>,
+    /// Take those as whole names
+    #[arg(long)]
+    exact: bool,
     #[arg(long, default_value = "cpu")]
     device: Device,
     /// CPU threads [default: one for each core]
@@ -32,7 +36,8 @@ struct Bench {
 
 impl Bench {
     fn wants(&self, name: &str) -> bool {
-        self.arguments.only.is_empty() || self.arguments.only.iter().any(|word| name.contains(word))
+        let Arguments { only, exact, .. } = &self.arguments;
+        only.is_empty() || only.iter().any(|word| if *exact { name == word } else { name.contains(word) })
     }
 
     /// Times a job, which gives a number to compare.
@@ -56,6 +61,7 @@ fn main() -> Result<(), Failure> {
     let bench = Bench { worker: arguments.device.open(options)?, arguments };
     models::run(&bench)?;
     studies::run(&bench)?;
+    arrays::run(&bench)?;
     panels::alphas(&bench)?;
     panels::factors(&bench)?;
     panels::growth(&bench)

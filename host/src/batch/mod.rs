@@ -14,7 +14,7 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 use mathblocks_ops::Slot;
-use mathblocks_ops::runtime::screening::Choice;
+use mathblocks_ops::runtime::screening::{Choice, ColumnSummary, rank};
 
 pub use aggregate::{Aggregate, Statistics};
 pub(crate) use aggregate::{Moments, check_edges};
@@ -200,8 +200,20 @@ fn hoist(program: &Program, inputs: &[&BatchInput], backend: &dyn Backend) -> Re
 }
 
 impl Selection {
+    /// Whether a summary of the ranked output shows that there is nothing to choose or to count.
+    pub fn rules_out(self, summary: &ColumnSummary) -> bool {
+        let best = summary.extremes[usize::from(self.largest_first)];
+        !self.counts_invalid && (summary.valid == 0 || rank(best, self.largest_first) >= self.bound)
+    }
+
     /// The descriptor that chooses among `count` samples, where `address` says where an output's words are.
-    pub fn descriptor(self, address: impl Fn(usize) -> u64, count: usize, memory: u64) -> Choice {
+    pub fn descriptor(
+        self,
+        address: impl Fn(usize) -> u64,
+        count: usize,
+        group: usize,
+        memory: u64,
+    ) -> Choice {
         Choice {
             column: address(self.output),
             gate: self.gate.map_or(0, &address),
@@ -209,6 +221,7 @@ impl Selection {
             largest_first: self.largest_first.into(),
             bound: self.bound,
             limit: self.limit as u64,
+            group: group as u64,
             memory,
             counts_invalid: self.counts_invalid.into(),
             ..Choice::zeroed()

@@ -10,7 +10,7 @@ use super::{MISSING, Windows, cells};
 use crate::algorithms::columns::{
     Batch, Lanes, Place, Planes, Rows, Signal, Strip, fills_vectors, with_batch_size,
 };
-use crate::arch::unroll_on_device;
+use crate::arch::{unroll_on_device, unrolled_on_device};
 use crate::declare::plan::Size;
 use crate::declare::prelude::*;
 use crate::memory::{MatOut, REST, Shared};
@@ -133,6 +133,41 @@ fn add_row<A: Total, const N: usize>(
     );
 }
 
+/// Up to [`GROUP`] rows that a batch adds in turn. A thread with one column loads them all at the start, so that it
+/// waits for the memory once.
+struct RowGroup<S, F, const N: usize> {
+    batch: Batch<N>,
+    cells: Rows<S, f64>,
+    /// The row with this position in the group, if there is one.
+    row_at: F,
+    loaded: [f64; GROUP],
+}
+
+impl<S: Source<Item = f64>, F: Fn(usize) -> Option<usize>, const N: usize> RowGroup<S, F, N> {
+    #[inline(always)]
+    fn load(lane: &Lane, batch: Batch<N>, cells: Rows<S, f64>, row_at: F) -> Self {
+        let loaded = if const { N == 1 } {
+            unrolled_on_device(
+                #[inline(always)]
+                |k| row_at(k).map_or(MISSING, |row| cells.at(lane, row, batch.column)),
+            )
+        } else {
+            [MISSING; GROUP]
+        };
+        Self { batch, cells, row_at, loaded }
+    }
+
+    #[inline(always)]
+    fn add<A: Total>(&self, lane: &Lane, k: usize, totals: &mut Lanes<A, N>) {
+        let Some(row) = (self.row_at)(k) else { return };
+        if const { N == 1 } {
+            totals.set(0, totals.get(0).with_cell(self.loaded[k % GROUP], f64::from(row as i32)));
+        } else {
+            add_row(lane, Batch { row, ..self.batch }, self.cells, totals);
+        }
+    }
+}
+
 #[inline(always)]
 fn add_cells<A: Total, const N: usize>(
     lane: &Lane,
@@ -141,8 +176,20 @@ fn add_cells<A: Total, const N: usize>(
     rows: Range<usize>,
     totals: &mut Lanes<A, N>,
 ) {
-    for row in rows {
-        add_row(lane, Batch { row, ..batch }, cells, totals);
+    if const { N > 1 } {
+        for row in rows {
+            add_row(lane, Batch { row, ..batch }, cells, totals);
+        }
+        return;
+    }
+    let mut first = rows.start;
+    while first < rows.end {
+        let group = RowGroup::load(lane, batch, cells, |k| Some(first + k).filter(|&row| row < rows.end));
+        unroll_on_device::<GROUP>(
+            #[inline(always)]
+            |k| group.add(lane, k, totals),
+        );
+        first += GROUP;
     }
 }
 
@@ -243,15 +290,14 @@ impl<S: Source<Item = f64>, A: Total> Pyramid<'_, S, A> {
             self.cells.read_ahead(first.row + group + k, first.column);
         }
         let mut running = Lanes::filled(A::EMPTY);
+        let oldest_row = |k: usize| (first.row + k + 1).checked_sub(width).filter(|_| k + 1 < group);
+        let oldest = RowGroup::load(lane, first, self.cells, oldest_row);
         self.add(lane, first, (first.row + group).saturating_sub(width)..first.row + 1, &mut running);
         unroll_on_device::<GROUP>(
             #[inline(always)]
             |back| {
                 let k = GROUP - 1 - back;
-                let end = first.row + k + 1;
-                if k + 1 < group && end >= width {
-                    add_row(lane, Batch { row: end - width, ..first }, self.cells, &mut running);
-                }
+                oldest.add(lane, k, &mut running);
                 if k < group {
                     first.each(
                         #[inline(always)]
@@ -275,14 +321,13 @@ impl<S: Source<Item = f64>, A: Total> Pyramid<'_, S, A> {
     ) -> bool {
         let mut newer = Lanes::filled(A::EMPTY);
         let mut infinities = 0_u64;
+        let newest = RowGroup::load(lane, first, self.cells, |k| (k > 0 && k < group).then(|| first.row + k));
         unroll_on_device::<GROUP>(
             #[inline(always)]
             |k| {
                 if k < group {
                     let batch = Batch::<N> { row: first.row + k, ..first };
-                    if k > 0 {
-                        add_row(lane, batch, self.cells, &mut newer);
-                    }
+                    newest.add(lane, k, &mut newer);
                     let row = f64::from(batch.row as i32);
                     batch.write(
                         lane,

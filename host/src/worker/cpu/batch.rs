@@ -128,12 +128,14 @@ impl CpuWorker {
                 }
             }
             failed.into_iter().for_each(|(position, gate)| collector.failed(position, gate));
+            let mut selection = collector.selection;
             for (k, (&output, (_, edges))) in batch.aggregated.iter().zip(&options.aggregates).enumerate() {
                 let column = if in_place { &collector.columns()[output] } else { &own[output] };
                 let summary = self.summary(&column.words()[rows.clone()], edges, &mut memory);
                 collector.count(k, first, &summary, &memory[..=edges.len()]);
+                selection.take_if(|selection| selection.output == output && selection.rules_out(&summary));
             }
-            if let Some(selection) = collector.selection {
+            if let Some(selection) = selection {
                 let choice = self.choose(&own, rows.len(), selection, &mut memory);
                 collector.count_undecided(first, &choice);
                 let chosen = memory.chunks(2).take(choice.chosen as usize).map(|ranked| ranked[1] as usize);
@@ -197,9 +199,9 @@ impl CpuWorker {
 
     /// Chooses among the first `rows` of a piece's columns. `memory` then starts with those that may be kept.
     fn choose(&self, columns: &[Column], rows: usize, selection: Selection, memory: &mut Vec<u64>) -> Choice {
-        memory.resize(memory.len().max(Choice::words(rows, selection.limit)), 0);
+        memory.resize(memory.len().max(Choice::words(rows, selection.limit, 1)), 0);
         let address = |output: usize| columns[output].words()[..rows].as_ptr() as u64;
-        let mut choice = selection.descriptor(address, rows, memory.as_mut_ptr() as u64);
+        let mut choice = selection.descriptor(address, rows, 1, memory.as_mut_ptr() as u64);
         // SAFETY: as above.
         unsafe { choice.on_cpu(&self.team()) };
         choice

@@ -113,8 +113,10 @@ impl PieceDescriptors {
                 ..ColumnSummary::zeroed()
             }]));
         }
-        let choice = selection
-            .map(|selection| selection.descriptor(words, count as usize, piece.address(layout.choice)));
+        let choice = selection.map(|selection| {
+            let group = Choice::group_for(layout.piece, selection.limit);
+            selection.descriptor(words, count as usize, group, piece.address(layout.choice))
+        });
         let choice = choice.map(|choice| all.add([choice]));
         let mut gatherings = Vec::new();
         for (download, to) in layout.gathered() {

@@ -9,7 +9,7 @@ use mathblocks_ops::runtime::{MAX_BLOCKS, workspace_words};
 
 use super::column::Stored;
 use super::passes::{Pass, Passes, Variable};
-use crate::batch::{Batch, Evaluation, is_word};
+use crate::batch::{Batch, Evaluation, Selection, is_word};
 use crate::plan::sample::Input;
 use crate::worker::device::allocator::{Allocator, Place, Stages, Temporary};
 use crate::worker::device::arena::{SLOT_BYTES, ValueOffsets};
@@ -334,7 +334,9 @@ impl<'a> Layout<'a> {
             let memory = allocator.take(8 * ColumnSummary::words(self.piece, edges.len())).start;
             self.aggregates.push(AggregateOffsets { edges: allocator.take(8 * edges.len()), memory });
         }
-        let choice_words = batch.selection.map_or(0, |selection| Choice::words(self.piece, selection.limit));
+        let choice_words = batch.selection.map_or(0, |Selection { limit, .. }| {
+            Choice::words(self.piece, limit, Choice::group_for(self.piece, limit))
+        });
         self.choice = allocator.take(8 * choice_words).start;
         let has_grid =
             batch.selection.is_some() || !self.aggregates.is_empty() || self.gathered().count() > 0;

@@ -13,6 +13,8 @@ use crate::worker::device::launch::Code;
 /// A step gets a launch of its own if it has this many elements for each step like it, and for three more.
 /// Below that, a block for each step is faster.
 const ELEMENTS_FOR_A_LAUNCH: usize = 4096;
+/// Steps with so many elements run formula by formula, so that few of their results are held at a time.
+const ELEMENTS_IN_TURN: usize = 1 << 22;
 
 /// The groups of these steps, whose nodes are below `node_count`, in an order in which they can run.
 pub fn groups<'a>(
@@ -53,14 +55,19 @@ pub fn groups<'a>(
 }
 
 /// The sets of steps that have one level and one operation, lowest level first. All chains count as one operation.
-/// A step's level is one more than that of its deepest operand.
+/// A step's level is one more than that of its deepest operand, and for a very large one, than that of the last such.
 fn alike_by_level<'a>(node_count: usize, members: impl Iterator<Item = Member<'a>>) -> Vec<Vec<Member<'a>>> {
     let mut levels = vec![0_u32; node_count];
     let mut sets: Vec<Vec<Member>> = Vec::new();
     let mut positions = HashMap::new();
+    let mut last_in_turn = 0;
     for member in members {
         let step = member.step;
-        let level = 1 + step.operands.iter().map(|&node| levels[node]).max().unwrap_or(0);
+        let mut level = 1 + step.operands.iter().map(|&node| levels[node]).max().unwrap_or(0);
+        if member.need.elements >= ELEMENTS_IN_TURN {
+            level = level.max(last_in_turn + 1);
+            last_in_turn = level;
+        }
         levels[step.node] = level;
         let operation = member.chain().is_none().then_some(&step.work);
         let position = *positions.entry((level, operation)).or_insert_with(|| {

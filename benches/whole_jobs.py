@@ -4,8 +4,8 @@
     cargo build --release -p mathblocks-benches --bin jobs [--features cuda]
     python benches/whole_jobs.py target/release/jobs cpu|cuda [--only WORD...] [--divide N]
 
-The peers are JAX, CuPy with nvcc, and KunQuant with KunQuant-MLIR on a GPU, and Numba, KunQuant and polars on the
-CPU. One that is not installed is reported and left out.
+The peers are JAX, CuPy with nvcc, and KunQuant with KunQuant-MLIR on a GPU, and Numba, Operon, KunQuant and polars on
+the CPU. One that is not installed is reported and left out.
 """
 
 import argparse
@@ -14,7 +14,7 @@ import subprocess
 import time
 from collections.abc import Callable
 
-from jobs import alphas, models
+from jobs import alphas, generations, models
 
 WARM_RUNS = 3
 
@@ -28,14 +28,18 @@ def timed(job: Callable[[], float]) -> tuple[float, float]:
 def peers(device: str, divide: int, threads: int) -> list[tuple[str, str, Callable[[], models.Jobs]]]:
     """Each with the names of its jobs."""
     names = " ".join(models.SAMPLES)
+    generation = " ".join(generations.ROWS)
     if device == "cpu":
         return [
             ("Numba", names, lambda: models.in_numba(divide)),
+            ("Numba", generation, lambda: generations.in_numba(divide)),
+            ("Operon, in float32", generation, lambda: generations.in_operon(divide, threads)),
             ("KunQuant", "alphas", lambda: alphas.in_kunquant(threads)),
             ("polars", "alphas", alphas.in_polars),
         ]
     return [
         ("CUDA C++", names, lambda: models.in_cuda(divide)),
+        ("CUDA C++", generation, lambda: generations.in_cuda(divide)),
         ("KunQuant", "alphas", lambda: alphas.in_kunquant(None)),
         ("JAX", f"{names} gated", lambda: models.in_jax(divide)),
     ]
@@ -46,7 +50,7 @@ def main() -> None:
     parser.add_argument("jobs")
     parser.add_argument("device", choices=["cpu", "cuda"])
     parser.add_argument("--only", nargs="*", default=[], help="words in the names of the jobs to run")
-    parser.add_argument("--divide", type=int, default=1, help="divide the numbers of samples and of factors by this")
+    parser.add_argument("--divide", type=int, default=1, help="divide the numbers of samples and of formulas by this")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     options = parser.parse_args()
     os.environ |= dict.fromkeys(["NUMBA_NUM_THREADS", "POLARS_MAX_THREADS"], str(options.threads))

@@ -72,7 +72,7 @@ pub mod runtime {
     pub use crate::declare::elementwise::{InvalidOperand, MAX_ELEMENT_OPERANDS, canonical};
     pub use crate::declare::plan::{Plan, Size, Sketch};
     pub use crate::entry::{Job, Launch, LaunchWith, MAX_OPERANDS};
-    pub use crate::entry::{chain, interpreter, panel, reduction, repeat, screening};
+    pub use crate::entry::{chain, interpreter, panel, reduction, repeat, screening, tape};
     pub use crate::kind::{ElementType, Shape};
     pub use crate::ops::declarations;
     pub use crate::outcome::Stop;

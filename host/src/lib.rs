@@ -33,6 +33,7 @@ mod plan;
 #[cfg(feature = "plot")]
 pub mod plot;
 mod program;
+pub mod search;
 mod stored;
 pub mod study;
 #[cfg(feature = "table")]

@@ -101,11 +101,18 @@ impl mathblocks_ops::runtime::Pool for Threads {
     }
 }
 
+/// How many threads [`for_each`] has.
+pub fn shared_count() -> usize {
+    // Asking the system reads files, which takes longer than a small generation.
+    static COUNT: LazyLock<usize> = LazyLock::new(|| checked_count(None).unwrap_or(1));
+    *COUNT
+}
+
 /// Calls `work` with each item, on the threads that all device workers share for copying and compiling.
 /// A forked child has none of those threads, so it does the work itself.
 pub fn for_each<T: Send>(items: impl Iterator<Item = T>, work: impl Fn(T) + Sync) {
     static SHARED: LazyLock<(u32, Option<Threads>)> =
-        LazyLock::new(|| (std::process::id(), checked_count(None).and_then(Threads::start).ok()));
+        LazyLock::new(|| (std::process::id(), Threads::start(shared_count()).ok()));
     let items: Vec<_> = items.collect();
     match (items.len() > 1 && SHARED.0 == std::process::id()).then(|| SHARED.1.as_ref()).flatten() {
         Some(threads) => threads.enter(|| items.into_par_iter().with_max_len(1).for_each(&work)),

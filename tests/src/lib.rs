@@ -144,3 +144,7 @@ struct Guide;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/fitting.md")]
 struct Fitting;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/searches.md")]
+struct Searches;

@@ -101,9 +101,15 @@ pub fn sum_of(team: &impl Team, x: In) -> f64 {
 /// The mean of finite terms, of which there is at least one.
 #[inline(always)]
 pub fn mean(team: &impl Team, terms: impl Source<Item = f64>) -> Outcome<f64> {
+    Ok(quotient(team, terms, terms.len()))
+}
+
+/// The sum of finite terms over a divisor from 1 up; infinite if that overflows.
+#[inline(always)]
+pub fn quotient(team: &impl Team, terms: impl Source<Item = f64>, divisor: usize) -> f64 {
     let total = estimate(team, terms);
-    let quick = quick_quotient(total.high, total.low, total.error(terms.len()), terms.len() as f64);
-    Ok(quick.unwrap_or_else(|| exactly(team, terms.map(Term::number), terms.len())))
+    let quick = quick_quotient(total.high, total.low, total.error(terms.len()), divisor as f64);
+    quick.unwrap_or_else(|| exactly(team, terms.map(Term::number), divisor))
 }
 
 /// A sum within `error` of `high + low`, divided by `count` and rounded, unless that cannot be decided.

@@ -12,7 +12,7 @@ use crate::memory::Shared;
 use crate::team::device::DeviceTeam;
 use crate::team::tuning::BLOCK_THREADS;
 
-const CARRIED: usize = 4;
+pub(super) const CARRIED: usize = 4;
 /// The elements that a block takes at a time, which is also the words of one kept result.
 pub const TILE: usize = CARRIED * BLOCK_THREADS;
 

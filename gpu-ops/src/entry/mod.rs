@@ -11,6 +11,8 @@ pub mod repeat;
 pub mod screening;
 #[cfg(mathblocks_entries)]
 pub mod symbols;
+#[cfg(all(any(feature = "operations", mathblocks_entries), not(test)))]
+pub mod tape;
 
 use crate::Slot;
 use crate::arch::{Thread, unroll};

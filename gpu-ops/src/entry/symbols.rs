@@ -9,6 +9,7 @@ use super::panel::holes;
 use super::reduction::Reduction;
 use super::repeat::Repetitions;
 use super::screening::{Choice, ColumnSummary, Descriptor, Gathering};
+use super::tape::Tapes;
 use super::{Job, Launch, LaunchWith};
 use crate::Slot;
 use crate::algorithms::running_sum::RunningSum;
@@ -69,6 +70,11 @@ unsafe extern "ptx-kernel" fn mathblocks_interpret(job: Job<Formulas>) {
     unsafe {
         super::interpreter::interpret(Thread, job, |function, operands| linked::elements(function, operands))
     }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "ptx-kernel" fn mathblocks_tapes(job: Job<Tapes>) {
+    unsafe { super::tape::on_device(Thread, job, |function, operands| linked::elements(function, operands)) }
 }
 
 #[unsafe(no_mangle)]

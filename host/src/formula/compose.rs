@@ -35,6 +35,8 @@ pub struct Composer {
     pub lengths: Option<Lengths>,
     /// The nodes of the loops and programs around this one and within it, which count toward the limit too.
     other_nodes: usize,
+    /// The constant nodes that have chosen a function in place of a power, and so must not change.
+    pub spent_exponents: Vec<usize>,
 }
 
 impl Composer {
@@ -44,6 +46,7 @@ impl Composer {
             limits: options.limits,
             lengths: options.align.then(Lengths::default),
             other_nodes: 0,
+            spent_exponents: Vec::new(),
         }
     }
 
@@ -54,6 +57,7 @@ impl Composer {
             limits: self.limits,
             lengths: self.lengths.as_ref().map(|_| Lengths::default()),
             other_nodes: self.other_nodes + self.builder.node_count(),
+            spent_exponents: Vec::new(),
         }
     }
 
@@ -162,6 +166,9 @@ impl Composer {
                 }
                 let (family, arity) =
                     fixed_power(family, &arguments).map_or((family, operands.len()), |of| (of, 1));
+                if let [Operand::Node(exponent)] = operands[arity..] {
+                    self.spent_exponents.push(exponent.index());
+                }
                 let choice = choose_or_explain(family, prefix, &arguments[..arity])?;
                 let mut nodes = match *operands {
                     [left, right] if choice.swapped => self.prepare(choice, &[right, left]),

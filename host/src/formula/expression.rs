@@ -214,7 +214,10 @@ impl Parser<'_> {
             self.set_origin(here);
             let open = if let Some(value) = self.literal()? {
                 let operand = self.composer.literal(value).and_then(|operand| {
-                    self.composer.limits.check_nodes(stacks.operands.len()).map(|()| operand)
+                    self.composer.limits.check_nodes(stacks.operands.len())?;
+                    // Only a bare number may count from the end of an array.
+                    let is_index = matches!(stacks.open.last(), Some((Open::Call(Target::Index, _), _)));
+                    if is_index { Ok(operand) } else { self.note_literal(operand, start) }
                 });
                 stacks.operands.push(operand.map_err(|error| self.scanner.locate(start, error))?);
                 return Ok(());

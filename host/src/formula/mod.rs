@@ -6,6 +6,7 @@
 mod align;
 mod choose;
 mod compose;
+mod context;
 pub(crate) mod derivative;
 mod expression;
 mod factors;
@@ -26,6 +27,8 @@ mod scope;
 
 use foldhash::HashMap;
 
+pub(crate) use compose::FILL;
+pub(crate) use context::{ContextText, Literal};
 pub use handle::{FormulaBuilder, IntoTerm, Term};
 
 use crate::{Catalog, Limits, Program, Result, Type};
@@ -85,6 +88,19 @@ impl TextOptions {
     pub fn input(mut self, name: &str, ty: Type) -> Self {
         self.inputs.insert(name.into(), ty);
         self
+    }
+
+    pub(crate) fn input_type(&self, name: &str) -> Option<Type> {
+        self.inputs.get(name).copied()
+    }
+
+    pub(crate) fn without_input(mut self, name: &str) -> Self {
+        self.inputs.remove(name);
+        self
+    }
+
+    pub(crate) fn own_limits(&self) -> Limits {
+        self.limits
     }
 }
 

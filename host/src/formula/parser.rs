@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::TextOptions;
 use super::compose::{Composer, Operand};
+use super::context::Literal;
 use super::expression::Start;
 use super::functions::Functions;
 use super::lines::LineCounter;
@@ -27,6 +28,8 @@ pub struct Parser<'a> {
     pub loops: Vec<OpenLoop>,
     /// The name behind each label of a stream.
     pub streams: HashMap<u16, Name<'a>>,
+    /// The numbers that could be fitted, if they are wanted.
+    pub literals: Option<Vec<Literal>>,
 }
 
 impl<'a> Parser<'a> {
@@ -46,6 +49,7 @@ impl<'a> Parser<'a> {
             functions: Functions::default(),
             loops: Vec::new(),
             streams: HashMap::default(),
+            literals: None,
         };
         while parser.scanner.next_statement() {
             parser.define_function()?;
@@ -70,7 +74,7 @@ impl<'a> Parser<'a> {
         self.check_draws(&program).map(|()| program)
     }
 
-    pub fn lone_expression(mut self) -> Result<Program> {
+    pub fn lone_expression(&mut self) -> Result<Program> {
         self.scanner.next_statement();
         let node = self.node()?;
         if !self.scanner.at_statement_end() || self.scanner.next_statement() {
@@ -103,7 +107,7 @@ impl<'a> Parser<'a> {
         self.composer.builder.set_line(Origin { line: start.line, call });
     }
 
-    fn statement(&mut self) -> Result<()> {
+    pub fn statement(&mut self) -> Result<()> {
         let start = self.scanner.offset;
         if self.at_definition() {
             self.definition().map(drop)

@@ -42,6 +42,11 @@ impl<'a> Scanner<'a> {
         &self.text[self.offset..]
     }
 
+    /// The text from an earlier offset up to here.
+    pub fn between(&self, start: usize) -> &'a str {
+        &self.text[start..self.offset]
+    }
+
     /// Passes space and comments, and gives the text after them.
     #[inline]
     pub fn ahead(&mut self) -> &'a str {

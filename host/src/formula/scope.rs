@@ -65,6 +65,22 @@ impl<'a> Names<'a> {
         })
     }
 
+    /// The names outside functions and loops, with their nodes, in the order of their definitions.
+    pub fn global_nodes(&self) -> Vec<(String, NodeId)> {
+        let mut globals = Vec::from_iter(&self.globals);
+        globals.sort_by_key(|&(name, global)| (global.position, name));
+        let node = |(name, global): (&Name, &Global)| match global.value {
+            Operand::Node(node) => Some((name.to_string(), node)),
+            Operand::Number(_) => None,
+        };
+        globals.into_iter().filter_map(node).collect()
+    }
+
+    /// A name that a loop has taken over, if there is one.
+    pub fn first_hidden(&self) -> Option<&str> {
+        self.hidden.first().map(|(name, _)| &**name)
+    }
+
     /// Whether a new definition would hide this name. A function may hide the globals.
     pub fn is_taken(&self, name: &str) -> bool {
         let (mut locals, visible) = self.in_sight();

@@ -7,6 +7,7 @@ pub mod kernel;
 mod panel;
 pub mod population;
 pub mod sample;
+pub mod tape;
 
 use std::sync::Arc;
 

@@ -124,6 +124,13 @@ impl Population {
         &self.0.staged
     }
 
+    /// Whether the host needs this input's numbers: to drive a formula's loops or gates, or as a result.
+    pub(crate) fn reads_on_host(&self, input: &str) -> bool {
+        let is_it = |node: Node| node.is_input() && node.name() == Some(input);
+        self.staged().iter().any(|&formula| self.formulas()[formula].input_nodes().any(is_it))
+            || self.joined().outputs().any(|(_, id)| is_it(self.joined().node(id.index())))
+    }
+
     /// Has `run` compute one formula, on those of the inputs that it has.
     pub(crate) fn run_alone(
         &self,

@@ -1,8 +1,10 @@
 //! A text with one formula on each line, scored a chunk at a time.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 
-use crate::{Error, Population, Program, Result, TextOptions, Type, Value, Worker};
+use crate::search::{Context, Data, Fault, Generation};
+use crate::{Error, Program, Result, TextOptions, Type, Value, Worker};
 
 /// How many formulas run together, and how many nodes they may reach before the last joins.
 const CHUNK_FORMULAS: usize = 16_384;
@@ -48,6 +50,8 @@ pub struct Score<'a> {
     pub formula: Option<Program>,
     /// Its value, or why it could not be read or run.
     pub value: Result<Value>,
+    /// Its expression with the fitted numbers, if it was fitted.
+    pub fitted: Option<String>,
 }
 
 fn is_declaration(line: &str) -> bool {
@@ -107,12 +111,62 @@ impl<'a> FormulaList<'a> {
     /// declared has the kind and the unit of its value.
     ///
     /// # Errors
-    /// A chunk is an error if an input is given twice or the worker fails. A formula's own error is in its score.
+    /// If an input is given twice. A chunk is an error if the worker fails. A formula's own error is in its score.
     pub fn scores<'b>(
         &'b self,
         worker: &'b Worker,
         inputs: &'b [(&'b str, Value)],
     ) -> Result<Scores<'a, 'b>> {
+        Ok(Scores {
+            unread: self.lines.iter(),
+            waiting: VecDeque::new(),
+            chunk: CHUNK_FORMULAS,
+            options: self.options_for(inputs)?,
+            data: Data::new(worker, inputs.iter().cloned())?,
+        })
+    }
+
+    /// A search's context that also has this list's declarations and functions.
+    ///
+    /// # Errors
+    /// As for [`Context::new`].
+    pub fn context(&self, worker: &Worker, text: &str, inputs: &[(&str, Value)]) -> Result<Context> {
+        Context::new(worker, text, &self.options_for(inputs)?, inputs)
+    }
+
+    /// The losses of the lines as a context's candidates, in order and in chunks. With `steps`, they are
+    /// [fitted](Context::fit) first. A score's formula reads the context's [values](Context::values).
+    pub fn losses<'b>(
+        &'b self,
+        context: &'b Context,
+        steps: Option<u32>,
+    ) -> impl Iterator<Item = Result<Vec<Score<'a>>>> + 'b {
+        self.lines.chunks(CHUNK_FORMULAS).map(move |lines| {
+            let texts = Vec::from_iter(lines.iter().map(|line| expression_of(line.text)));
+            let generation = Generation::texts(&texts);
+            let fitted = steps.map(|steps| context.fit(&generation, steps)).transpose()?;
+            let losses =
+                fitted.as_ref().map_or_else(|| context.score(&generation), |all| Ok(all.losses().clone()))?;
+            let score = |(k, line): (usize, &Line<'a>)| {
+                let fitted = fitted.as_ref().and_then(|all| all.formula(k).ok());
+                let formula = context.program(fitted.as_deref().unwrap_or(&texts[k])).ok();
+                let output = formula
+                    .iter()
+                    .flat_map(|formula| formula.outputs().map(|(_, id)| formula.node(id.index())));
+                let ty = output.last().map_or(Type::scalar(), |node| node.ty());
+                let value = match losses.fault(k) {
+                    None => Value::scalar(losses.values()[k]).and_then(|loss| loss.with_unit(ty.unit())),
+                    Some(Fault::Invalid(reason)) => Ok(Value::invalid_like(&ty, *reason)),
+                    Some(Fault::Error(error)) => Err(error.clone()),
+                };
+                let fitted = fitted.filter(|_| value.is_ok()).map(|text| text.trim().into());
+                Score { line: line.number, text: line.text.trim(), formula, value, fitted }
+            };
+            Ok(lines.iter().enumerate().map(score).collect())
+        })
+    }
+
+    fn options_for(&self, inputs: &[(&str, Value)]) -> Result<TextOptions> {
         let mut options = self.options.clone();
         for (name, value) in inputs {
             options = options.input(name, Type::new(value.kind()).with_unit(value.unit())?);
@@ -120,14 +174,7 @@ impl<'a> FormulaList<'a> {
         for (name, ty) in self.declared.iter().flat_map(Program::inputs) {
             options = options.input(name, ty);
         }
-        Ok(Scores {
-            unread: self.lines.iter(),
-            waiting: VecDeque::new(),
-            chunk: CHUNK_FORMULAS,
-            options,
-            worker,
-            inputs,
-        })
+        Ok(options)
     }
 }
 
@@ -155,14 +202,12 @@ fn function_lines(text: &str) -> (String, Vec<bool>) {
 }
 
 /// A formula is an expression, which may follow `name =` or `output name =`.
-fn parse(line: &str, options: &TextOptions) -> Result<Program> {
+fn expression_of(line: &str) -> Cow<'_, str> {
     let is_label = |label: &str| label.chars().all(|c| c.is_alphanumeric() || c.is_whitespace() || c == '_');
     match line.split_once('=').filter(|(label, rest)| is_label(label) && !rest.starts_with('=')) {
         // Spaces in the label's place keep an error's column.
-        Some((label, rest)) => {
-            Program::from_expression(&(" ".repeat(label.chars().count() + 1) + rest), options)
-        }
-        None => Program::from_expression(line, options),
+        Some((label, rest)) => (" ".repeat(label.chars().count() + 1) + rest).into(),
+        None => line.into(),
     }
 }
 
@@ -175,33 +220,40 @@ pub struct Scores<'a, 'b> {
     /// How many run together. It is halved whenever their results do not fit.
     chunk: usize,
     options: TextOptions,
-    worker: &'b Worker,
-    inputs: &'b [(&'b str, Value)],
+    data: Data,
 }
 
 impl<'a> Scores<'a, '_> {
     fn read_ahead(&mut self) {
+        /// So many lines are read side by side.
+        const AT_ONCE: usize = 4096;
         let mut nodes = 0;
-        while self.waiting.len() < self.chunk && nodes < CHUNK_NODES {
-            let Some(&line) = self.unread.next() else { break };
-            let formula = parse(line.text, &self.options);
-            nodes += formula.as_ref().map_or(0, |formula| formula.nodes().len());
-            self.waiting.push_back((line, formula));
+        while self.waiting.len() < self.chunk && nodes < CHUNK_NODES && self.unread.len() > 0 {
+            let mut bytes = 0;
+            let mut lines = Vec::new();
+            while lines.len() < AT_ONCE.min(self.chunk - self.waiting.len()) && bytes < CHUNK_NODES {
+                let Some(&line) = self.unread.next() else { break };
+                bytes += line.text.len();
+                lines.push(line);
+            }
+            let formulas = self
+                .data
+                .read(&Vec::from_iter(lines.iter().map(|line| expression_of(line.text))), &self.options);
+            nodes += formulas.iter().flatten().map(|formula| formula.nodes().len()).sum::<usize>();
+            self.waiting.extend(lines.into_iter().zip(formulas));
         }
     }
 
     fn run(&mut self, count: usize) -> Result<Vec<Score<'a>>> {
         let formulas =
             self.waiting.iter().take(count).filter_map(|(_, formula)| formula.as_ref().ok().cloned());
-        let population = Population::new(&Vec::from_iter(formulas))?;
-        let mut results = self.worker.run_population(&population, self.inputs)?.into_iter();
+        let mut results = self.data.evaluate(&Vec::from_iter(formulas))?.into_iter();
         let score = |(line, formula): (Line<'a>, Result<Program>)| Score {
             line: line.number,
             text: line.text.trim(),
             formula: formula.as_ref().ok().cloned(),
-            value: formula
-                .and_then(|_| results.next().expect("a result for each formula"))
-                .map(|outputs| outputs["value"].clone()),
+            value: formula.and_then(|_| results.next().expect("a result for each formula")),
+            fitted: None,
         };
         Ok(self.waiting.drain(..count).map(score).collect())
     }

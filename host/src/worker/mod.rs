@@ -3,9 +3,12 @@
 pub mod cpu;
 pub mod device;
 mod stages;
+mod tapes;
 
 use std::fmt;
 use std::str::FromStr;
+
+pub(crate) use tapes::Columns;
 
 use crate::{
     BatchInput, BatchOptions, BatchOutput, CpuOptions, CpuWorker, DeviceWorker, Error, Outputs, Population,
@@ -83,7 +86,7 @@ impl Device {
 ///
 /// # Errors
 /// Each method fails as its namesake of [`CpuWorker`] or [`DeviceWorker`] does.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Worker {
     /// The CPU, which can also [diagnose](CpuWorker::diagnose) a result.
     Cpu(CpuWorker),

@@ -11,6 +11,7 @@ mod fitting;
 mod labels;
 mod parquet;
 mod plots;
+mod searches;
 mod studies;
 mod tables;
 mod writing;

@@ -33,6 +33,7 @@ mod populations;
 mod programs;
 mod random_programs;
 mod scalar;
+mod searches;
 mod series;
 mod simulation;
 mod statistics;

@@ -1,6 +1,7 @@
 //! Times users' whole jobs from the call to the result, for `whole_jobs.py`, which sets them beside the peers'.
 
 mod arrays;
+mod generations;
 mod models;
 mod panels;
 mod studies;
@@ -24,7 +25,7 @@ struct Arguments {
     /// CPU threads [default: one for each core]
     #[arg(long)]
     threads: Option<usize>,
-    /// Divide the numbers of samples and of factors by this
+    /// Divide the numbers of samples and of formulas by this
     #[arg(long, default_value_t = 1)]
     divide: u64,
 }
@@ -62,6 +63,7 @@ fn main() -> Result<(), Failure> {
     models::run(&bench)?;
     studies::run(&bench)?;
     arrays::run(&bench)?;
+    generations::run(&bench)?;
     panels::alphas(&bench)?;
     panels::factors(&bench)?;
     panels::growth(&bench)

@@ -1,6 +1,7 @@
 //! Factors on a panel of days and assets, with and without holes.
 
 use fastrand::Rng;
+use mathblocks::search::{Context, Generation};
 use mathblocks::{Population, Program, TextOptions, Type, Value, Worker};
 use mathblocks_benches::Failure;
 
@@ -104,6 +105,12 @@ pub fn factors(bench: &Bench) -> Result<(), Failure> {
         let scores = bench.worker.run_population(&Population::new(&formulas)?, &inputs)?;
         let scores = scores.into_iter().collect::<Result<Vec<_>, _>>()?;
         Ok(scores.iter().filter(|score| score["value"].is_valid()).count() as f64)
+    })?;
+    let context = Context::new(&bench.worker, "mean(rank_ic(candidate, target))", &options, &inputs)?;
+    bench.time("factors, in a context", || {
+        let texts = Vec::from_iter((0..200 / bench.arguments.divide).map(|_| factor(rng, 6)));
+        let losses = context.score(&Generation::texts(&texts))?;
+        Ok((texts.len() - losses.faults().len()) as f64)
     })
 }
 

@@ -51,6 +51,21 @@ pub struct RunOptions {
     /// Score the formulas of this file, one a line, on the inputs
     #[arg(long, value_name = "FILE")]
     population: Option<PathBuf>,
+    /// Score each formula of the population by this loss, in which it is named `candidate`
+    #[arg(
+        long,
+        value_name = "EXPRESSION",
+        requires = "population",
+        allow_hyphen_values = true,
+        group = "score"
+    )]
+    loss: Option<String>,
+    /// The same, with the loss and the definitions that it shares with the formulas in a file
+    #[arg(long, value_name = "FILE.mb", requires = "population", group = "score")]
+    context: Option<PathBuf>,
+    /// First fit the numbers in each formula to the loss's residual, in at most so many steps
+    #[arg(long, value_name = "STEPS", requires = "score")]
+    fit: Option<u32>,
     /// Run on both the CPU and the device [default: cuda], and name the first node that differs
     #[arg(long)]
     check: bool,
@@ -66,7 +81,7 @@ pub struct RunOptions {
 
 impl RunOptions {
     fn files(&self) -> Result<Files, Failure> {
-        let own = [&self.program, &self.batch, &self.population].into_iter().flatten();
+        let own = [&self.program, &self.batch, &self.population, &self.context].into_iter().flatten();
         Files::reading(own.cloned().chain(self.data.files()))
     }
 

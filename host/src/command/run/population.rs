@@ -21,6 +21,8 @@ struct Stored<'a> {
     line: u64,
     formula: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
+    fitted: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     value: Option<&'a Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
@@ -28,18 +30,21 @@ struct Stored<'a> {
 
 enum Report<W: Write> {
     Summary(W),
-    Csv(Box<CsvWriter<W>>),
+    /// A table, and whether it has a column for the fitted formulas.
+    Csv(Box<CsvWriter<W>>, bool),
     /// A list, and whether it has an item yet.
     Json(W, bool),
 }
 
 impl<W: Write> Report<W> {
-    fn start(mut out: W, format: Option<Format>) -> crate::Result<Self> {
+    fn start(mut out: W, format: Option<Format>, is_fitted: bool) -> crate::Result<Self> {
         Ok(match format {
             Some(Format::Csv(separator)) => {
                 let mut writer = CsvWriter::new(out, separator);
-                writer.header(["line", "formula", "value", "status"].into_iter())?;
-                Self::Csv(writer.into())
+                writer.header(
+                    ["line", "formula", "value", "status"].into_iter().chain(is_fitted.then_some("fitted")),
+                )?;
+                Self::Csv(writer.into(), is_fitted)
             }
             Some(_) => write!(out, "[").map(|()| Self::Json(out, false))?,
             None => Self::Summary(out),
@@ -47,19 +52,25 @@ impl<W: Write> Report<W> {
     }
 
     fn add(&mut self, score: &Score) -> crate::Result<()> {
-        let Score { line, text: formula, value, .. } = score;
+        let Score { line, text: formula, value, fitted, .. } = score;
         let remark = || value.as_ref().map_or_else(|error| format!("error: {}", brief(error)), summary);
         match self {
-            Self::Summary(out) => {
-                Ok(writeln!(out, "{line}: {} => {}", printable(formula), printable(&remark()))?)
-            }
-            Self::Csv(writer) => {
+            Self::Summary(out) => Ok(writeln!(
+                out,
+                "{line}: {} => {}",
+                printable(fitted.as_deref().unwrap_or(formula)),
+                printable(&remark())
+            )?),
+            Self::Csv(writer, is_fitted) => {
                 writer.text(&line.to_string())?;
                 writer.text(formula)?;
                 match value.as_ref().ok().filter(|value| value.is_valid()) {
                     Some(value) => writer.value(value).and_then(|()| writer.text("ok")),
                     None => writer.invalid().and_then(|()| writer.text(&remark())),
                 }?;
+                if *is_fitted {
+                    writer.text(fitted.as_deref().unwrap_or_default())?;
+                }
                 writer.end_row()
             }
             Self::Json(out, started) => {
@@ -67,6 +78,7 @@ impl<W: Write> Report<W> {
                 let stored = Stored {
                     line: *line,
                     formula,
+                    fitted: fitted.as_deref(),
                     value: value.as_ref().ok(),
                     error: value.as_ref().err().map(brief),
                 };
@@ -78,7 +90,7 @@ impl<W: Write> Report<W> {
     fn finish(self) -> crate::Result<()> {
         match self {
             Self::Summary(_) => Ok(()),
-            Self::Csv(writer) => writer.finish(),
+            Self::Csv(writer, _) => writer.finish(),
             Self::Json(mut out, _) => Ok(writeln!(out, "\n]")?),
         }
     }
@@ -142,25 +154,40 @@ pub fn score(
         options.worker.read_options(),
     )?;
     let inputs = inputs.values();
+    let context = match (&options.loss, &options.context) {
+        (Some(loss), _) => Some(list.context(&workers.chosen, loss, &inputs).in_file(Path::new("--loss"))?),
+        (_, Some(path)) => {
+            Some(list.context(&workers.chosen, &options.formulas.read_text(path)?, &inputs).in_file(path)?)
+        }
+        (None, None) => None,
+    };
+    let inputs = context
+        .as_ref()
+        .map_or(inputs, |context| context.values().map(|(name, value)| (name, value.clone())).collect());
+    let mut chunks: Box<dyn Iterator<Item = _>> = match &context {
+        Some(context) => Box::new(list.losses(context, options.fit)),
+        None => Box::new(list.scores(&workers.chosen, &inputs)?),
+    };
+    // What no formula could get past is reported before anything is written.
+    let first = chunks.next().transpose()?;
     let total = list.count();
 
     let mut progress = Progress::new(output.is_some() || !io::stdout().is_terminal());
-    let mut report: Report<&mut dyn Write> = match &mut output {
+    let (target, format): (&mut dyn Write, _) = match &mut output {
         Some((Format::Npy | Format::Parquet, file)) => {
             return Err("a population is written as .csv, .tsv or .json").in_file(file.path);
         }
-        Some((format, file)) => Report::start(file as &mut dyn Write, Some(*format)),
-        None if options.prints_csv() => {
-            Report::start(&mut *out as &mut dyn Write, Some(Format::Csv(Separator::Comma)))
-        }
-        None => Report::start(&mut *out as &mut dyn Write, options.json.then_some(Format::Json)),
-    }?;
+        Some((format, file)) => (file, Some(*format)),
+        None if options.prints_csv() => (out, Some(Format::Csv(Separator::Comma))),
+        None => (out, options.json.then_some(Format::Json)),
+    };
+    let mut report = Report::start(target, format, options.fit.is_some())?;
     let mut done = 0;
     let mut invalid = 0;
     let mut refused = 0;
     let mut first_refusal = None;
     let mut first_invalid = None;
-    for scores in list.scores(&workers.chosen, &inputs)? {
+    for scores in first.map(Ok).into_iter().chain(chunks) {
         let scores = scores?;
         check(workers, &scores, &inputs)?;
         for score in &scores {

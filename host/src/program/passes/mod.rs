@@ -6,6 +6,7 @@ mod hoist;
 mod join;
 mod share;
 mod slice;
+mod substitute;
 
 pub use share::Sharing;
 

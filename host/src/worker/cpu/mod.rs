@@ -7,6 +7,7 @@ mod diagnose_panel;
 mod kernel;
 mod population;
 mod step;
+mod tapes;
 pub(super) mod tile;
 mod tile_sums;
 

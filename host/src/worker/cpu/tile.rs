@@ -64,7 +64,7 @@ pub struct TileRunner<'a> {
     tile: Range<usize>,
 }
 
-fn all_finite(words: &[f64]) -> bool {
+pub fn all_finite(words: &[f64]) -> bool {
     // Adding 1 to the exponent carries into the sign bit only if the number is not finite. Unlike a
     // comparison of doubles, these integer steps vectorise on any processor.
     words.iter().fold(0, |carries, word| carries | ((word.to_bits() & (0x7ff << 52)) + (1 << 52))) >> 63 == 0

@@ -7,6 +7,7 @@ use mathblocks_ops::Slot;
 use mathblocks_ops::runtime::interpreter::Formulas;
 use mathblocks_ops::runtime::repeat::Repetitions;
 use mathblocks_ops::runtime::screening::{Choice, ColumnSummary, Gathering};
+use mathblocks_ops::runtime::tape::Tapes;
 use mathblocks_ops::runtime::{Job, Launch, LaunchWith};
 
 use crate::Operation;
@@ -54,6 +55,8 @@ pub enum Code {
     Repeat(Work),
     /// Chains that use these element functions, which are sorted by their numbers.
     Interpreter(Arc<[Operation]>),
+    /// Tapes that use such a list of functions.
+    Tapes(Arc<[Operation]>),
     Choice,
     Gathering,
     ColumnSummary,
@@ -73,6 +76,7 @@ pub enum Task {
     Step(StepTask),
     Repeat(Work, Address<Repetitions>),
     Interpret(Arc<[Operation]>, Address<Formulas>),
+    RunTapes(Arc<[Operation]>, Address<Tapes>),
     Choose(Address<Choice>),
     Gather(Address<Gathering>),
     Summarise(Address<ColumnSummary>),
@@ -93,6 +97,7 @@ impl Task {
             Self::Step(step) => Code::Step(step.work.clone()),
             Self::Repeat(work, _) => Code::Repeat(work.clone()),
             Self::Interpret(functions, _) => Code::Interpreter(functions.clone()),
+            Self::RunTapes(functions, _) => Code::Tapes(functions.clone()),
             Self::Choose(_) => Code::Choice,
             Self::Gather(_) => Code::Gathering,
             Self::Summarise(_) => Code::ColumnSummary,

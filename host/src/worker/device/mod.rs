@@ -17,6 +17,7 @@ mod needs;
 mod population;
 mod resident;
 mod simulated;
+mod tapes;
 mod thread_code;
 
 use std::sync::Arc;
@@ -26,6 +27,7 @@ pub use array::DeviceArray;
 pub(crate) use cuda::OPERATIONS_PTX;
 pub use driver::Counters;
 pub use in_place::{Placed, ResidentInPlace};
+pub(super) use memory::Memory;
 pub use population::ResidentPopulation;
 pub use resident::Resident;
 

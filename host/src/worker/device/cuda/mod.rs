@@ -29,6 +29,9 @@ use sys::{Context, Function, Stream};
 /// Generated kernels beyond this many are unloaded once no graph uses them.
 const MAX_LOADED_KERNELS: usize = 4096;
 
+/// Element functions by their numbers.
+type Functions = Mutex<BTreeMap<u16, Operation>>;
+
 pub struct Cuda(Arc<Device>);
 
 /// What a worker and its queues share.
@@ -37,8 +40,9 @@ struct Device {
     context: Context,
     cache: Option<KernelCache>,
     loaded: Mutex<HashMap<Code, Arc<Function>>>,
-    /// The element functions that populations have used, by their numbers.
-    interpreted: Mutex<BTreeMap<u16, Operation>>,
+    /// The element functions that populations have used, and those that tapes have.
+    in_chains: Functions,
+    on_tapes: Functions,
     spares: Spares,
     /// It gets no command of ours. Other libraries make it wait for the arrays that they lend.
     handover: Stream,
@@ -62,10 +66,16 @@ impl Device {
 
     /// The code itself; or an interpreter that also has all functions so far, so that populations soon need no new one.
     fn widened(&self, code: &Code) -> Code {
-        let Code::Interpreter(wanted) = code else { return code.clone() };
-        let mut functions = self.interpreted.lock().unwrap_or_else(PoisonError::into_inner);
-        functions.extend(wanted.iter().map(|&operation| (operation.number(), operation)));
-        Code::Interpreter(functions.values().copied().collect())
+        let widen = |used: &Functions, wanted: &[Operation]| {
+            let mut functions = used.lock().unwrap_or_else(PoisonError::into_inner);
+            functions.extend(wanted.iter().map(|&operation| (operation.number(), operation)));
+            functions.values().copied().collect()
+        };
+        match code {
+            Code::Interpreter(wanted) => Code::Interpreter(widen(&self.in_chains, wanted)),
+            Code::Tapes(wanted) => Code::Tapes(widen(&self.on_tapes, wanted)),
+            _ => code.clone(),
+        }
     }
 
     /// Loads a kernel from the cache on disk, or else compiles it and leaves it there.
@@ -95,7 +105,9 @@ impl Device {
         let function = Arc::new(self.load(&code)?);
         let mut loaded = self.loaded();
         if loaded.len() >= MAX_LOADED_KERNELS {
-            loaded.retain(|code, _| !matches!(code, Code::Step(Work::Chain(_)) | Code::Interpreter(_)));
+            loaded.retain(|code, _| {
+                !matches!(code, Code::Step(Work::Chain(_)) | Code::Interpreter(_) | Code::Tapes(_))
+            });
         }
         Ok(loaded.entry(code).or_insert(function).clone())
     }
@@ -111,7 +123,8 @@ impl Cuda {
             context,
             info,
             loaded: Mutex::default(),
-            interpreted: Mutex::default(),
+            in_chains: Mutex::default(),
+            on_tapes: Mutex::default(),
             spares: Spares::default(),
         })))
     }

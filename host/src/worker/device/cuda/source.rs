@@ -57,6 +57,7 @@ fn kernel_name(code: &Code) -> String {
         Code::Step(Work::Custom(_) | Work::Loop) => unreachable!("the worker refuses it"),
         Code::Repeat(_) => "mathblocks_repeat".into(),
         Code::Interpreter(_) => "mathblocks_interpret".into(),
+        Code::Tapes(_) => "mathblocks_tapes".into(),
         Code::Choice => "mathblocks_kernel_choice".into(),
         Code::Gathering => "mathblocks_kernel_gathering".into(),
         Code::ColumnSummary => "mathblocks_kernel_column_summary".into(),
@@ -222,5 +223,10 @@ mod tests {
         functions.retain(|operation| operation.0.result.kind.rank() == 1);
         functions.sort_by_key(|operation| operation.number());
         assemble("interpreter", Code::Interpreter(functions.into()));
+        let functions =
+            ["add", "subtract", "multiply", "divide-or", "sine", "cosine", "absolute", "logarithm-or"];
+        let mut functions = functions.map(|name| Operation::find(&format!("scalar.{name}@1")).unwrap());
+        functions.sort_by_key(|operation| operation.number());
+        assemble("tapes", Code::Tapes(functions.into()));
     }
 }

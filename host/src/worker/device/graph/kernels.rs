@@ -59,7 +59,9 @@ pub fn of(
                 descriptors.add([Formulas { first, count, buffers, buffer_words }]),
             )
         }
-        Code::Choice | Code::Gathering | Code::ColumnSummary => unreachable!("only batches have these"),
+        Code::Tapes(_) | Code::Choice | Code::Gathering | Code::ColumnSummary => {
+            unreachable!("only searches and batches have these")
+        }
     };
     let workspace = group.needs_workspace().then(|| Address::in_arena(base, layout.workspaces[stage]));
     KernelLaunch::new(task, group.blocks, workspace)

@@ -6,6 +6,7 @@ mod wave;
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::memory::COPY_BYTES;
 use super::needs::{Estimate, Need, needs, nothing_learnt};
 use super::{Counters, DeviceWorker, refuse_custom};
 use crate::batch::Backend;
@@ -45,12 +46,20 @@ impl DeviceWorker {
     /// # Errors
     /// If an input is given twice, the device fails, or the results together exceed the worker's
     /// [limit](Self::with_memory_limit), or 8 GiB if it has none.
-    pub fn run_population(
+    pub fn run_population<'a>(
         &self,
         population: &Population,
-        inputs: &[(&str, Value)],
+        inputs: &[(&'a str, Value)],
     ) -> Result<Vec<Result<Outputs>>> {
-        self.compile_population(population, inputs)?.execute()
+        // A large input goes up once, in small copies, and serves every wave.
+        let placed = |(name, value): &(&'a str, Value)| {
+            let is_read = || population.joined().inputs().any(|(input, _)| input == *name);
+            let is_large = (COPY_BYTES..self.memory_limit / 16).contains(&value.payload().len());
+            let goes_up = is_large && is_read() && !population.reads_on_host(name);
+            Ok((*name, if goes_up { self.upload_value(value)? } else { value.clone() }))
+        };
+        self.compile_population(population, &inputs.iter().map(placed).collect::<Result<Vec<_>>>()?)?
+            .execute()
     }
 
     /// Makes a population resident, to run it many times.

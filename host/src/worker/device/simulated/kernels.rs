@@ -2,7 +2,7 @@
 
 use mathblocks_ops::runtime::panel::{Mode, holes};
 use mathblocks_ops::runtime::screening::{Choice, ColumnSummary, Descriptor, Gathering};
-use mathblocks_ops::runtime::{LaunchWith, Thread, interpreter, panel, repeat};
+use mathblocks_ops::runtime::{LaunchWith, Thread, interpreter, panel, repeat, tape};
 
 use super::grid::GridThread;
 use super::interpret::Runnable;
@@ -63,6 +63,11 @@ impl Loaded {
                 }
                 Task::Interpret(_, descriptor) => {
                     interpreter::interpret(thread, launch.job_parameter(descriptor), |number, operands| {
+                        self.generated().run(simulated, &[number.into()], operands.as_flattened(), None)
+                    });
+                }
+                Task::RunTapes(_, descriptor) => {
+                    tape::on_device(thread, launch.job_parameter(descriptor), |number, operands| {
                         self.generated().run(simulated, &[number.into()], operands.as_flattened(), None)
                     });
                 }

@@ -260,7 +260,7 @@ impl ThreadCode {
                 End::Array(_) | End::Samples => stream::stream(kernel, Caller::Launch),
             }),
             Code::Repeat(Work::Chain(kernel)) => Some(stream::stream(kernel, Caller::Repetition)),
-            Code::Interpreter(functions) => Some(dispatch::dispatch(functions)),
+            Code::Interpreter(functions) | Code::Tapes(functions) => Some(dispatch::dispatch(functions)),
             _ => None,
         }
     }

@@ -25,6 +25,7 @@ fn with_parameters<R>(launch: &KernelLaunch, call: impl FnOnce(*mut *mut c_void)
         Task::Step(ref step) => pass(launch.step_parameter(step), call),
         Task::Repeat(_, descriptor) => pass(launch.job_parameter(descriptor), call),
         Task::Interpret(_, descriptor) => pass(launch.job_parameter(descriptor), call),
+        Task::RunTapes(_, descriptor) => pass(launch.job_parameter(descriptor), call),
         Task::Choose(descriptor) => pass(launch.job_parameter(descriptor), call),
         Task::Gather(descriptor) => pass(launch.job_parameter(descriptor), call),
         Task::Summarise(descriptor) => pass(launch.job_parameter(descriptor), call),

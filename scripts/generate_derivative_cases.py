@@ -116,7 +116,9 @@ def weighted_windows(x: Vector, weights: Vector, least: int) -> Vector:
 
 
 def filled(x: Vector, limit: int) -> Vector:
-    return [next((cell for cell in x[max(i - limit, 0) : i + 1][::-1] if cell is not None), None) for i in range(len(x))]
+    return [
+        next((cell for cell in x[max(i - limit, 0) : i + 1][::-1] if cell is not None), None) for i in range(len(x))
+    ]
 
 
 def same(x: Any) -> Any:

@@ -246,6 +246,7 @@ impl<'a> Fit<'a> {
             if running.is_empty() {
                 return Ok(descents.into_iter().map(Descent::into_attempt).collect());
             }
+            crate::interrupt::check()?;
             let trials = Vec::from_iter(running.iter_mut().map(|descent| descent.point(Fitter::trial)));
             for (descent, sums) in running.into_iter().zip(evaluator.sums(&trials)?) {
                 descent.advance(&sums, self.max_steps);

@@ -12,7 +12,7 @@ use crate::table::Table;
 
 const LINE_COLOUR: RGBColor = RGBColor(214, 84, 32);
 /// One point stands for all within a square of so many pixels, so a file stays small.
-const POINT_PIXELS: i32 = 4;
+const POINT_PIXELS: i32 = 5;
 
 #[derive(Clone, Debug)]
 pub struct Points {

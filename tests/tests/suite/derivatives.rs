@@ -4,6 +4,7 @@ mod rules;
 
 use mathblocks::study::{Source, Study};
 use mathblocks::{BatchInput, BatchOptions, ErrorKind, FormulaBuilder, Parameter, Program, Type, Value};
+use mathblocks_tests::programs::{self, Mix};
 use mathblocks_tests::{TestWorker, Worker, scalar};
 
 const GREEKS: &str = include_str!("../../../examples/models/greeks.mb");
@@ -144,6 +145,57 @@ fn factors_on_frames_agree_with_central_differences() {
             );
         }
     }
+}
+
+/// A difference is an oracle only where the two sides have one slope, so at no kink and no jump.
+#[test]
+fn random_programs_have_the_slopes_of_their_differences_or_name_an_operation() {
+    let worker = Worker::reference();
+    let mut compared = 0;
+    for seed in 0..600 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let inputs = programs::inputs(&mut rng, 5);
+        let (program, _) =
+            programs::program(&mut rng, &inputs, [Mix::Chains, Mix::Everything][seed as usize % 2]);
+        // All arrays of numbers move with `t`.
+        let moved = ["x", "y", "m", "c"].map(|name| (name, format!("{name}0")));
+        let text =
+            moved.iter().fold(format!("parameter t = 0\n{}", program.to_text()), |text, (name, start)| {
+                let ty = program.inputs().find(|(input, _)| input == name).unwrap().1.kind();
+                text.replace(
+                    &format!("input {name}: {ty}"),
+                    &format!("input {start}: {ty}; {name} = {start} * (1 + t) + t"),
+                )
+            });
+        let text = format!("{text}output d = derivative(last, t)");
+        let program = match Program::from_text(&text) {
+            Ok(program) => program,
+            Err(error) => {
+                let causes =
+                    ["which has no derivative", "the first operand", "does not read back", "one draw"];
+                assert!(causes.iter().any(|cause| error.to_string().contains(cause)), "{error}\n{text}");
+                continue;
+            }
+        };
+        let [below, at, above] = [-1e-7, 0.0, 1e-7].map(|t| {
+            let renamed =
+                |name| moved.iter().find(|(own, _)| *own == name).map_or(name, |(_, start)| start.as_str());
+            let given = inputs.iter().map(|(name, value)| (renamed(*name), value.clone()));
+            worker.run(&program, &Vec::from_iter(given.chain([("t", scalar(t))]))).unwrap()
+        });
+        let [below, value, above] = [&below, &at, &above].map(|outputs| numbers(&outputs["last"]));
+        assert!(at["last"].is_valid() || !at["d"].is_valid(), "{text}");
+        for (((below, value), above), slope) in below.into_iter().zip(value).zip(above).zip(numbers(&at["d"]))
+        {
+            let [left, right] = [value - below, above - value].map(|change| change / 1e-7);
+            let allowed = 1e-4 * (left.abs() + right.abs()) + 1e-6 * (1.0 + value.abs());
+            if (left - right).abs() < allowed {
+                assert!((slope - left).abs() < 2.0 * allowed, "{slope} is not {left}:\n{text}");
+                compared += usize::from(slope != 0.0);
+            }
+        }
+    }
+    assert!(compared > 300, "{compared}");
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! `parameter a = 1.5`: a scalar input with a default, wherever programs run.
 
 use mathblocks::study::{Source, Study};
-use mathblocks::{BatchInput, DeviceWorker, NamedBuilder, Outputs, Parameter, Population, Program, Result};
+use mathblocks::{
+    BatchInput, DeviceWorker, NamedBuilder, Outputs, Parameter, Placed, Population, Program, Result,
+};
 use mathblocks_tests::{TestWorker, Worker, scalar, vector};
 
 fn read(text: &str) -> Program {
@@ -102,6 +104,9 @@ fn changing_a_parameter_of_a_resident_program_plans_nothing() {
     assert_eq!(resident.run(&[("a", scalar(5.0))]).unwrap()["y"].as_scalar(), Some(21.0));
     assert_eq!(resident.run(&[("x", vector([1.0, 1.0]))]).unwrap()["y"].as_scalar(), Some(14.0));
     assert_eq!(resident.counters().plans, before.plans);
+
+    let placed = DeviceWorker::simulated().run_in_place(&program, &[("x", Placed::Host(vector([1.0, 2.0])))]);
+    assert_eq!(Outputs::download(&program, &placed.unwrap()).unwrap()["y"].as_scalar(), Some(12.0));
 }
 
 #[test]

@@ -94,8 +94,8 @@ fn a_stored_program_comes_back_whole_and_a_newer_one_is_refused() {
     let text = program.to_json();
     let restored = Program::from_json(&text).unwrap();
     assert_eq!((restored.fingerprint(), restored.to_json()), (program.fingerprint(), text.clone()));
-    let newer = Program::from_json(&text.replace("\"version\": 1", "\"version\": 3, \"more\": 0"));
-    assert!(newer.unwrap_err().to_string().contains("format version 3"));
+    let newer = Program::from_json(&text.replace("\"version\": 1", "\"version\": 4, \"more\": 0"));
+    assert!(newer.unwrap_err().to_string().contains("format version 4"));
     assert!(
         Program::from_json(&text.replace("operands", "operand"))
             .unwrap_err()

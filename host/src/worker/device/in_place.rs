@@ -109,7 +109,7 @@ impl DeviceWorker {
 }
 
 impl ResidentInPlace {
-    /// Replaces some inputs, and runs. The first run needs all of them. Arrays on the device are read as they are now.
+    /// Replaces some inputs, and runs. The first run needs all but the parameters. Arrays on the device are read as they are now.
     ///
     /// # Errors
     /// As for [`DeviceWorker::run_in_place`]. The old inputs then stay.
@@ -119,7 +119,9 @@ impl ResidentInPlace {
         let mut inputs = Vec::new();
         let mut uploads = Vec::new();
         for (k, ((name, ty), change)) in program.inputs().zip(program.match_inputs(changes)?).enumerate() {
-            let input = change.or(state.inputs.get(k)).ok_or_else(|| ErrorKind::MissingInput(name.into()))?;
+            let default = program.parameter(name).map(|own| Placed::Host(own.value(own.default)));
+            let input = change.or(state.inputs.get(k)).or(default.as_ref());
+            let input = input.ok_or_else(|| ErrorKind::MissingInput(name.into()))?;
             inputs.push(input.clone());
             let value = match input {
                 Placed::Host(_) if change.is_none() && state.resident.is_some() => continue,

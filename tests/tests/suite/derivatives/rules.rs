@@ -205,7 +205,7 @@ fn under_present_and_by_group_the_present_cells_have_their_own_derivative() {
             let expected = lines.expected(&worker, lists);
             // Each series has a hole in its own place, so an operation skips cells that are present in one of them.
             let holed = |k: usize| {
-                let kept = if lists == 1 << k { [false; 2] } else { [k % 2 == 0, k % 2 == 1] };
+                let kept = if lists == 1 << k { [false; 2] } else { [k & 1 == 0, k & 1 == 1] };
                 let line = &lines.first[k];
                 let kept = format!("concat(indicator({kept:?}), {line} * 0 + 1) > 0");
                 let skipped = if line.contains(" t ") { "[1 + t, 2 + t]" } else { "[1, 2]" };

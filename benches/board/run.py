@@ -165,7 +165,7 @@ class Run:
         """From the start of a process to its answer."""
         request = self.request(job("first result", STREAM, term=ten_nodes()), 10_000) | {"ask": "once"}
         with contextlib.closing(
-            Server(self.command, os.environ | {"CUDA_CACHE_DISABLE": "1", "MATHBLOCKS_CACHE_MIB": "0"})
+            Server(self.command, os.environ | {"CUDA_CACHE_DISABLE": "1"})
         ) as fresh:
             start = time.perf_counter()
             answer = fresh.ask(**request)

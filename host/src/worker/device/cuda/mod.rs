@@ -1,6 +1,5 @@
 //! The CUDA worker's device: kernels cut from the embedded PTX, and loaded when a program needs them.
 
-mod cache;
 mod print;
 mod queue;
 mod source;
@@ -21,7 +20,6 @@ use super::launch::Code;
 use crate::plan::Work;
 use crate::plan::kernel::Kernel;
 use crate::{ErrorKind, Operation, Result};
-use cache::KernelCache;
 use queue::{CudaQueue, Spares};
 use source::Source;
 use sys::{Context, Function, Stream};
@@ -38,7 +36,6 @@ pub struct Cuda(Arc<Device>);
 struct Device {
     info: DeviceInfo,
     context: Context,
-    cache: Option<KernelCache>,
     loaded: Mutex<HashMap<Code, Arc<Function>>>,
     /// The element functions that populations have used, and those that tapes have.
     in_chains: Functions,
@@ -78,31 +75,14 @@ impl Device {
         }
     }
 
-    /// Loads a kernel from the cache on disk, or else compiles it and leaves it there.
-    #[allow(unsafe_code)]
-    fn load(&self, code: &Code) -> Result<Function> {
-        let capability = self.info.compute_capability;
-        let Source { name, ptx } = Source::of(code, capability)?;
-        let key = cache::key(&ptx, &format!("{} {capability:?}", self.context.driver_version()?));
-        // SAFETY: each image is the compiler's, and the cache has checked that one from disk is whole.
-        let load = |image: &[u8]| unsafe { Function::load(&self.context, image, &name) };
-        if let Some(Ok(function)) =
-            self.cache.as_ref().and_then(|cache| cache.get(&key)).map(|image| load(&image))
-        {
-            return Ok(function);
-        }
-        let image = self.context.compile(&ptx)?;
-        self.cache.iter().for_each(|cache| cache.put(&key, &image));
-        load(&image)
-    }
-
     fn kernel(&self, code: &Code) -> Result<Arc<Function>> {
         let code = self.widened(code);
         if let Some(function) = self.loaded().get(&code) {
             return Ok(function.clone());
         }
         // Compiling takes a while, so other threads may take loaded kernels meanwhile.
-        let function = Arc::new(self.load(&code)?);
+        let Source { name, ptx } = Source::of(&code, self.info.compute_capability)?;
+        let function = Arc::new(Function::load(&self.context, &ptx, &name)?);
         let mut loaded = self.loaded();
         if loaded.len() >= MAX_LOADED_KERNELS {
             loaded.retain(|code, _| {
@@ -115,10 +95,8 @@ impl Device {
 
 impl Cuda {
     pub fn open(info: DeviceInfo) -> Result<Self> {
-        let cache = KernelCache::from_environment()?;
         let context = Context::open(info.ordinal)?;
         Ok(Self(Arc::new(Device {
-            cache,
             handover: Stream::new(&context)?,
             context,
             info,

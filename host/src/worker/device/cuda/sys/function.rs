@@ -1,8 +1,9 @@
-//! Compiling a kernel, and loading it. A module belongs to one context, so a kernel that suits one card
-//! never reaches another, as a library would under eager loading.
+//! Compiling a kernel and loading it. The driver keeps what it has compiled in its own cache on disk.
+//!
+//! Its linker would hand us the machine code, but that code is relocatable, and takes up to 1.5 times as long.
 
-use std::ffi::{CString, c_int};
-use std::ptr::{null, null_mut};
+use std::ffi::{CStr, CString, c_int};
+use std::ptr::null_mut;
 
 use mathblocks_ops::runtime::BLOCK_THREADS;
 
@@ -10,39 +11,46 @@ use super::api::{Object, failure};
 use super::{Context, Handle};
 use crate::Result;
 
-const INPUT_PTX: c_int = 1;
+const LAZY_LOADING: c_int = 2;
 
-impl Context {
-    /// Machine code for this context's device. Threads compile side by side.
-    pub fn compile(&self, ptx: &str) -> Result<Vec<u8>> {
-        const ACTION: &str = "compile a kernel";
-        let ptx = CString::new(ptx).map_err(|error| failure(ACTION, error))?;
-        let text = ptx.as_bytes_with_nul();
-        let mut linker = null_mut();
-        let mut image = null_mut();
-        let mut bytes = 0;
-        // SAFETY: each result has its place. The image is the linker's, and is copied before that is destroyed.
+/// Compiled code, which is unloaded when it is dropped.
+enum Unit {
+    /// The driver compiles libraries side by side, but modules one at a time.
+    Library(Handle),
+    /// Eager loading would put a library on every card, and fail on one that is too old for this code.
+    Module(Handle),
+}
+
+impl Unit {
+    fn load(context: &Context, ptx: &CStr) -> Result<Self> {
+        const ACTION: &str = "load a kernel";
+        let (text, mut mode, mut object) = (ptx.as_ptr().cast(), 0, null_mut());
+        // SAFETY: the text ends in a zero, the driver copies it, and each result has its place.
         unsafe {
-            self.call(ACTION, |api| (api.cuLinkCreate_v2)(0, null_mut(), null_mut(), &raw mut linker))?;
-            let add = self.call(ACTION, |api| {
-                (api.cuLinkAddData_v2)(
-                    linker,
-                    INPUT_PTX,
-                    text.as_ptr().cast(),
-                    text.len(),
-                    null(),
-                    0,
-                    null_mut(),
-                    null_mut(),
-                )
-            });
-            let compiled = add
-                .and_then(|()| {
-                    self.call(ACTION, |api| (api.cuLinkComplete)(linker, &raw mut image, &raw mut bytes))
-                })
-                .map(|()| std::slice::from_raw_parts(image.cast::<u8>(), bytes).to_vec());
-            self.release(|api| (api.cuLinkDestroy)(linker));
-            compiled
+            context.call(ACTION, |api| (api.cuModuleGetLoadingMode)(&raw mut mode))?;
+            if mode != LAZY_LOADING {
+                context.call(ACTION, |api| (api.cuModuleLoadData)(&raw mut object, text))?;
+                return Ok(Self::Module(Handle(object)));
+            }
+            context.call(ACTION, |api| {
+                let (keys, values) = (null_mut(), null_mut());
+                (api.cuLibraryLoadData)(&raw mut object, text, keys, values, 0, keys, values, 0)
+            })?;
+        }
+        Ok(Self::Library(Handle(object)))
+    }
+
+    fn module(&self, context: &Context) -> Result<Object> {
+        match self {
+            Self::Module(module) => Ok(module.0),
+            Self::Library(library) => {
+                let mut module = null_mut();
+                // SAFETY: the library is loaded, and the result has its place.
+                context.call("compile a kernel", |api| unsafe {
+                    (api.cuLibraryGetModule)(&raw mut module, library.0)
+                })?;
+                Ok(module)
+            }
         }
     }
 }
@@ -50,30 +58,26 @@ impl Context {
 /// A loaded kernel.
 pub struct Function {
     context: Context,
-    module: Handle,
+    unit: Unit,
     function: Handle,
     blocks_per_multiprocessor: c_int,
 }
 
 impl Function {
-    /// # Safety
-    /// `image` is a result of [`Context::compile`]. The driver takes no length, and trusts its headers.
-    pub unsafe fn load(context: &Context, image: &[u8], name: &str) -> Result<Self> {
-        let name = CString::new(name).map_err(|error| failure("find a kernel", error))?;
-        let mut module = null_mut();
-        // SAFETY: the caller's duty; the driver copies the image, and each result has its place.
+    pub fn load(context: &Context, ptx: &str, name: &str) -> Result<Self> {
+        let text = |text| CString::new(text).map_err(|error| failure("load a kernel", error));
+        let (ptx, name) = (text(ptx)?, text(name)?);
+        let mut loaded = Self {
+            context: context.clone(),
+            unit: Unit::load(context, &ptx)?,
+            function: Handle(null_mut()),
+            blocks_per_multiprocessor: 0,
+        };
+        let module = loaded.unit.module(context)?;
+        let function = &raw mut loaded.function.0;
+        let blocks = &raw mut loaded.blocks_per_multiprocessor;
+        // SAFETY: the module is loaded, the name ends in a zero, and each result has its place.
         unsafe {
-            context.call("load a kernel", |api| {
-                (api.cuModuleLoadData)(&raw mut module, image.as_ptr().cast())
-            })?;
-            let mut loaded = Self {
-                context: context.clone(),
-                module: Handle(module),
-                function: Handle(null_mut()),
-                blocks_per_multiprocessor: 0,
-            };
-            let function = &raw mut loaded.function.0;
-            let blocks = &raw mut loaded.blocks_per_multiprocessor;
             context
                 .call("find a kernel", |api| (api.cuModuleGetFunction)(function, module, name.as_ptr()))?;
             context.call("size a grid", |api| {
@@ -84,8 +88,8 @@ impl Function {
                     0,
                 )
             })?;
-            Ok(loaded)
         }
+        Ok(loaded)
     }
 
     pub(super) fn handle(&self) -> Object {
@@ -100,6 +104,11 @@ impl Function {
 impl Drop for Function {
     fn drop(&mut self) {
         // SAFETY: each graph or list of launches holds its functions, and outlives its launches.
-        self.context.release(|api| unsafe { (api.cuModuleUnload)(self.module.0) });
+        self.context.release(|api| unsafe {
+            match &self.unit {
+                Unit::Library(library) => (api.cuLibraryUnload)(library.0),
+                Unit::Module(module) => (api.cuModuleUnload)(module.0),
+            }
+        });
     }
 }

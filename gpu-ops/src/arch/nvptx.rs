@@ -206,7 +206,7 @@ impl Watch {
     pub fn out_of_bounds(self, _index: usize, _len: usize) {}
 }
 
-/// Relaxed atomic accesses. Each needs an aligned, live address.
+/// Atomic accesses, which are relaxed unless they say otherwise. Each needs an aligned, live address.
 pub mod atomic {
     use super::asm;
 
@@ -244,6 +244,15 @@ pub mod atomic {
         let word;
         // SAFETY: the caller's duty.
         unsafe { asm!("ld.relaxed.gpu.u64 {}, [{}];", out(reg64) word, in(reg64) address, options(nostack)) };
+        word
+    }
+
+    /// As [`load`], and the thread's later accesses come after it. That costs less than a fence.
+    #[inline(always)]
+    pub unsafe fn acquire(address: *mut u64) -> u64 {
+        let word;
+        // SAFETY: the caller's duty.
+        unsafe { asm!("ld.acquire.gpu.u64 {}, [{}];", out(reg64) word, in(reg64) address, options(nostack)) };
         word
     }
 

@@ -184,6 +184,8 @@ pub mod atomic {
     use core::sync::atomic::{AtomicU32, AtomicU64};
 
     pub use add as add_global;
+    // Simulated threads take turns, so each sees all earlier writes.
+    pub use load as acquire;
 
     #[inline(always)]
     pub unsafe fn add(address: *mut u64, operand: u64) -> u64 {

@@ -11,10 +11,14 @@ use crate::memory::{In, Mat, MatOut, Out, Source, divide};
 pub const ALONG: usize = GROUP * GROUP;
 /// The same for a column.
 pub const DOWN: usize = 16;
+/// The parts whose chains a CPU thread keeps in its first cache.
+const SWEPT_PARTS: usize = 64;
 
 #[inline(always)]
 pub fn shorten_rows(team: &impl Team, sums: &mut Out, parts: usize, terms: Mat, weights: Option<In>) {
-    if parts != 1 {
+    if parts >= SWEPT_PARTS / 8 {
+        return sweep_rows(team, sums, parts, terms, weights);
+    } else if parts != 1 {
         return deal_groups(team, sums, parts, terms, weights);
     }
     // Short rows spend more on finding their groups than on adding them, unless the stride is a constant.
@@ -47,15 +51,45 @@ pub fn deal_groups(team: &impl Team, sums: &mut Out, parts: usize, terms: Mat, w
     );
 }
 
+/// [`deal_groups`] for a CPU, whose thread reads a long row from front to back.
+#[inline(always)]
+fn sweep_rows(team: &impl Team, sums: &mut Out, parts: usize, terms: Mat, weights: Option<In>) {
+    let across = parts.div_ceil(SWEPT_PARTS);
+    team.each(
+        sums.matrix(terms.rows(), parts).tiles(1, SWEPT_PARTS),
+        parts.min(SWEPT_PARTS) * ALONG,
+        #[inline(always)]
+        move |lane, index, mut tile| {
+            let (i, place) = divide(index, across);
+            let mut sums = tile.row(0);
+            let mut chains = [[0.0; GROUP]; SWEPT_PARTS];
+            for turn in 0..GROUP {
+                let first = (turn * parts + place * SWEPT_PARTS) * GROUP;
+                let row = terms.row(i).skip(first).take(sums.len() * GROUP);
+                for (k, chains) in chains.iter_mut().enumerate().take(row.len().div_ceil(GROUP)) {
+                    let factors = |weights: In| read_group(lane, weights.skip(first + k * GROUP));
+                    let group = read_group(lane, row.skip(k * GROUP));
+                    *chains = extend(*chains, group, weights.map_or([1.0; GROUP], factors));
+                }
+            }
+            for (k, &chains) in chains.iter().enumerate().take(sums.len()) {
+                sums.set(lane, k, total_of_group(chains));
+            }
+        },
+    );
+}
+
+#[inline(always)]
+fn extend(chains: [f64; GROUP], group: [f64; GROUP], weights: [f64; GROUP]) -> [f64; GROUP] {
+    unrolled(
+        #[inline(always)]
+        |j| fma(group[j], weights[j], chains[j]),
+    )
+}
+
 /// The sum of the groups that start `stride` apart.
 #[inline(always)]
 fn sum_groups(lane: &Lane, mut row: In, mut weights: Option<In>, stride: usize) -> f64 {
-    let extend = |chains: [f64; GROUP], group: [f64; GROUP], weights: [f64; GROUP]| {
-        unrolled(
-            #[inline(always)]
-            |j| fma(group[j], weights[j], chains[j]),
-        )
-    };
     let mut chains = [0.0; GROUP];
     // The short group's call stays out of the loop, so that the chains keep their registers.
     while let Some(group) = row.first_group(lane) {

@@ -3,8 +3,8 @@
 use super::{Descriptor, entry_points, first_marked};
 use crate::abi::plain_bytes;
 use crate::algorithms::compact::{compact, compact_scratch};
-use crate::algorithms::order::{key, keyed_less};
-use crate::arch::{Thread, unroll, unrolled};
+use crate::algorithms::order::{from_key, key, keyed_less};
+use crate::arch::{Thread, atomic, unroll, unrolled};
 use crate::declare::plan::Size;
 use crate::entry::Job;
 use crate::memory::{In, Out, Scratch, Source, divide, words};
@@ -134,7 +134,51 @@ impl Choice {
         keep_best(team, good, self.limit as usize, scratch)
     }
 
-    /// The same in one pass over the samples. The best lie in the groups whose own best are best, so only those
+    /// Writes the samples that rank before the bound to `room` as threads find them, unless they are too many for it.
+    /// Once a few pieces have set the bound, this is the usual case, and it runs at the speed of the memory.
+    #[inline(never)]
+    fn collect_few(
+        self,
+        team: &impl Team,
+        samples: Samples,
+        room: Out<Ranked>,
+        mut counter: Out<u64>,
+    ) -> Option<usize> {
+        team.clear(&mut counter, 0);
+        let [places, found] = [room.address() as usize, counter.address() as usize];
+        let [capacity, count] = [room.len() as u64, samples.numbers.len() as u64];
+        let bound = self.bound;
+        let threshold = from_key(bound);
+        let sign = if samples.largest_first { -1.0 } else { 1.0 };
+        let stride = samples.numbers.len().div_ceil(GROUP);
+        // SAFETY: threads reach the counter by atomic accesses alone, and it gives each place within `room` to one.
+        team.visit(stride, GROUP, move |lane, first| unsafe {
+            let numbers: [f64; GROUP] = unrolled(
+                #[inline(always)]
+                |k| samples.numbers.get(lane, (first + k * stride).min(count as usize - 1)),
+            );
+            let mut may_be_good = false;
+            unroll::<GROUP>(|k| may_be_good |= sign * numbers[k] < threshold);
+            if !may_be_good {
+                return;
+            }
+            lane.watch().atomic(found as *const u64);
+            for k in 0..GROUP {
+                let ranked = samples.ranked(lane, first + k * stride);
+                if ranked.0 < bound && atomic::load(found as *mut u64) <= capacity {
+                    let place = atomic::add(found as *mut u64, 1);
+                    if place < capacity {
+                        lane.store((places as *mut Ranked).add(place as usize), ranked);
+                    }
+                }
+            }
+        });
+        let counter = counter.view();
+        let found = team.single(move |lane| counter.at(lane, 0));
+        (found <= capacity).then_some(found as usize)
+    }
+
+    /// As [`one_by_one`](Self::one_by_one), in one pass over the samples. The best lie in the groups whose own best are best, so only those
     /// are read again. A group's members lie far apart, so that neighbouring threads read neighbouring samples.
     #[inline(never)]
     fn by_groups(
@@ -144,6 +188,12 @@ impl Choice {
         mut room: Out<Ranked>,
         mut scratch: Scratch,
     ) -> Outcome<usize> {
+        // The worst rank is no number's, so it gives no threshold.
+        if self.bound != u64::MAX
+            && let Some(found) = self.collect_few(team, samples, room.reborrow(), scratch.lend().take(1)?)
+        {
+            return keep_best(team, room.take(found), self.limit as usize, scratch);
+        }
         let group = self.group as usize;
         let groups = samples.numbers.len().div_ceil(group.max(1));
         let mut entrants = scratch.take::<Ranked>(room.len())?;

@@ -45,11 +45,10 @@ unsafe fn meet_other_blocks(thread: Thread, word: *mut u64) {
     // SAFETY: only atomic accesses ever reach the word.
     unsafe {
         let before = atomic::add(word, share);
-        while (atomic::load(word) ^ before) >> 63 == 0 {
+        while (atomic::acquire(word) ^ before) >> 63 == 0 {
             thread.pause();
         }
     }
-    thread.fence();
 }
 
 impl DeviceTeam {

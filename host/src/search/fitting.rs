@@ -19,7 +19,7 @@ pub fn with_numbers(text: &str, numbers: impl Iterator<Item = (Range<usize>, f64
     let mut copied = 0;
     for (bytes, number) in numbers {
         changed += &text[copied..bytes.start];
-        write_number(&mut changed, number);
+        write_number(&mut changed, number, &text[bytes.end..]);
         copied = bytes.end;
     }
     changed + &text[copied..]
@@ -58,6 +58,9 @@ fn movable_nodes(program: &Program) -> Vec<bool> {
 impl Parsed {
     /// Fits the literals, and gives each that was fitted with its place. The program then has them.
     pub fn fit(&mut self, context: &Shared, steps: u32) -> Result<Vec<(Place, f64)>> {
+        if self.literals.is_empty() {
+            return Ok(Vec::new());
+        }
         let loss = context.loss_of(&self.program)?;
         let no_residual = || Error::malformed("the loss has no residual for such a candidate");
         let residual = loss.residual.as_ref().ok_or_else(no_residual)?.of(&self.program)?;

@@ -36,7 +36,6 @@ pub(super) struct Postfix<'a> {
     /// Its finite constants, and the position of each among those of the generation.
     pub constants: Vec<f64>,
     pub places: Vec<usize>,
-    depths: Vec<u32>,
 }
 
 fn count_of(constant: Option<i32>, tokens: &[i32]) -> usize {
@@ -122,7 +121,7 @@ impl<'a> Tokens<'a> {
     pub fn read(&self, candidate: usize, postfix: &mut Postfix<'a>) -> Result<()> {
         let range = self.range(candidate)?;
         postfix.tokens = &self.tokens[range.clone()];
-        self.table.check(postfix.tokens, &mut postfix.depths)?;
+        self.table.check(postfix.tokens)?;
         postfix.constants.clear();
         postfix.places.clear();
         let constant = self.table.constant;

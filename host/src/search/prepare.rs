@@ -7,9 +7,10 @@ use super::context::Shared;
 use super::data::output_of;
 use super::generation::{Form, Generation, Postfix, Tokens};
 use super::loss::Loss;
+use super::tokens::TapeKind;
 use crate::formula::Literal;
 use crate::plan::tape::{Encoder, Expression, Fragment, Sections, Source};
-use crate::{Kind, Program, Result};
+use crate::{Program, Result};
 
 /// Where a fitted number goes.
 #[derive(Clone, Debug)]
@@ -52,7 +53,7 @@ pub struct Preparer<'a> {
     expression: Expression,
     /// The operands that wait for their token.
     sources: Vec<Source>,
-    kinds: Vec<Kind>,
+    kinds: Vec<TapeKind>,
 }
 
 impl<'a> Preparer<'a> {
@@ -69,6 +70,8 @@ impl<'a> Preparer<'a> {
     }
 
     pub fn fill(&mut self, share: &mut Share) {
+        share.prepared.reserve(share.candidates.len());
+        share.encoder.set.reserve(share.candidates.len());
         for candidate in share.candidates.clone() {
             let prepared = self.prepare(candidate, share);
             share.prepared.push(prepared);
@@ -131,7 +134,7 @@ impl<'a> Preparer<'a> {
         for &number in self.postfix.tokens {
             if Some(number) == tokens.table.constant {
                 sources.push(expression.literal(self.postfix.constants[expression.literals.len()]));
-                kinds.push(Kind::Scalar);
+                kinds.push(TapeKind::SCALAR);
                 continue;
             }
             let token = tokens.table.token(number);
@@ -144,7 +147,7 @@ impl<'a> Preparer<'a> {
             kinds.push(lowered.kind);
         }
         let candidate = sources[0];
-        let loss = self.context.usual_loss(kinds[0])?;
+        let loss = self.context.usual_loss(kinds[0].get())?;
         self.encode(candidate, loss, encoder)
     }
 

@@ -115,7 +115,8 @@ impl<'a> Run<'a> {
                         continue;
                     }
                     changes.for_each(drop);
-                    self.preparer().parse(candidate)
+                    // It has no residual to fit, so it is only scored.
+                    Preparer::new(self.context, self.generation, false).parse(candidate)
                 }
             };
             match parsed {

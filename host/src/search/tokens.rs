@@ -33,10 +33,26 @@ pub(super) struct Token {
     lowered: Vec<OnceLock<Option<Lowered>>>,
 }
 
+/// One of [`KINDS`], by its position.
+#[derive(Clone, Copy)]
+pub(super) struct TapeKind(u8);
+
+impl TapeKind {
+    pub const SCALAR: Self = Self(1);
+
+    fn of(kind: Kind) -> Option<Self> {
+        KINDS.iter().position(|&other| other == kind).map(|position| Self(position as u8))
+    }
+
+    pub fn get(self) -> Kind {
+        KINDS[usize::from(self.0)]
+    }
+}
+
 /// A token for operands of some kinds.
 pub(super) struct Lowered {
     pub fragment: Fragment,
-    pub kind: Kind,
+    pub kind: TapeKind,
 }
 
 fn is_word_part(c: char) -> bool {
@@ -58,7 +74,7 @@ fn unquoted(text: &str) -> impl Iterator<Item = (usize, char)> {
 /// Whether the text is one name, number or call.
 fn is_atom(text: &str) -> bool {
     let mut depth = 0;
-    let is_call = text.ends_with(')') && !text.starts_with('-');
+    let is_call = text.ends_with(')') && !text.starts_with('-') && !text.starts_with("not(");
     unquoted(text).all(|(offset, c)| {
         depth += i32::from(c == '(') - i32::from(c == ')');
         // A hyphen may be part of a function's name, but only an unknown name tells that from a difference.
@@ -70,11 +86,16 @@ fn ends_in_operator(text: &str) -> bool {
     !text.trim_end().ends_with(|c| is_word_part(c) || matches!(c, ')' | ']' | '"'))
 }
 
-/// A number as an operand anywhere in a formula, which reads back to its bits.
-pub(super) fn write_number(text: &mut String, number: f64) {
+/// Whether an operand between these texts needs no brackets, whatever it is.
+fn encloses(before: &str, after: &str) -> bool {
+    before.trim_end().ends_with(['(', ',']) && after.trim_start().starts_with([')', ','])
+}
+
+/// A number as an operand between `text` and `after`, which reads back to its bits.
+pub(super) fn write_number(text: &mut String, number: f64, after: &str) {
     // A sign before it would become part of it.
-    let needs_brackets =
-        number.is_sign_negative() || text.trim_end().strip_suffix('-').is_some_and(ends_in_operator);
+    let needs_brackets = number.is_sign_negative() && !encloses(text, after)
+        || text.trim_end().strip_suffix('-').is_some_and(ends_in_operator);
     let written = if needs_brackets { write!(text, "({number:?})") } else { write!(text, "{number:?}") };
     written.expect("a string takes any text");
 }
@@ -120,28 +141,24 @@ impl Token {
     }
 
     /// Its calls for operands of these kinds, if a tape can make them.
-    pub fn lowered(&self, context: &Context, kinds: &[Kind]) -> Option<&Lowered> {
-        let digit = |kind: &Kind| KINDS.iter().position(|other| other == kind);
-        let form = kinds.iter().try_fold(0, |form, kind| Some(form * KINDS.len() + digit(kind)?));
-        let lower = || {
-            let program = self.read(context, kinds.iter().copied()).ok()?;
-            let result = program.node(output_of(&program));
-            let fragment = Fragment::of(&program, result.index(), |node| {
-                let position = || node.name()?.strip_prefix(' ')?.parse().ok().map(Source::Operand);
-                context.0.data.source(node).or_else(position)
-            })?;
-            (result.ty().unit() == Unit::DIMENSIONLESS).then_some(Lowered { fragment, kind: result.kind() })
-        };
-        self.lowered
-            .get(Some(form).filter(|_| kinds.len() <= MAX_LOWERED_OPERANDS)??)?
-            .get_or_init(lower)
-            .as_ref()
+    #[inline]
+    pub fn lowered(&self, context: &Context, kinds: &[TapeKind]) -> Option<&Lowered> {
+        if kinds.len() > MAX_LOWERED_OPERANDS {
+            return None;
+        }
+        let form = kinds.iter().fold(0, |form, kind| form * KINDS.len() + usize::from(kind.0));
+        self.lowered[form].get_or_init(|| self.lower(context, kinds)).as_ref()
     }
 
-    /// Whether an operand here needs no brackets, whatever it is.
-    fn encloses(&self, operand: usize) -> bool {
-        self.pieces[operand].trim_end().ends_with(['(', ','])
-            && self.pieces[operand + 1].trim_start().starts_with([')', ','])
+    fn lower(&self, context: &Context, kinds: &[TapeKind]) -> Option<Lowered> {
+        let program = self.read(context, kinds.iter().map(|kind| kind.get())).ok()?;
+        let result = program.node(output_of(&program));
+        let fragment = Fragment::of(&program, result.index(), |node| {
+            let position = || node.name()?.strip_prefix(' ')?.parse().ok().map(Source::Operand);
+            context.0.data.source(node).or_else(position)
+        })?;
+        let kind = TapeKind::of(result.kind())?;
+        (result.ty().unit() == Unit::DIMENSIONLESS).then_some(Lowered { fragment, kind })
     }
 }
 
@@ -184,29 +201,39 @@ impl TokenTable {
     }
 
     /// An error unless these tokens are one whole expression within the context's limits.
-    pub(super) fn check(&self, tokens: &[i32], depths: &mut Vec<u32>) -> Result<()> {
+    pub(super) fn check(&self, tokens: &[i32]) -> Result<()> {
         let limits = self.context.0.options.own_limits();
         limits.check_nodes(tokens.len())?;
-        depths.clear();
+        let mut waiting = 0;
         for (position, &number) in tokens.iter().enumerate() {
             let at = |problem: String| Error::malformed(problem).at(format_args!("position {position}"));
             let known = usize::try_from(number).ok().and_then(|number| self.tokens.get(number));
             let unknown = || at(format!("there is no token {number}: the table has {}", self.tokens.len()));
             let arity = known.ok_or_else(unknown)?.arity();
-            let Some(first) = depths.len().checked_sub(arity) else {
+            if arity > waiting {
                 return Err(at(format!(
-                    "token {number} takes {arity} operand(s), and {} come before it",
-                    depths.len()
+                    "token {number} takes {arity} operand(s), and {waiting} come before it"
                 )));
-            };
-            let depth = depths.drain(first..).max().map_or(0, |deepest| deepest + 1);
-            limits.check_nesting(depth as usize)?;
-            depths.push(depth);
+            }
+            waiting = waiting + 1 - arity;
         }
-        match depths.len() {
-            1 => Ok(()),
-            left => Err(Error::malformed(format!("the tokens make {left} expressions, and must make one"))),
+        if waiting != 1 {
+            return Err(Error::malformed(format!(
+                "the tokens make {waiting} expressions, and must make one"
+            )));
         }
+        // An expression is never deeper than it is long.
+        limits.check_nesting(tokens.len()).or_else(|_| limits.check_nesting(self.depth(tokens)))
+    }
+
+    /// How deeply the tokens of one whole expression are nested.
+    fn depth(&self, tokens: &[i32]) -> usize {
+        let mut depths = Vec::new();
+        for &number in tokens {
+            let deepest = depths.drain(depths.len() - self.token(number).arity()..).max();
+            depths.push(deepest.map_or(0, |deepest| deepest + 1));
+        }
+        depths[0]
     }
 
     /// A token that has been [checked](Self::check).
@@ -238,13 +265,19 @@ impl TokenTable {
                 Pending::Text(piece) => text += piece,
                 Pending::Expression(position) if Some(tokens[position]) == self.constant => {
                     let start = text.len();
-                    write_number(&mut text, constants[places.len()]);
+                    let after = pending.iter().rev().find_map(|next| match next {
+                        Pending::Text("") => None,
+                        Pending::Text(piece) => Some(*piece),
+                        Pending::Expression(_) => Some(""),
+                    });
+                    write_number(&mut text, constants[places.len()], after.unwrap_or_default());
                     places.push(start..text.len());
                 }
                 Pending::Expression(position) => {
                     let token = self.token(tokens[position]);
                     for (k, operand) in (0..token.arity()).rev().zip(operands_of(&starts, position)) {
-                        let is_bare = token.encloses(k) || self.token(tokens[operand]).is_atom;
+                        let is_bare = encloses(&token.pieces[k], &token.pieces[k + 1])
+                            || self.token(tokens[operand]).is_atom;
                         let [open, close] = if is_bare { ["", ""] } else { ["(", ")"] }.map(Pending::Text);
                         pending.extend([
                             Pending::Text(&token.pieces[k + 1]),

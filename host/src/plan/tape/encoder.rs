@@ -29,6 +29,12 @@ impl TapeSet {
         Operation::all().filter(|operation| is_called(operation.number().into())).collect()
     }
 
+    /// Makes room for so many tapes of a usual length.
+    pub fn reserve(&mut self, tapes: usize) {
+        self.tapes.reserve(tapes);
+        self.code.reserve(32 * tapes);
+    }
+
     pub fn most_parameters(&self) -> usize {
         self.tapes.iter().map(|tape| tape.parameters.into()).max().unwrap_or(0)
     }
@@ -199,7 +205,9 @@ impl Encoder {
                 };
             }
             let function = call.operation.number();
-            self.set.is_called.resize(self.set.is_called.len().max(usize::from(function) + 1), false);
+            if self.set.is_called.len() <= usize::from(function) {
+                self.set.is_called.resize(usize::from(function) + 1, false);
+            }
             self.set.is_called[usize::from(function)] = true;
             self.uses[position].instruction = own;
             self.set.code.push(Instruction {

@@ -68,6 +68,7 @@ impl Expression {
     }
 
     /// Adds a fragment's calls on these operands, and gives its result.
+    #[inline]
     pub fn append(&mut self, fragment: &Fragment, operands: &[Source]) -> Source {
         let first = self.calls.len() as u32;
         let moved = |source| match source {
@@ -76,14 +77,16 @@ impl Expression {
             _ => source,
         };
         for call in &fragment.calls {
-            let call = Call { operands: call.operands.map(moved), ..*call };
+            let position = self.calls.len();
+            self.calls.push(*call);
+            for (place, &operand) in self.calls[position].operands.iter_mut().zip(call.operands()) {
+                *place = moved(operand);
+            }
             // Text reads `x ^ 2` as a square too, which has the same bits and is far quicker.
-            let is_square = call.operation == KNOWN.power && self.number(call.operands[1]) == Some(2.0);
-            self.calls.push(if is_square {
-                Call { operation: KNOWN.square, arity: 1, ..call }
-            } else {
-                call
-            });
+            if call.operation == KNOWN.power && self.number(self.calls[position].operands[1]) == Some(2.0) {
+                self.calls[position].operation = KNOWN.square;
+                self.calls[position].arity = 1;
+            }
         }
         for &source in &fragment.required {
             if let Source::Call(position) = moved(source) {

@@ -35,7 +35,7 @@ struct Layout {
 }
 
 /// Cuts the bytes into a part for each set, with room for so many items.
-fn parts<'a, T: Pod>(bytes: &'a mut [u8], counts: impl Iterator<Item = usize>) -> Vec<&'a mut [T]> {
+fn parts<T: Pod>(bytes: &mut [u8], counts: impl Iterator<Item = usize>) -> Vec<&mut [T]> {
     let mut rest = bytemuck::cast_slice_mut::<u8, T>(bytes);
     counts.map(|count| rest.split_off_mut(..count).expect("the layout has room for all")).collect()
 }

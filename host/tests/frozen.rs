@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use mathblocks::study::{Source, State, Study};
 use mathblocks::verify::{Runner, faults};
 use mathblocks::{
-    Aggregate, BatchInput, BatchOptions, CpuWorker, Kind, Operation, Program, Reason, Unit, Value,
+    Aggregate, BatchInput, BatchOptions, CpuWorker, Kind, Operation, Program, Reason, Unit, Value, Worker,
 };
 
 /// The digests that the first release gave.
@@ -131,5 +132,42 @@ fn a_stored_program_with_parameters_and_a_derivative_keeps_its_fingerprint_and_i
         let outputs = CpuWorker::new().unwrap().run(&program, &[("x", x)]).unwrap();
         assert_eq!(outputs["slope"], Value::vector(vec![1.0, 2.0]).unwrap());
         assert_eq!(outputs.digest().to_string(), recorded("outputs-3"));
+    }
+}
+
+/// The gate is invalid for the sample 7, and `pair` for the sample 0.
+#[test]
+fn a_stored_checkpoint_keeps_its_groups_its_quantiles_and_its_invalid_samples() {
+    let text = "input i: scalar; require log(7 - i) > -1; output y = i * i, odd = fmod(i, 2), pair = [i, 60 / i]";
+    let program = Program::from_text(text).unwrap();
+    let study = Study::new(&program, Source::Indices("i", 0..8)).skip_invalid(true);
+    let stored = State::from_json(include_str!("fixtures/study-with-quantiles.json")).unwrap();
+    let resumed = study.finish(&[Worker::open("cpu").unwrap()], stored.clone()).unwrap();
+    for report in [stored, resumed].map(|state| state.report(true)) {
+        let y = report.summary("y").unwrap();
+        assert_eq!((report.gates[0].invalid, y.mean.scalar()), (1, Some(13.0)));
+        assert_eq!([0, 1].map(|odd| y.by[&odd].mean.scalar()), [Some(14.0), Some(35.0 / 3.0)]);
+        assert_eq!(y.quantiles[0].value, Some(9.0));
+        assert_eq!(y.quantiles[0].tails.unwrap().map(|tail| tail.mean), [Some(5.0 / 3.0), Some(77.0 / 3.0)]);
+        let pair = report.summary("pair").unwrap();
+        assert_eq!(serde_json::to_string(&pair.mean).unwrap(), "[3.5,24.5]");
+        assert_eq!(pair.first_invalid.as_ref().map(|&(index, _)| index), Some(0));
+        assert_eq!(report.digest.unwrap().to_string(), recorded("study-with-quantiles"));
+    }
+}
+
+/// The command wrote these files, in both layouts.
+#[test]
+#[cfg(feature = "parquet")]
+fn stored_tables_keep_their_cells_and_their_labels() {
+    use mathblocks::table::{CsvWriter, Layout, ReadOptions, Separator, Table};
+
+    for source in ["wide.csv", "wide.parquet", "long.csv:x", "long.parquet:x"] {
+        let path = format!("{}/tests/fixtures/written-{source}", env!("CARGO_MANIFEST_DIR"));
+        let table = Table::read(&path, Some(Kind::Frame), &ReadOptions::default()).unwrap();
+        assert_eq!(table.value(), &Value::frame(2, 2, vec![0.1, f64::NAN, -0.0, 1e300]).unwrap(), "{source}");
+        let mut text = Vec::new();
+        CsvWriter::new(&mut text, Separator::Comma).tables(&[("x", table)], Some(Layout::Wide)).unwrap();
+        assert_eq!(String::from_utf8(text).unwrap(), include_str!("fixtures/written-wide.csv"), "{source}");
     }
 }

@@ -3,23 +3,39 @@
 pub mod operands;
 pub mod programs;
 pub mod reference;
+pub mod texts;
 
 pub use mathblocks::Worker;
 use mathblocks::{BatchInput, CpuOptions, DeviceWorker, Program, Result, Type, Value};
 use mathblocks_ops::runtime::{Declaration, Isa, declarations};
 
 /// The operations to test: all, or those that start with one of the comma-separated prefixes in `MATHBLOCKS_ONLY`.
+/// `MATHBLOCKS_SHARD=k/n` keeps every n-th of them, from the k-th on.
 pub fn selected() -> Vec<&'static Declaration> {
     let only = std::env::var("MATHBLOCKS_ONLY").unwrap_or_default();
     let chosen: Vec<_> =
         declarations().filter(|op| only.split(',').any(|prefix| op.id.starts_with(prefix))).collect();
     assert!(!chosen.is_empty(), "no operation starts with any of {only:?}");
-    chosen
+    let shard = std::env::var("MATHBLOCKS_SHARD").unwrap_or_else(|_| "0/1".into());
+    let parse = |(first, step): (&str, &str)| first.parse().ok().zip(step.parse().ok());
+    let (first, step) = shard.split_once('/').and_then(parse).expect("a shard such as 0/8");
+    chosen.into_iter().skip(first).step_by(step).collect()
+}
+
+/// The whole number in an environment variable, or else the default.
+pub fn setting(name: &str, default: usize) -> usize {
+    let parse = |text: String| text.parse().unwrap_or_else(|_| panic!("{name} must be a whole number"));
+    std::env::var(name).map_or(default, parse)
 }
 
 /// What `check` gives for each of the [`selected`] operations. They run side by side, and so does the compiling of their kernels.
 pub fn for_selected<T: Send>(check: impl Fn(&'static Declaration) -> T + Sync) -> Vec<T> {
-    let queue = std::sync::Mutex::new(selected().into_iter());
+    on_all_cores(selected().into_iter(), check)
+}
+
+/// What `check` gives for each item, in any order. Each core takes the next item.
+pub fn on_all_cores<I: Iterator + Send, T: Send>(items: I, check: impl Fn(I::Item) -> T + Sync) -> Vec<T> {
+    let queue = std::sync::Mutex::new(items);
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
     let work = || std::iter::from_fn(|| queue.lock().ok()?.next()).map(&check).collect::<Vec<_>>();
     std::thread::scope(|scope| {
@@ -42,6 +58,11 @@ pub fn single(id: &str, operands: &[Value]) -> Result<Program> {
 /// The inputs of [`single`].
 pub fn named(operands: &[Value]) -> Vec<(&'static str, Value)> {
     ["0", "1", "2", "3", "4", "5"].into_iter().zip(operands.iter().cloned()).collect()
+}
+
+/// Those of the inputs that a program has.
+pub fn own_inputs<'a>(program: &Program, inputs: &[(&'a str, Value)]) -> Vec<(&'a str, Value)> {
+    inputs.iter().filter(|(name, _)| program.inputs().any(|(input, _)| input == *name)).cloned().collect()
 }
 
 /// A vector of finite numbers.

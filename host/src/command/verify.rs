@@ -58,7 +58,7 @@ pub fn verify(options: &VerifyOptions, out: &mut impl Write) -> Result<Status, F
             }
             Err(error) => {
                 unchecked += 1;
-                writeln!(out, "Status::Error {}: {error}", operation.id())?;
+                writeln!(out, "ERROR {}: {error}", operation.id())?;
             }
         }
     }

@@ -1,11 +1,18 @@
 //! Random programs through text, and mutated input through every reader. `MATHBLOCKS_ROUNDS`
 //! multiplies the work.
 
+mod searches;
+mod statements;
+mod stored;
+mod tables;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
 use mathblocks::consumer::Arena;
-use mathblocks::{CpuOptions, ErrorKind, Kind, NodeId, Operation, Program, TextOptions, Type, Unit, Value};
+use mathblocks::{
+    CpuOptions, Error, ErrorKind, Kind, NodeId, Operation, Program, TextOptions, Type, Unit, Value,
+};
 use mathblocks_ops::runtime::{Declaration, Form, declarations};
 use mathblocks_tests::operands::{Data, operands};
 
@@ -100,6 +107,31 @@ const TOKENS: &[&str] = &[
     "complex",
     "\"invalid\":\"\",",
     "\"vertices\":0,",
+    "fn ",
+    "return ",
+    "loop ",
+    " in ",
+    " with ",
+    " while ",
+    "next ",
+    "collect ",
+    "require ",
+    "parameter ",
+    "derivative(",
+    "stream(",
+    "if(",
+    "..",
+    "[0]",
+    "[-1]",
+    "[0, 0]",
+    "_",
+    "candidate",
+    "constant",
+    "series",
+    "frame",
+    "each-cell:",
+    "present:",
+    "by-group:",
 ];
 
 const FORMULAS: &[&str] = &[
@@ -111,7 +143,7 @@ const FORMULAS: &[&str] = &[
 ];
 
 fn rounds(quick: u64) -> std::ops::Range<u64> {
-    0..quick * std::env::var("MATHBLOCKS_ROUNDS").map_or(1, |rounds| rounds.parse().expect("a number"))
+    0..quick * mathblocks_tests::setting("MATHBLOCKS_ROUNDS", 1) as u64
 }
 
 fn pick<T: Clone>(rng: &mut Rng, items: &[T]) -> T {
@@ -243,39 +275,94 @@ fn extreme_sizes_and_counts_get_a_type_or_an_error() {
 }
 
 fn mutated(rng: &mut Rng, text: &str) -> String {
-    let mut bytes = text.as_bytes().to_vec();
+    String::from_utf8_lossy(&mutated_bytes(rng, text.as_bytes())).into()
+}
+
+fn mutated_bytes(rng: &mut Rng, original: &[u8]) -> Vec<u8> {
+    let mut bytes = original.to_vec();
     for _ in 0..pick(rng, &[1, 1, 1, 2, 3, 6]) {
         let start = rng.usize(..=bytes.len());
         let belongs = |byte: &&u8| byte.is_ascii_alphanumeric() || b".-".contains(byte);
         let word = start - bytes[..start].iter().rev().take_while(belongs).count()
             ..start + bytes[start..].iter().take_while(belongs).count();
         let stretch = start..bytes.len().min(start + rng.usize(..20));
-        let (range, new) = match rng.u8(..8) {
+        let (range, new) = match rng.u8(..10) {
             0 => (stretch, Vec::new()),
             1 => (start..start, vec![rng.u8(..)]),
             2 => (start..start, pick(rng, TOKENS).into()),
             3 => (word.start..word.start, bytes[stretch].repeat(rng.usize(1..4))),
             4 => (word, rng.choice(Operation::all().collect::<Vec<_>>()).unwrap().id().into()),
             5 => (word, pick(rng, &["0", "1", "-1", "3", "1e9", "2147483647", "1e308", "x"]).into()),
+            // Another word or another line of the same text often fits.
+            6 => {
+                let words =
+                    original.split(|byte| !byte.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+                (word, rng.choice(Vec::from_iter(words)).unwrap_or_default().into())
+            }
+            7 => {
+                let line = bytes[..start].iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+                let lines = Vec::from_iter(original.split_inclusive(|&byte| byte == b'\n'));
+                (line..line, rng.choice(lines).unwrap_or_default().into())
+            }
             _ => (word, pick(rng, TOKENS).into()),
         };
         bytes.splice(range, new);
     }
-    String::from_utf8_lossy(&bytes).into()
+    bytes
 }
 
 /// Gives `read` mutations of what `sample` draws. It says whether it accepted one, as it must some.
 fn fuzz(quick: u64, sample: impl Fn(&mut Rng) -> String, read: impl Fn(&str) -> bool) {
+    fuzz_with(quick, sample, |rng, text| mutated(rng, text), |text| read(text));
+}
+
+/// As [`fuzz`], for any input and its own way to mutate it. It shows the first few inputs on which `read` panics.
+fn fuzz_with<T: std::fmt::Debug>(
+    quick: u64,
+    sample: impl Fn(&mut Rng) -> T,
+    mutate: impl Fn(&mut Rng, &T) -> T,
+    read: impl Fn(&T) -> bool,
+) {
     let mut outcomes = [0; 2];
+    let mut failures = Vec::new();
     for seed in rounds(quick) {
         let rng = &mut Rng::with_seed(seed);
         let original = sample(rng);
-        for text in (0..25).map(|_| mutated(rng, &original)) {
-            let accepted = catch_unwind(AssertUnwindSafe(|| read(&text)));
-            outcomes[usize::from(accepted.unwrap_or_else(|_| panic!("seed {seed}: {text:?}")))] += 1;
+        for input in (0..25).map(|_| mutate(rng, &original)) {
+            match catch_unwind(AssertUnwindSafe(|| read(&input))) {
+                Ok(is_accepted) => outcomes[usize::from(is_accepted)] += 1,
+                Err(_) => {
+                    failures.push(format!("seed {seed}: {:.3000}", format!("{input:?}")));
+                    break;
+                }
+            }
+        }
+        if failures.len() == 8 {
+            break;
         }
     }
-    assert!(outcomes.iter().all(|&count| count > quick / 4), "refused and accepted: {outcomes:?}");
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+    println!("refused and accepted: {outcomes:?}");
+    assert!(outcomes.iter().all(|&count| count > quick / 4));
+}
+
+/// Bad input must be refused as such, and in few words.
+fn assert_is_refusal(error: &Error) {
+    assert!(!matches!(error.kind(), ErrorKind::Internal(_)) && error.to_string().len() < 2000, "{error}");
+}
+
+fn assert_is_refusal_within(error: &Error, text: &str) {
+    let text = text.replace("\r\n", "\n");
+    let line = error.line().and_then(|line| text.split(['\n', '\r']).nth(line - 1));
+    assert!(error.column().zip(line).is_some_and(|(column, line)| column <= line.len() + 1), "{error}");
+    assert_is_refusal(error);
+}
+
+/// Whether a text has no large number, so that running it takes little time.
+fn has_small_numbers(text: &str) -> bool {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric());
+    let mut numbers = words.filter(|word| word.starts_with(|c: char| c.is_ascii_digit()));
+    numbers.all(|number| number.parse::<u8>().is_ok() || number.starts_with('0') && !number.contains('e'))
 }
 
 #[test]
@@ -294,15 +381,7 @@ fn mutated_formulas_are_read_or_refused_at_a_place() {
                 true
             }
             Err(error) => {
-                let line = text
-                    .replace("\r\n", "\n")
-                    .split(['\n', '\r'])
-                    .nth(error.line().unwrap() - 1)
-                    .map(str::len);
-                assert!(
-                    error.column().unwrap() <= line.unwrap() + 1 && error.to_string().len() < 2000,
-                    "{error}"
-                );
+                assert_is_refusal_within(&error, text);
                 false
             }
         }

@@ -20,6 +20,7 @@ mod fuzzing;
 mod geometry;
 mod holes;
 mod in_place;
+mod kernel_families;
 mod laws;
 mod loops;
 mod math_kernels;

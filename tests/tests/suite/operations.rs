@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use mathblocks_ops::runtime::{CPU_GRAIN, Declaration, MAX_BLOCKS, WORK_PER_BLOCK, declarations};
 use mathblocks_tests::operands::{Data, bearable, operands};
-use mathblocks_tests::{TestWorker, Worker, for_selected};
+use mathblocks_tests::{TestWorker, Worker, for_selected, setting};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
@@ -144,12 +144,14 @@ fn large_grids_of_a_gpu_give_the_same_bits() {
     check_parity(&[Worker::gpu()], &GRID_THRESHOLDS, 1);
 }
 
-/// A million cases for 400 operations. Most are the samples of a batch, with a block each. The others
+/// A million cases, or `MATHBLOCKS_CASES`, shared evenly by the operations. Most are the samples of a batch, with a block each. The others
 /// have the operation's own kernel, a quarter of them on a grid. Operations whose cost grows fast stay small.
 #[test]
 #[ignore = "needs a GPU"]
 fn a_million_cases_give_the_same_bits_on_a_gpu() {
-    const CASES: (usize, usize) = (2500, 40);
+    const ALONE: usize = 40;
+    let each = setting("MATHBLOCKS_CASES", 1_000_000).div_ceil(declarations().count());
+    let in_batch = each.saturating_sub(ALONE).max(ALONE);
     let gpu = Worker::gpu();
     let reference = Worker::reference();
     let counts = for_selected(|operation| {
@@ -163,7 +165,7 @@ fn a_million_cases_give_the_same_bits_on_a_gpu() {
             operands(operation, size, rng.bool(), data, rng.u64(..))
         };
         let large = if is_light { WORK_PER_BLOCK + 1..16 * WORK_PER_BLOCK } else { 46..64 };
-        for case in 0..CASES.1 {
+        for case in 0..ALONE {
             let operands = draw(if case % 4 == 0 { large.clone() } else { 0..46 });
             assert_eq!(
                 gpu.apply(operation.id, &operands),
@@ -173,7 +175,7 @@ fn a_million_cases_give_the_same_bits_on_a_gpu() {
             );
         }
         let samples: Vec<_> =
-            (0..CASES.0).map(|case| draw(0..if is_light && case % 8 == 0 { 600 } else { 14 })).collect();
+            (0..in_batch).map(|case| draw(0..if is_light && case % 8 == 0 { 600 } else { 14 })).collect();
         let results = gpu.apply_to_each(operation.id, &samples);
         let expected = reference.apply_to_each(operation.id, &samples);
         for ((result, expected), operands) in results.iter().zip(&expected).zip(&samples) {
@@ -182,8 +184,10 @@ fn a_million_cases_give_the_same_bits_on_a_gpu() {
         expected.iter().filter(|value| value.is_valid()).count()
     });
     println!(
-        "{} cases, {} of those in batches valid",
-        (CASES.0 + CASES.1) * counts.len(),
+        "compared: {} cases of {} operations; {} ran in batches, and {} of those were valid",
+        (in_batch + ALONE) * counts.len(),
+        counts.len(),
+        in_batch * counts.len(),
         counts.iter().sum::<usize>()
     );
     assert!(!counts.contains(&0));

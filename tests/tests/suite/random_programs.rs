@@ -3,10 +3,15 @@
 //!
 //! `MATHBLOCKS_ROUNDS` multiplies the number of cases, and `MATHBLOCKS_SEED` draws other ones.
 
+mod at_scale;
+pub mod generations;
+mod record;
+mod written;
+
 use fastrand::Rng;
 use mathblocks::{BatchInput, BatchOptions, DeviceWorker, Population, Value};
-use mathblocks_tests::programs::{Mix, inputs, program};
-use mathblocks_tests::{TestWorker, Worker};
+use mathblocks_tests::programs::{Mix, inputs, inputs_with_holes, program};
+use mathblocks_tests::{TestWorker, Worker, setting};
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
 
@@ -16,12 +21,24 @@ crate::workers::on_both_devices!(
     a_formula_equals_its_own_run
 );
 
+fn seed() -> u64 {
+    setting("MATHBLOCKS_SEED", 7) as u64
+}
+
+/// So many generators for a test, which differ from those of a test with another label.
+fn generators(label: u64, count: usize) -> impl Iterator<Item = (usize, Rng)> {
+    let mut first = Rng::with_seed(seed() << 8 | label);
+    (0..count).map(move |position| (position, first.fork()))
+}
+
+fn inputs_for(mix: Mix, rng: &mut Rng, length: usize) -> Vec<(&'static str, Value)> {
+    if mix == Mix::Holes { inputs_with_holes(rng, length) } else { inputs(rng, length) }
+}
+
 /// Runs `check` on seeds and mixes. It says how many values it compared and how many were valid, and most must be.
 fn for_all(cases: u32, mixes: &'static [Mix], check: impl Fn(&mut Rng, Mix) -> (usize, usize)) {
-    let number =
-        |name, default| std::env::var(name).map_or(default, |text: String| text.parse::<u32>().unwrap());
-    let cases = cases * number("MATHBLOCKS_ROUNDS", 1);
-    let rng_seed = RngSeed::Fixed(number("MATHBLOCKS_SEED", 7).into());
+    let cases = cases * setting("MATHBLOCKS_ROUNDS", 1) as u32;
+    let rng_seed = RngSeed::Fixed(seed());
     let config = ProptestConfig {
         cases,
         rng_seed,
@@ -56,9 +73,9 @@ fn length(rng: &mut Rng, mix: Mix) -> usize {
 
 fn fused_equals_unfused(device: &DeviceWorker) {
     let workers = Worker::cpus_and(device);
-    for_all(40, &[Mix::Chains, Mix::Everything], |rng, mix| {
+    for_all(60, &[Mix::Chains, Mix::Everything, Mix::Holes], |rng, mix| {
         let length = length(rng, mix);
-        let inputs = inputs(rng, length);
+        let inputs = inputs_for(mix, rng, length);
         let (program, expected) = program(rng, &inputs, mix);
         for worker in &workers {
             let outputs = worker.run(&program, &inputs).unwrap();
@@ -72,15 +89,15 @@ fn fused_equals_unfused(device: &DeviceWorker) {
 fn a_sample_equals_its_own_run(device: &DeviceWorker) {
     let workers = Worker::cpus_and(device);
     let reference = Worker::reference();
-    for_all(24, &[Mix::Scalars, Mix::Chains, Mix::Everything], |rng, mix| {
+    for_all(32, &[Mix::Scalars, Mix::Chains, Mix::Everything, Mix::Holes], |rng, mix| {
         let count = if mix == Mix::Scalars { 1300 } else { 11 };
         let length = rng.usize(4..12);
-        let first = inputs(rng, length);
+        let first = inputs_for(mix, rng, length);
         let (program, _) = program(rng, &first, mix);
         let shared: Vec<bool> = (0..first.len()).map(|k| k != 4 && rng.u8(..4) == 0).collect();
         let mut sample = |_| {
             let length = if rng.u8(..8) == 0 { length + 1 } else { length };
-            let mut own = inputs(rng, length);
+            let mut own = inputs_for(mix, rng, length);
             own.iter_mut()
                 .zip(&first)
                 .zip(&shared)
@@ -121,9 +138,9 @@ fn a_sample_equals_its_own_run(device: &DeviceWorker) {
 
 fn a_formula_equals_its_own_run(device: &DeviceWorker) {
     let workers = Worker::cpus_and(device);
-    for_all(5, &[Mix::Chains, Mix::Everything], |rng, mix| {
+    for_all(8, &[Mix::Chains, Mix::Everything, Mix::Holes], |rng, mix| {
         let length = length(rng, mix);
-        let inputs = inputs(rng, length);
+        let inputs = inputs_for(mix, rng, length);
         let (mut formulas, mut expected): (Vec<_>, Vec<_>) =
             (0..14).map(|_| program(rng, &inputs, mix)).unzip();
         formulas.extend_from_within(..2);
@@ -137,33 +154,4 @@ fn a_formula_equals_its_own_run(device: &DeviceWorker) {
         }
         tally(expected.iter().flatten())
     });
-}
-
-/// All run in populations, as compiling ten thousand chains would take long. Every 40th also runs alone.
-#[test]
-#[ignore = "needs a GPU"]
-fn ten_thousand_programs_give_the_same_bits_on_a_gpu() {
-    let gpu = &DeviceWorker::cuda(0).unwrap();
-    let check = |seed: u64| {
-        let rng = &mut Rng::with_seed(seed);
-        // The long ones are few enough for some steps to get a grid.
-        for (length, count) in
-            [(5 + seed as usize, 300), (rng.usize(100..600), 300), (rng.usize(2049..5000), 20), (20_000, 5)]
-        {
-            let inputs = inputs(rng, length);
-            let mix = |k| if k % 2 == 0 { Mix::Everything } else { Mix::Chains };
-            let (formulas, expected): (Vec<_>, Vec<_>) =
-                (0..count).map(|k| program(rng, &inputs, mix(k))).unzip();
-            let together = gpu.run_population(&Population::new(&formulas).unwrap(), &inputs).unwrap();
-            let alone = (seed as usize % 2..count).step_by(40).map(|k| (k, gpu.run(&formulas[k], &inputs)));
-            for (k, outputs) in together.into_iter().enumerate().chain(alone) {
-                assert!(
-                    outputs.unwrap().iter().map(|(_, value)| value).eq(&expected[k]),
-                    "{}",
-                    formulas[k].to_text()
-                );
-            }
-        }
-    };
-    std::thread::scope(|scope| (0..16).for_each(|seed| drop(scope.spawn(move || check(seed)))));
 }

@@ -138,7 +138,8 @@ fn a_stored_program_with_parameters_and_a_derivative_keeps_its_fingerprint_and_i
 /// The gate is invalid for the sample 7, and `pair` for the sample 0.
 #[test]
 fn a_stored_checkpoint_keeps_its_groups_its_quantiles_and_its_invalid_samples() {
-    let text = "input i: scalar; require log(7 - i) > -1; output y = i * i, odd = fmod(i, 2), pair = [i, 60 / i]";
+    let text =
+        "input i: scalar; require log(7 - i) > -1; output y = i * i, odd = fmod(i, 2), pair = [i, 60 / i]";
     let program = Program::from_text(text).unwrap();
     let study = Study::new(&program, Source::Indices("i", 0..8)).skip_invalid(true);
     let stored = State::from_json(include_str!("fixtures/study-with-quantiles.json")).unwrap();

@@ -109,13 +109,15 @@ pub fn with_a_loop(rng: &mut Rng) -> String {
         body += &format!("next v = sin([v[1], v[2], {}])\n", expression(rng, ELEMENTWISE, &leaves, 1));
         leaves.extend(["v[0]", "sum(v)"]);
     }
+    // The condition sees no name of the body.
+    let condition = expression(rng, ELEMENTWISE, &leaves, 1);
     if rng.u8(..5) == 0 {
         let next = expression(rng, ELEMENTWISE, &["w", "k", "p"], 1);
         body += &format!("loop k in 0..3 with w = q {{ next w = w / 2 + {next} }}\n");
         leaves.extend(["w", "w"]);
     }
     if rng.u8(..3) == 0 {
-        head += &format!(" while {} < 1.5", expression(rng, ELEMENTWISE, &leaves, 1));
+        head += &format!(" while {condition} < 1.5");
     } else if rng.u8(..3) == 0 {
         body += &format!("collect path = {}\n", expression(rng, ELEMENTWISE, &leaves, 1));
         outputs += ", total = sum(path)";

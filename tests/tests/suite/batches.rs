@@ -265,6 +265,7 @@ fn a_stored_aggregate_opens_and_a_damaged_one_is_refused() {
         ("\"count\":2", "\"count\":3"),
         ("\"37\"", "\"1\""),
         ("-1]", "2000000000]"),
+        ("[0.5,3.0]", "[2.0,3.0]"),
         ("\"version\":1", "\"version\":2"),
     ] {
         assert!(Aggregate::from_json(&STORED.replace(good, bad)).is_err(), "{bad}");

@@ -278,8 +278,30 @@ fn mutated(rng: &mut Rng, text: &str) -> String {
     String::from_utf8_lossy(&mutated_bytes(rng, text.as_bytes())).into()
 }
 
+/// Replaces a digit, an operator or a letter that stands alone by one of its like, which mostly keeps the syntax.
+fn swap_like(rng: &mut Rng, bytes: &mut [u8]) {
+    let stands_alone = |&k: &usize| {
+        let is_letter = |k: usize| bytes.get(k).is_some_and(u8::is_ascii_alphabetic);
+        is_letter(k) && !is_letter(k.wrapping_sub(1)) && !is_letter(k + 1)
+    };
+    let among =
+        |like: &[u8]| (Vec::from_iter((0..bytes.len()).filter(|&k| like.contains(&bytes[k]))), like.to_vec());
+    let (places, like) = match rng.u8(..3) {
+        0 => among(b"0123456789"),
+        1 => among(b"+-*/^<>"),
+        _ => (0..bytes.len()).filter(stands_alone).map(|k| (k, bytes[k])).unzip(),
+    };
+    if let Some(place) = rng.choice(places) {
+        bytes[place] = pick(rng, &like);
+    }
+}
+
 fn mutated_bytes(rng: &mut Rng, original: &[u8]) -> Vec<u8> {
     let mut bytes = original.to_vec();
+    if rng.u8(..3) == 0 {
+        (0..rng.u8(1..4)).for_each(|_| swap_like(rng, &mut bytes));
+        return bytes;
+    }
     for _ in 0..pick(rng, &[1, 1, 1, 2, 3, 6]) {
         let start = rng.usize(..=bytes.len());
         let belongs = |byte: &&u8| byte.is_ascii_alphanumeric() || b".-".contains(byte);

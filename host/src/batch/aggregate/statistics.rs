@@ -97,7 +97,7 @@ impl Statistics {
     pub(super) fn is_consistent(&self) -> bool {
         let counted = self.histogram.iter().try_fold(0, |total: u64, &count| total.checked_add(count));
         let extremes_fit = match self.extremes {
-            Some([least, greatest]) => self.count > 0 && least <= greatest,
+            Some([least, greatest]) => self.mean().is_some_and(|mean| least <= mean && mean <= greatest),
             None => self.count == 0 && self.sum_of_squares.is_zero(),
         };
         counted == Some(self.count)

@@ -363,7 +363,10 @@ pub fn text_of(program: &Program) -> String {
         }
     }
     for (name, id) in program.gates() {
-        page.line(format_args!("require {}: {}", name_text(name), writer.texts[id.index()].text));
+        let condition = &writer.texts[id.index()].text;
+        // Text has no empty name. There, a gate without a name is named by its condition.
+        let name = name_text(if name.is_empty() { condition } else { name });
+        page.line(format_args!("require {name}: {condition}"));
     }
     page.functions + &page.text
 }

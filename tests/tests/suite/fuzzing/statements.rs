@@ -88,3 +88,9 @@ fn mutated_stored_statements_are_read_or_refused() {
         true
     });
 }
+
+#[test]
+fn a_stored_gate_with_an_empty_name_comes_back_from_its_text() {
+    let stored = Program::from_text("input x: scalar; require big: x > 1; output x").unwrap().to_json();
+    assert_round_trips(&Program::from_json(&stored.replace("big", "")).unwrap());
+}

@@ -26,7 +26,8 @@ class Resident:
 
     def __init__(self, program: Program, inputs: Mapping[str, Any], device: Device | None, on_device: bool) -> None:
         self.program = program
-        self._lock = threading.Lock()
+        # A forked child needs a lock of its own, since a thread that it lacks may have held the parent's.
+        self._locks = {_native.forks(): threading.Lock()}
         self._values: dict[str, _native.Value] = {}
         self._tables: dict[str, tuple[Parts, _native.Value]] = {}
         self._joined: Joined | None = None
@@ -64,7 +65,7 @@ class Resident:
     def run(self, inputs: Any = None, /, **named: Any) -> Outputs:
         """Replaces some inputs, and runs. After an error, the old inputs stay."""
         program, worker = self.program, self._worker
-        with self._lock:
+        with self._locks.setdefault(_native.forks(), threading.Lock()):
             inputs = {**self._arrays, **by_name(inputs, named, program._types)}
             given = Given(program._types, inputs, worker, stays_on_device=self._is_in_place)
             old = self._values, self._tables, self._joined, self._arrays

@@ -6,6 +6,7 @@ process or its machine is lost. A shard gives the same bits wherever and however
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
@@ -28,13 +29,21 @@ SHARDS_FOR_A_SLOT = 16
 
 @cache
 def _worker(device: str) -> Worker:
-    """Ray gives a task one core, or shows it one GPU."""
     return Worker(device, threads=1)
+
+
+def _own_gpu() -> str:
+    """The GPU that Ray has given this task. The process's next task may get another, so it must see them all."""
+    given = str(ray.get_gpu_ids()[0])
+    if not given.isdigit():
+        return "cuda"
+    os.environ.pop("CUDA_VISIBLE_DEVICES", None)
+    return f"cuda:{given}"
 
 
 def _call(work: Callable[..., Any], device: str, *arguments: Any) -> Any:
     try:
-        return work(_worker(device), *arguments)
+        return work(_worker(_own_gpu() if device == "cuda" else device), *arguments)
     except Error as error:
         # It comes back as it is, with its attributes. Another try would only repeat it.
         return error
@@ -42,8 +51,11 @@ def _call(work: Callable[..., Any], device: str, *arguments: Any) -> Any:
 
 _TASKS: dict[str, Any] = {
     "cpu": ray.remote(num_cpus=1, max_retries=10)(_call),
-    # By default a GPU task ends its process, and the kernels that are loaded would go with it.
-    "cuda": ray.remote(num_cpus=0, num_gpus=1, max_calls=0, max_retries=10)(_call),
+    # By default a GPU task ends its process, and the kernels that are loaded would go with it. An environment of
+    # their own keeps other tasks out of the processes that stay.
+    "cuda": ray.remote(
+        num_cpus=0, num_gpus=1, max_calls=0, max_retries=10, runtime_env={"env_vars": {"MATHBLOCKS_RAY": "1"}}
+    )(_call),
 }
 
 

@@ -10,8 +10,11 @@ import os
 from . import _native, math
 from ._aggregate import Aggregate, Statistics
 from ._batch import BatchOutputs
+from ._context import Context
 from ._device_array import DeviceArray
 from ._evaluate import evaluate
+from ._fit import Estimate, Fitted, Parameter
+from ._generation import Losses, Tokens
 from ._outputs import Outputs
 from ._program import Program
 from ._progress import Progress
@@ -26,10 +29,13 @@ __version__ = _native.VERSION
 __all__ = [
     "Aggregate",
     "BatchOutputs",
+    "Context",
     "DeviceArray",
     "DeviceError",
     "Error",
+    "Estimate",
     "FileError",
+    "Fitted",
     "FormulaError",
     "Gate",
     "Gpu",
@@ -37,8 +43,10 @@ __all__ = [
     "InputError",
     "InvalidResultError",
     "KeptSample",
+    "Losses",
     "OutOfMemoryError",
     "Outputs",
+    "Parameter",
     "Program",
     "Progress",
     "Report",
@@ -48,6 +56,7 @@ __all__ = [
     "StudyState",
     "Summary",
     "Tail",
+    "Tokens",
     "Worker",
     "evaluate",
     "gpus",

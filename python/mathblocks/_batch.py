@@ -14,7 +14,7 @@ from . import _native
 from ._aggregate import Aggregate
 from ._device_array import DeviceArray, borrow, home_of
 from ._display import html_table, preview
-from ._inputs import Given, Joined, Named, in_input, on_host
+from ._inputs import Given, Named, in_input, on_host
 from ._numbers import exact, reals, whole
 from ._outputs import explained
 from ._progress import Watcher, watching
@@ -108,8 +108,7 @@ def run(
     samples = Samples(program._types, inputs)
     homes = (home_of(data, None) for data in inputs.values())
     worker = worker_for(device if device is not None else next(filter(None, homes), "cpu"))
-    given = Given(program._types, samples.shared, worker, stays_on_device=False)
-    shared = given.values + (Joined(program._native, given.tables).values if given.tables else [])
+    shared = Given(program._types, samples.shared, worker, stays_on_device=False).joined(program._native)
     columns: dict[str, Any] = dict.fromkeys(samples.indices)
     for name, data in samples.columns.items():
         try:

@@ -92,6 +92,10 @@ class Given:
                 raise in_input(name, error) from None
         self.worker: Worker = worker or worker_for("cpu")
 
+    def joined(self, program: _native.Program) -> Named:
+        """All the values, for a call whose results get no labels."""
+        return self.values + (Joined(program, self.tables).values if self.tables else [])
+
     def _add_array(self, name: str, array: DeviceArray, declared: _native.Type, may_stay: bool) -> None:
         is_complex = declared.kind.startswith("complex")
         if may_stay and DEVICE_RANKS.get(declared.kind) == array.ndim and is_complex == (array.dtype.kind == "c"):

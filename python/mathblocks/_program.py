@@ -9,7 +9,9 @@ from typing import Any
 
 from . import _batch, _native
 from ._display import html_text
+from ._fit import Fitted, Options, Parameter
 from ._inputs import Given, Joined, by_name
+from ._numbers import reals, whole
 from ._outputs import Outputs
 from ._progress import Watcher
 from ._resident import Resident
@@ -86,6 +88,16 @@ class Program:
         return {name: str(kind) for name, kind in self._native.outputs()}
 
     @property
+    def parameters(self) -> dict[str, Parameter]:
+        """Those of the inputs that have a default."""
+        return {name: Parameter(*numbers) for name, *numbers in self._native.parameters()}
+
+    def with_defaults(self, defaults: Mapping[str, float] | None = None, /, **named: float) -> Program:
+        """The same program with other defaults for some parameters."""
+        given = by_name(defaults, named, ())
+        return Program(self._native.with_defaults([(name, reals(number).item()) for name, number in given.items()]))
+
+    @property
     def gates(self) -> list[str]:
         return self._native.gates()
 
@@ -97,8 +109,7 @@ class Program:
     def explain(self, inputs: Any = None, /, *, dot: bool = False) -> str:
         """Its types, fused steps and memory, or with `dot` a Graphviz graph. Any `inputs` settle open sizes."""
         given = Given(self._types, by_name(inputs, {}, self._types), "cpu")
-        joined = Joined(self._native, given.tables).values if given.tables else []
-        return self._native.explain(given.values + joined, dot)
+        return self._native.explain(given.joined(self._native), dot)
 
     def run(
         self, inputs: Any = None, /, *, device: Device | None = None, on_device: bool = False, **named: Any
@@ -149,6 +160,30 @@ class Program:
         """
         request = _batch.Request.of(where, largest, smallest, keep_rows, aggregate, histograms or {})
         return _batch.run(self, columns_by_name(inputs, named, self._types), device, request, on_device, progress)
+
+    def fit(
+        self,
+        inputs: Any = None,
+        /,
+        *,
+        device: Device | None = None,
+        hold: str | Iterable[str] = (),
+        steps: int | None = None,
+        restarts: int = 0,
+        seed: int = 0,
+        **named: Any,
+    ) -> Fitted:
+        """Moves the parameters until the sum of the squares of the output `residual` is least.
+
+        A parameter among the inputs starts there, and those in `hold` stay at their start. `restarts` adds random
+        starts, and `steps` limits the steps from each. Raises `InvalidResultError` if no start is valid.
+        """
+        given = Given(self._types, by_name(inputs, named, self._types), device, stays_on_device=False)
+        most = None if steps is None else min(whole(steps, "`steps`"), 2**32 - 1)
+        held = [hold] if isinstance(hold, str) else list(hold)
+        options = Options(held, most, whole(restarts, "`restarts`"), whole(seed, "`seed`"))
+        stored, text, fitted = _native.fit(given.worker._native, self._native, given.joined(self._native), options)
+        return Fitted(stored, text, Program(fitted))
 
     def __eq__(self, other: object) -> bool:
         return self.fingerprint == other.fingerprint if isinstance(other, Program) else NotImplemented

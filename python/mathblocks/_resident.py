@@ -39,7 +39,7 @@ class Resident:
         given = Given(program._types, inputs, device)
         self._worker = worker = given.worker
         self._is_in_place = on_device or given.has_device_arrays
-        for name in (name for name in program._types if name not in inputs):
+        for name in (name for name in program._types if name not in inputs and name not in program.parameters):
             raise InputError(f"the input `{name}` has no value")
         values = self._take(given, inputs)
         if self._is_in_place:

@@ -13,7 +13,7 @@ import numpy as np
 from . import _native
 from ._batch import ranking
 from ._device_array import borrow, home_of
-from ._inputs import Given, Joined, in_input
+from ._inputs import Given, in_input
 from ._numbers import reals, whole
 from ._program import Program
 from ._progress import Watcher, watching
@@ -121,8 +121,7 @@ class Study:
     def _open(self) -> _native.Study:
         """The library's study, which reads the caller's arrays as they are now."""
         samples, program = self._samples, self.program
-        given = Given(program._types, samples.shared, "cpu")
-        shared = given.values + (Joined(program._native, given.tables).values if given.tables else [])
+        shared = Given(program._types, samples.shared, "cpu").joined(program._native)
         columns = [(name, _on_host(name, column)) for name, column in samples.columns.items()]
         indices = None
         for name, numbers in samples.indices.items():

@@ -8,9 +8,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
+from itertools import pairwise
 from typing import Any
 
+import numpy as np
+
+from ._context import Context, texts_of
+from ._generation import Candidates, Losses, Tokens
 from ._numbers import whole
 from ._progress import Watcher, watching
 from ._report import Report
@@ -142,3 +147,68 @@ def run_study(
             counts = list(run_pass(number, _replay, shared, ray.put(StudyState(started))))
             state = StudyState(started.after_round(counts))
     return state.report(skip_invalid=skip_invalid)
+
+
+@lru_cache(maxsize=2)
+def _context(stored: Any, worker: Worker) -> Context:
+    """A process keeps the data of its latest searches, so that a generation only brings its candidates."""
+    context = Context.__new__(Context)
+    context.__setstate__(ray.get(stored) | {"device": worker})
+    return context
+
+
+def _part(worker: Worker, stored: list[Any], candidates: Candidates, start: int, end: int, steps: int | None) -> Any:
+    """The losses of some candidates, and with `steps` their fitted texts or all the constants."""
+    context = _context(stored[0], worker)
+    if isinstance(candidates, Tokens):
+        candidates = Tokens(
+            candidates.table, candidates.tokens, candidates.offsets[start : end + 1], candidates.constants
+        )
+    else:
+        candidates = candidates[start:end]
+    if steps is None:
+        return context.score(candidates), None
+    losses, fitted = context.fit(candidates, steps=steps)
+    return losses, fitted.constants if isinstance(fitted, Tokens) else fitted
+
+
+class ClusterContext:
+    """A context whose generations are shared among so many `cpus` and `gpus`. Its data is sent to each process once.
+
+    By default it takes the cluster's GPUs, or its CPUs if it has none: beside a GPU, a core would only keep it waiting.
+    """
+
+    def __init__(self, context: Context, *, cpus: int | None = None, gpus: int | None = None) -> None:
+        self.context = context
+        self._slots = _slots(cpus, gpus)
+        if cpus is None and "cuda" in self._slots:
+            self._slots = [device for device in self._slots if device == "cuda"]
+        # Inside a list, Ray leaves it to the task to fetch, which it need not do twice.
+        self._stored = [ray.put(context.__getstate__() | {"device": None})]
+
+    def _run(self, candidates: Candidates, steps: int | None) -> tuple[Losses, list[Any]]:
+        parts = max(1, min(len(self._slots), len(candidates)))
+        ends = [len(candidates) * part // parts for part in range(parts + 1)]
+        shared = ray.put(candidates)
+        ended = dict(_each(_part, [(self._stored, shared, *span, steps) for span in pairwise(ends)], self._slots))
+        losses, fitted = zip(*(ended[part] for part in range(parts)), strict=True)
+        faults = [(start + k, why, own) for start, it in zip(ends, losses, strict=False) for k, why, own in it._faults]
+        return Losses(np.concatenate([it.values for it in losses]), faults), list(fitted)
+
+    def score(self, candidates: Candidates) -> Losses:
+        """As `Context.score`, with the same bits."""
+        return self._run(candidates if isinstance(candidates, Tokens) else texts_of(candidates), None)[0]
+
+    def fit(self, candidates: Candidates, *, steps: int = 10) -> tuple[Losses, Any]:
+        """As `Context.fit`, with the same bits."""
+        if not isinstance(candidates, Tokens):
+            losses, texts = self._run(texts_of(candidates), steps)
+            return losses, [text for part in texts for text in part]
+        losses, parts = self._run(candidates, steps)
+        constants = candidates.constants.copy()
+        for part in parts:
+            np.copyto(constants, part, where=part.view(np.int64) != candidates.constants.view(np.int64))
+        return losses, Tokens(candidates.table, candidates.tokens, candidates.offsets, constants)
+
+    def __repr__(self) -> str:
+        return f"<ClusterContext on {self._slots.count('cpu')} CPUs and {self._slots.count('cuda')} GPUs>"

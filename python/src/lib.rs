@@ -6,8 +6,10 @@ mod batch;
 mod calls;
 mod dlpack;
 mod error;
+mod fit;
 mod math;
 mod program;
+mod search;
 mod study;
 mod table;
 mod value;
@@ -29,8 +31,10 @@ mod _native {
         batch::{Aggregate, run_batch},
         calls::{after_fork, forks},
         command,
+        fit::fit,
         math::apply,
         program::Program,
+        search::{Context, TokenTable},
         study::{State, Study},
         table::{Index, Inputs, cells_of_text},
         value::{Type, Value},

@@ -12,9 +12,9 @@ use crate::value::{Named, Type, Value, on_host};
 pub struct Program(pub mathblocks::Program);
 
 /// Inputs that are declared ahead of a text.
-pub type Declared<'py> = Vec<(String, PyRef<'py, Type>)>;
+type Declared<'py> = Vec<(String, PyRef<'py, Type>)>;
 
-pub fn text_options(inputs: &Declared, align: bool) -> TextOptions {
+fn text_options(inputs: &Declared, align: bool) -> TextOptions {
     inputs.iter().fold(TextOptions::default().align(align), |options, (name, ty)| options.input(name, ty.0))
 }
 
@@ -60,6 +60,16 @@ impl Program {
 
     fn outputs(&self) -> Vec<(&str, Type)> {
         self.0.outputs().map(|(name, node)| (name, Type(self.0.node(node.index()).ty()))).collect()
+    }
+
+    /// Each one's name, default and bounds.
+    fn parameters(&self) -> Vec<(&str, f64, f64, f64)> {
+        self.0.parameters().map(|(name, it)| (name, it.default, it.lower, it.upper)).collect()
+    }
+
+    fn with_defaults(&self, py: Python<'_>, defaults: Vec<(String, f64)>) -> PyResult<Self> {
+        let defaults = Vec::from_iter(defaults.iter().map(|(name, number)| (&**name, *number)));
+        detached(py, || self.0.with_defaults(&defaults)).map(Self)
     }
 
     fn gates(&self) -> Vec<&str> {

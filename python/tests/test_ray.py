@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import manual
+import numpy as np
 import pytest
 from local_cluster import local_cluster
 
@@ -75,6 +76,19 @@ def test_columns_are_shared_among_more_shards_than_rows(cluster):
     study = mb.Study(mb.Program.from_text("input x: scalar; output x"), x=[5, 1, 3], quantiles={"x": 0.75})
     report = cluster.run_study(study, shards=5)
     assert (report.summary["x"].quantiles, report.digest) == ({0.75: 4}, study.run().digest)
+
+
+def test_a_generation_has_the_losses_of_a_single_process(cluster):
+    x = np.linspace(1, 2, 50)
+    context = mb.Context("mean((candidate - y) ^ 2)", x=x, y=3 * x * x)
+    shared = cluster.ClusterContext(context)
+    texts = ["2 * x", "log(-x)", "x * x * 1.5", "x +", "exp(0.5 * x)"]
+    tokens = mb.Tokens(["x", "constant", "_ * _"], [1, 0, 2, 7, 1, 0, 0, 2, 2], [0, 3, 4, 9], [2, 1.5])
+    for candidates in (texts, tokens, []):
+        (losses, fitted), (expected, alone) = shared.fit(candidates), context.fit(candidates)
+        for found in (losses, shared.score(fitted)):
+            assert (found.values.tobytes(), found.faults) == (expected.values.tobytes(), expected.faults)
+        assert fitted.constants.tolist() == alone.constants.tolist() if candidates is tokens else fitted == alone
 
 
 def test_an_error_in_a_task_is_raised_as_it_is(cluster):

@@ -95,7 +95,9 @@ def test_a_forked_child_gets_threads_of_its_own(script):
     text = """
 x, own = np.ones(1 << 20), mb.Worker(threads=3)
 resident = mb.Program.from_text("input x: vector; output y = sum(x)").compile(x=x, device=own)
+context = mb.Context("sum(candidate)", x=x, device=own)
 def work():
+    assert context.score(mb.Tokens(["x"], [0] * 9, range(10)))[8] == len(x)
     copied = mb.Worker("simulated").asarray(x).numpy().sum()
     study = mb.Study(wave, i=range(100_000)).run(device=own)
     return mb.evaluate("sum(x)", x=x), resident.run()["y"], copied, study.digest

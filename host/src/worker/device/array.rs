@@ -7,7 +7,7 @@ use mathblocks_ops::runtime::{ElementType, Shape};
 use super::memory::{COPY_BYTES, Memory};
 use super::{DeviceWorker, Resident};
 use crate::value::buffer::{DevicePayload, copy};
-use crate::{Error, Kind, Program, Result, Type, Value};
+use crate::{BatchInput, BatchOptions, Error, Keep, Kind, Program, Result, Type, Value};
 
 /// It is invalid unless all numbers are finite. That takes one pass, which only reads.
 static FINITE: LazyLock<Program> =
@@ -183,6 +183,19 @@ impl DeviceArray {
         Ok(outputs?["y"].is_valid())
     }
 
+    /// The position of its first number that is not finite. Only that one comes to the host.
+    fn first_hole(&self) -> Result<u64> {
+        let program = Program::from_text("input x: scalar; output y = -x")?;
+        let column = Self { ty: self.flat(Kind::Series)?.ty(), ..self.clone() }.to_column()?;
+        let options = BatchOptions::new().keep(Keep::Nothing).aggregate("y");
+        let output =
+            self.worker().run_batch_with(&program, &[("x", BatchInput::Resident(&column))], &options)?;
+        let first = output.aggregate("y").and_then(|y| y.first_invalid());
+        first
+            .map(|sample| sample.index)
+            .ok_or_else(|| Error::malformed("the array changed while it was read"))
+    }
+
     fn unchecked(&self, ty: Type) -> Result<Value> {
         Value::on_device(ty, self.memory.payload(self.offset))
     }
@@ -207,8 +220,8 @@ impl DeviceArray {
             return self.unchecked(ty);
         }
         if !ty.kind.has_holes() {
-            // The host's own check names the element.
-            return self.download_as(ty);
+            let element = self.first_hole()? / (ty.kind.element_bytes() as u64 / 8);
+            return Err(Error::malformed(format!("element {element} of the {} is not finite", ty.kind)));
         }
         let cells = Resident::leaving_arrays(self.worker(), &CANONICAL, vec![self.flat(Kind::Series)?])?;
         Self::of(&cells.execute()?["y"]).expect("a series stays on the device").unchecked(ty)

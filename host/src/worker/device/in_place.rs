@@ -109,7 +109,7 @@ impl DeviceWorker {
 }
 
 impl ResidentInPlace {
-    /// Replaces some inputs, and runs. The first run needs all of them. Arrays on the device are read as they are now.
+    /// Replaces some inputs, and runs. The first run needs all but the parameters. Arrays on the device are read as they are now.
     ///
     /// # Errors
     /// As for [`DeviceWorker::run_in_place`]. The old inputs then stay.
@@ -118,8 +118,12 @@ impl ResidentInPlace {
         let state = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
         let mut inputs = Vec::new();
         let mut uploads = Vec::new();
-        for (k, ((name, ty), change)) in program.inputs().zip(program.match_inputs(changes)?).enumerate() {
-            let input = change.or(state.inputs.get(k)).ok_or_else(|| ErrorKind::MissingInput(name.into()))?;
+        for (k, (node, change)) in program.input_nodes().zip(program.match_inputs(changes)?).enumerate() {
+            let name = node.name().unwrap_or_default();
+            let ty = node.ty();
+            let default = node.default_value().cloned().map(Placed::Host);
+            let known = change.or(state.inputs.get(k)).or(default.as_ref());
+            let input = known.ok_or_else(|| ErrorKind::MissingInput(name.into()))?;
             inputs.push(input.clone());
             let value = match input {
                 Placed::Host(_) if change.is_none() && state.resident.is_some() => continue,

@@ -190,6 +190,7 @@ pub struct Resident {
     kept: Kept,
 }
 
+#[allow(clippy::large_enum_variant, reason = "it lies on Python's heap")]
 enum Kept {
     Plain(mathblocks::Resident),
     InPlace(ResidentInPlace),

@@ -34,10 +34,7 @@ impl WorkerOptions {
 
     /// The default rules for files, within these threads and this memory.
     pub fn read_options(&self) -> ReadOptions {
-        let mut options = ReadOptions::default();
-        options.memory_limit = self.memory_limit();
-        options.threads = self.threads;
-        options
+        ReadOptions { memory_limit: self.memory_limit(), threads: self.threads, ..ReadOptions::default() }
     }
 
     fn only_device(&self) -> Result<Device> {

@@ -4,8 +4,8 @@
     cargo build --release -p mathblocks-benches --bin jobs [--features cuda]
     python benches/whole_jobs.py target/release/jobs cpu|cuda [--only WORD...] [--divide N]
 
-The peers are JAX, CuPy with nvcc, and KunQuant with KunQuant-MLIR on a GPU, and Numba, Operon, KunQuant and polars on
-the CPU. One that is not installed is reported and left out.
+The peers are JAX, PyTorch, CuPy with nvcc, and KunQuant with KunQuant-MLIR on a GPU, and Numba, Operon, KunQuant and
+polars on the CPU. One that is not installed is reported and left out.
 """
 
 import argparse
@@ -31,7 +31,7 @@ def peers(device: str, divide: int, threads: int) -> list[tuple[str, str, Callab
     generation = " ".join(generations.ROWS)
     if device == "cpu":
         return [
-            ("Numba", names, lambda: models.in_numba(divide)),
+            ("Numba", f"{names} gated", lambda: models.in_numba(divide)),
             ("Numba", generation, lambda: generations.in_numba(divide)),
             ("Operon, in float32", generation, lambda: generations.in_operon(divide, threads)),
             ("KunQuant", "alphas", lambda: alphas.in_kunquant(threads)),
@@ -42,6 +42,7 @@ def peers(device: str, divide: int, threads: int) -> list[tuple[str, str, Callab
         ("CUDA C++", generation, lambda: generations.in_cuda(divide)),
         ("KunQuant", "alphas", lambda: alphas.in_kunquant(None)),
         ("JAX", f"{names} gated", lambda: models.in_jax(divide)),
+        ("torch.compile, with draws in float32", names, lambda: models.in_torch(divide, device)),
     ]
 
 

@@ -1,4 +1,4 @@
-"""The Monte Carlo models in JAX, plain CUDA C++ and Numba, in float64. Each gives the mean of its samples."""
+"""The Monte Carlo models in JAX, PyTorch, CUDA C++ and Numba, in float64. Each gives the mean of its samples."""
 
 import math
 from collections.abc import Callable
@@ -129,6 +129,52 @@ def in_jax(divide: int) -> Jobs:
     return {name: partial(mean, jax.jit(model)) for name, model in models.items()}
 
 
+def in_torch(divide: int, device: str) -> Jobs:
+    """Under torch.compile, whose normal draws have only the precision of float32."""
+    import torch
+
+    paths = SAMPLES["Asian"] // divide
+    # So many steps are one kernel. More gain little, and take long to compile.
+    fused = 12
+
+    def normal(count: int = paths) -> Array:
+        return torch.randn(count, dtype=torch.float64, device=device)
+
+    def full(number: float) -> Array:
+        return torch.full((paths,), number, dtype=torch.float64, device=device)
+
+    @torch.compile
+    def tenth_of_screen() -> Array:
+        v = 0.2 * torch.exp(0.3 * normal(10 * paths))
+        return (100 * torch.exp(0.03 - v * v / 2 + v * normal(10 * paths))).mean()
+
+    @torch.compile
+    def asian_steps(x: Array, total: Array) -> Array:
+        for _ in range(fused):
+            x = x + 0.01 / STEPS + 0.2 / math.sqrt(STEPS) * normal()
+            total = total + 100 * torch.exp(x)
+        return x, total
+
+    @torch.compile
+    def heston_steps(x: Array, v: Array) -> Array:
+        for _ in range(fused):
+            p, a, b = v.clamp(min=0), normal(), normal()
+            r = torch.sqrt(p / STEPS)
+            x, v = x - p / (2 * STEPS) + r * a, v + (0.04 - p) * (2 / STEPS) + 0.3 * r * (-0.7 * a + 0.51**0.5 * b)
+        return x, v
+
+    def last(steps: Callable[..., Array], *state: Array) -> Array:
+        for _ in range(STEPS // fused):
+            state = steps(*state)
+        return state
+
+    return {
+        "screen": lambda: float(torch.stack([tenth_of_screen() for _ in range(10)]).mean()),
+        "Asian": lambda: float((last(asian_steps, full(0), full(0))[1] / STEPS - 100).clamp(min=0).mean()),
+        "Heston": lambda: float((100 * last(heston_steps, full(0), full(0.04))[0].exp() - 100).clamp(min=0).mean()),
+    }
+
+
 def in_numba(divide: int) -> Jobs:
     import numba
 
@@ -164,5 +210,11 @@ def in_numba(divide: int) -> Jobs:
         compiled: Any = numba.njit(mean, parallel=True)
         return lambda: float(compiled())
 
-    models = zip(SAMPLES.items(), (screen, asian, heston), strict=True)
+    path: Any = numba.njit(heston)
+
+    def gated() -> float:
+        return path() / 0.001 if np.random.random() < 0.001 else 0.0
+
+    samples = SAMPLES | {"gated": SAMPLES["screen"]}
+    models = zip(samples.items(), (screen, asian, heston, gated), strict=True)
     return {name: parallel(model, samples // divide) for (name, samples), model in models}

@@ -83,6 +83,13 @@ impl Data {
         named.source.filter(|_| node.ty().admits(&named.value.ty()))
     }
 
+    /// A run refuses a missing or unfit input also if no output needs it, so a tape must not hide that.
+    fn has_inputs_of(&self, program: &Program) -> bool {
+        program
+            .inputs()
+            .all(|(name, ty)| self.named.get(name).is_some_and(|named| ty.admits(&named.value.ty())))
+    }
+
     /// The values that a program reads, on the host.
     pub(super) fn inputs_of<'a>(&self, program: &'a Program) -> Vec<(&'a str, Value)> {
         program.inputs().filter_map(|(name, _)| Some((name, self.named.get(name)?.value.clone()))).collect()
@@ -108,7 +115,7 @@ impl Data {
             self.worker.for_each(shares.iter_mut(), |(share, encoder, is_tape)| {
                 let expression = &mut Expression::default();
                 is_tape.extend(share.iter().map(|formula| {
-                    let total = (!formula.runs_in_stages())
+                    let total = (!formula.runs_in_stages() && self.has_inputs_of(formula))
                         .then(|| Total::of(formula, output_of(formula), |node| self.source(node)))
                         .flatten();
                     expression.clear();

@@ -177,3 +177,19 @@ fn mutated_lists_give_right_scores_or_are_refused() {
     };
     fuzz(60, |_| LIST.into(), read);
 }
+
+#[test]
+fn a_token_that_negates_has_the_loss_of_its_text() {
+    let context = open("sum(candidate)").unwrap();
+    let table = context.token_table(&["s", "not(_)", "_ + 2"]).unwrap();
+    let generation = Generation::tokens(&table, &[0, 1, 2], &[0, 3], &[]).unwrap();
+    assert!(check(&context, &generation));
+}
+
+#[test]
+fn a_sum_in_a_list_needs_also_the_inputs_that_it_does_not_use() {
+    let text = "input x, absent: vector\nfn first(a, b) = a\nsum(first(x, absent))";
+    let list = FormulaList::new(text, &TextOptions::default()).unwrap();
+    let scores = list.scores(&Worker::reference(), &data()).unwrap().next().unwrap().unwrap();
+    assert!(scores[0].value.as_ref().unwrap_err().to_string().contains("`absent`"));
+}

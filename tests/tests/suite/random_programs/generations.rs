@@ -153,13 +153,7 @@ pub fn compare_generation(record: &Record, workers: &[Worker], rng: &mut Rng, co
         record.compare("scored candidates", &expected[k..=k], is_valid, found, || written_out(text));
     }
 
-    // A candidate without a present term is fitted as a program, for which a GPU would compile kernels.
-    let has_terms = |(k, _): &(usize, Postfix)| match expected[*k] {
-        Outcome::Bits(bits) => bits != 1e9_f64.to_bits(),
-        _ => expected[*k] == Outcome::Invalid(Reason::NotFinite),
-    };
-    let chosen = candidates.into_iter().enumerate().filter(has_terms).take(count / 4);
-    let (some, offsets) = joined(&Vec::from_iter(chosen.map(|(_, candidate)| candidate)));
+    let (some, offsets) = joined(&candidates[..count / 4]);
     let fit = |table, context: &Context| {
         let generation = Generation::tokens(table, &some.tokens, &offsets, &some.constants)?;
         let fitted = context.fit(&generation, STEPS)?;

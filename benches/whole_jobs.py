@@ -56,7 +56,7 @@ def main() -> None:
     options = parser.parse_args()
     os.environ |= dict.fromkeys(["NUMBA_NUM_THREADS", "POLARS_MAX_THREADS"], str(options.threads))
     # Without the caches, a first run includes all compiling.
-    os.environ |= {"CUDA_CACHE_DISABLE": "1", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    os.environ |= {"MATHBLOCKS_CACHE_MIB": "0", "CUDA_CACHE_DISABLE": "1", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 
     def is_wanted(name: str) -> bool:
         return not options.only or any(word in name for word in options.only)

@@ -191,7 +191,8 @@ run() {
   local step logs=${MATHBLOCKS_LOGS:-$folder/logs} long=(dispatcher consumer) first=(verify families)
   for step; do is_among "$step" "${steps[@]}" initcheck || usage; done
   mkdir -p "$logs"
-  # The steps share thousands of kernels through the driver's cache.
+  # The steps share thousands of kernels through the caches.
+  export MATHBLOCKS_CACHE_MIB=${MATHBLOCKS_CACHE_MIB:-4000}
   export CUDA_CACHE_MAXSIZE=${CUDA_CACHE_MAXSIZE:-4000000000}
   # Linking the whole catalog keeps one core busy for minutes.
   for step in "${long[@]}"; do if is_among "$step" "$@"; then run_step "$step" & fi; done

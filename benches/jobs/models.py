@@ -143,19 +143,16 @@ def in_torch(divide: int, device: str) -> Jobs:
     def full(number: float) -> Array:
         return torch.full((paths,), number, dtype=torch.float64, device=device)
 
-    @torch.compile
     def tenth_of_screen() -> Array:
         v = 0.2 * torch.exp(0.3 * normal(10 * paths))
         return (100 * torch.exp(0.03 - v * v / 2 + v * normal(10 * paths))).mean()
 
-    @torch.compile
     def asian_steps(x: Array, total: Array) -> Array:
         for _ in range(fused):
             x = x + 0.01 / STEPS + 0.2 / math.sqrt(STEPS) * normal()
             total = total + 100 * torch.exp(x)
         return x, total
 
-    @torch.compile
     def heston_steps(x: Array, v: Array) -> Array:
         for _ in range(fused):
             p, a, b = v.clamp(min=0), normal(), normal()
@@ -163,15 +160,17 @@ def in_torch(divide: int, device: str) -> Jobs:
             x, v = x - p / (2 * STEPS) + r * a, v + (0.04 - p) * (2 / STEPS) + 0.3 * r * (-0.7 * a + 0.51**0.5 * b)
         return x, v
 
+    tenth, asian, heston = map(torch.compile, (tenth_of_screen, asian_steps, heston_steps))
+
     def last(steps: Callable[..., Array], *state: Array) -> Array:
         for _ in range(STEPS // fused):
             state = steps(*state)
         return state
 
     return {
-        "screen": lambda: float(torch.stack([tenth_of_screen() for _ in range(10)]).mean()),
-        "Asian": lambda: float((last(asian_steps, full(0), full(0))[1] / STEPS - 100).clamp(min=0).mean()),
-        "Heston": lambda: float((100 * last(heston_steps, full(0), full(0.04))[0].exp() - 100).clamp(min=0).mean()),
+        "screen": lambda: float(torch.stack([tenth() for _ in range(10)]).mean()),
+        "Asian": lambda: float((last(asian, full(0), full(0))[1] / STEPS - 100).clamp(min=0).mean()),
+        "Heston": lambda: float((100 * last(heston, full(0), full(0.04))[0].exp() - 100).clamp(min=0).mean()),
     }
 
 

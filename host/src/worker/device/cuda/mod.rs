@@ -1,5 +1,6 @@
 //! The CUDA worker's device: kernels cut from the embedded PTX, and loaded when a program needs them.
 
+mod cache;
 mod print;
 mod queue;
 mod source;
@@ -20,6 +21,7 @@ use super::launch::Code;
 use crate::plan::Work;
 use crate::plan::kernel::Kernel;
 use crate::{ErrorKind, Operation, Result};
+use cache::KernelCache;
 use queue::{CudaQueue, Spares};
 use source::Source;
 use sys::{Context, Function, Stream};
@@ -36,6 +38,7 @@ pub struct Cuda(Arc<Device>);
 struct Device {
     info: DeviceInfo,
     context: Context,
+    cache: Option<KernelCache>,
     loaded: Mutex<HashMap<Code, Arc<Function>>>,
     /// The element functions that populations have used, and those that tapes have.
     in_chains: Functions,
@@ -54,6 +57,13 @@ pub fn check_built() -> Result<()> {
                    run `rustup component add rust-src`, and install MathBlocks again, with pip's \
                    `--force-reinstall --no-cache-dir` if it is the Python package";
     Err(ErrorKind::Unsupported(message.into()).into())
+}
+
+/// A kernel that is compiled as a whole program runs up to 1.5 times as fast as relocatable code. But CUDA 13.0 then gives
+/// wrong bits for a chain of `vector.regularized-incomplete-beta`, whose threads diverge in deep calls. So that is only for
+/// the fixed kernels, each of which is checked on a GPU, and never for those that a program puts together.
+fn may_be_compiled_whole(code: &Code) -> bool {
+    matches!(code, Code::Step(Work::Operation(_)) | Code::Choice | Code::Gathering | Code::ColumnSummary)
 }
 
 impl Device {
@@ -75,14 +85,34 @@ impl Device {
         }
     }
 
+    /// Loads a kernel from the cache on disk, or else compiles it and leaves it there.
+    #[allow(unsafe_code)]
+    fn load(&self, code: &Code) -> Result<Function> {
+        let capability = self.info.compute_capability;
+        let Source { name, ptx } = Source::of(code, capability)?;
+        if may_be_compiled_whole(code) {
+            return Function::of_ptx(&self.context, &ptx, &name);
+        }
+        let key = cache::key(&ptx, &format!("{} {capability:?}", self.context.driver_version()?));
+        // SAFETY: each image is the compiler's, and the cache has checked that one from disk is whole.
+        let load = |image: &[u8]| unsafe { Function::of_image(&self.context, image, &name) };
+        if let Some(Ok(function)) =
+            self.cache.as_ref().and_then(|cache| cache.get(&key)).map(|image| load(&image))
+        {
+            return Ok(function);
+        }
+        let image = self.context.compile(&ptx)?;
+        self.cache.iter().for_each(|cache| cache.put(&key, &image));
+        load(&image)
+    }
+
     fn kernel(&self, code: &Code) -> Result<Arc<Function>> {
         let code = self.widened(code);
         if let Some(function) = self.loaded().get(&code) {
             return Ok(function.clone());
         }
         // Compiling takes a while, so other threads may take loaded kernels meanwhile.
-        let Source { name, ptx } = Source::of(&code, self.info.compute_capability)?;
-        let function = Arc::new(Function::load(&self.context, &ptx, &name)?);
+        let function = Arc::new(self.load(&code)?);
         let mut loaded = self.loaded();
         if loaded.len() >= MAX_LOADED_KERNELS {
             loaded.retain(|code, _| {
@@ -95,8 +125,10 @@ impl Device {
 
 impl Cuda {
     pub fn open(info: DeviceInfo) -> Result<Self> {
+        let cache = KernelCache::from_environment()?;
         let context = Context::open(info.ordinal)?;
         Ok(Self(Arc::new(Device {
+            cache,
             handover: Stream::new(&context)?,
             context,
             info,

@@ -49,6 +49,7 @@ macro_rules! api {
 
 api! {
     cuInit(c_uint);
+    cuDriverGetVersion(*mut c_int);
     cuGetErrorString(Status, *mut *const c_char);
     cuDeviceGetCount(*mut c_int);
     cuDeviceGet(*mut c_int, c_int);
@@ -73,6 +74,10 @@ api! {
     cuStreamCreate(*mut Object, c_uint);
     cuStreamSynchronize(Object);
     cuStreamDestroy_v2(Object);
+    cuLinkCreate_v2(c_uint, *mut c_int, *mut *mut c_void, *mut Object);
+    cuLinkAddData_v2(Object, c_int, *const c_void, usize, *const c_char, c_uint, *mut c_int, *mut *mut c_void);
+    cuLinkComplete(Object, *mut *mut c_void, *mut usize);
+    cuLinkDestroy(Object);
     cuLibraryLoadData(*mut Object, *const c_void, *mut c_int, *mut *mut c_void, c_uint, *mut c_int, *mut *mut c_void, c_uint);
     cuLibraryGetModule(*mut Object, Object);
     cuLibraryUnload(Object);

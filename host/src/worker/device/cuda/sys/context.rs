@@ -104,6 +104,13 @@ impl Context {
         Ok(Self(Arc::new(Primary { api, context: Handle(context), device })))
     }
 
+    /// The newest CUDA version that the driver supports, such as 13000.
+    pub fn driver_version(&self) -> Result<c_int> {
+        let api = self.0.api;
+        // SAFETY: a place for the result.
+        integer(api, |version| unsafe { (api.cuDriverGetVersion)(version) })
+    }
+
     /// Waits for the work of all streams, also those of other libraries.
     pub fn synchronize(&self) -> Result<()> {
         // SAFETY: has no preconditions.

@@ -1,9 +1,7 @@
-//! Compiling a kernel and loading it. The driver keeps what it has compiled in its own cache on disk.
-//!
-//! Its linker would hand us the machine code, but that code is relocatable, and takes up to 1.5 times as long.
+//! Compiling a kernel, and loading it.
 
 use std::ffi::{CStr, CString, c_int};
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut};
 
 use mathblocks_ops::runtime::BLOCK_THREADS;
 
@@ -11,7 +9,44 @@ use super::api::{Object, failure};
 use super::{Context, Handle};
 use crate::Result;
 
+const INPUT_PTX: c_int = 1;
 const LAZY_LOADING: c_int = 2;
+const LOAD: &str = "load a kernel";
+
+impl Context {
+    /// Relocatable machine code for this context's device. Threads compile side by side.
+    pub fn compile(&self, ptx: &str) -> Result<Vec<u8>> {
+        const ACTION: &str = "compile a kernel";
+        let ptx = CString::new(ptx).map_err(|error| failure(ACTION, error))?;
+        let text = ptx.as_bytes_with_nul();
+        let mut linker = null_mut();
+        let mut image = null_mut();
+        let mut bytes = 0;
+        // SAFETY: each result has its place. The image is the linker's, and is copied before that is destroyed.
+        unsafe {
+            self.call(ACTION, |api| (api.cuLinkCreate_v2)(0, null_mut(), null_mut(), &raw mut linker))?;
+            let add = self.call(ACTION, |api| {
+                (api.cuLinkAddData_v2)(
+                    linker,
+                    INPUT_PTX,
+                    text.as_ptr().cast(),
+                    text.len(),
+                    null(),
+                    0,
+                    null_mut(),
+                    null_mut(),
+                )
+            });
+            let compiled = add
+                .and_then(|()| {
+                    self.call(ACTION, |api| (api.cuLinkComplete)(linker, &raw mut image, &raw mut bytes))
+                })
+                .map(|()| std::slice::from_raw_parts(image.cast::<u8>(), bytes).to_vec());
+            self.release(|api| (api.cuLinkDestroy)(linker));
+            compiled
+        }
+    }
+}
 
 /// Compiled code, which is unloaded when it is dropped.
 enum Unit {
@@ -22,22 +57,40 @@ enum Unit {
 }
 
 impl Unit {
-    fn load(context: &Context, ptx: &CStr) -> Result<Self> {
-        const ACTION: &str = "load a kernel";
-        let (text, mut mode, mut object) = (ptx.as_ptr().cast(), 0, null_mut());
+    /// # Safety
+    /// `image` is machine code from the driver, or PTX that ends in a zero. The driver takes no length.
+    unsafe fn as_module(context: &Context, image: &[u8]) -> Result<Self> {
+        let mut module = null_mut();
+        // SAFETY: the caller's duty; the driver copies the image, and the result has its place.
+        context
+            .call(LOAD, |api| unsafe { (api.cuModuleLoadData)(&raw mut module, image.as_ptr().cast()) })?;
+        Ok(Self::Module(Handle(module)))
+    }
+
+    fn of_ptx(context: &Context, ptx: &CStr) -> Result<Self> {
+        let mut mode = 0;
+        let mut library = null_mut();
         // SAFETY: the text ends in a zero, the driver copies it, and each result has its place.
         unsafe {
-            context.call(ACTION, |api| (api.cuModuleGetLoadingMode)(&raw mut mode))?;
+            context.call(LOAD, |api| (api.cuModuleGetLoadingMode)(&raw mut mode))?;
             if mode != LAZY_LOADING {
-                context.call(ACTION, |api| (api.cuModuleLoadData)(&raw mut object, text))?;
-                return Ok(Self::Module(Handle(object)));
+                return Self::as_module(context, ptx.to_bytes_with_nul());
             }
-            context.call(ACTION, |api| {
+            context.call(LOAD, |api| {
                 let (keys, values) = (null_mut(), null_mut());
-                (api.cuLibraryLoadData)(&raw mut object, text, keys, values, 0, keys, values, 0)
+                (api.cuLibraryLoadData)(
+                    &raw mut library,
+                    ptx.as_ptr().cast(),
+                    keys,
+                    values,
+                    0,
+                    keys,
+                    values,
+                    0,
+                )
             })?;
         }
-        Ok(Self::Library(Handle(object)))
+        Ok(Self::Library(Handle(library)))
     }
 
     fn module(&self, context: &Context) -> Result<Object> {
@@ -64,15 +117,27 @@ pub struct Function {
 }
 
 impl Function {
-    pub fn load(context: &Context, ptx: &str, name: &str) -> Result<Self> {
-        let text = |text| CString::new(text).map_err(|error| failure("load a kernel", error));
-        let (ptx, name) = (text(ptx)?, text(name)?);
+    /// Compiles the PTX as a whole program. The driver gives no machine code for that, but keeps it in its own cache.
+    pub fn of_ptx(context: &Context, ptx: &str, name: &str) -> Result<Self> {
+        let ptx = CString::new(ptx).map_err(|error| failure(LOAD, error))?;
+        Self::find(context, Unit::of_ptx(context, &ptx)?, name)
+    }
+
+    /// # Safety
+    /// `image` is a result of [`Context::compile`]. The driver trusts its headers.
+    pub unsafe fn of_image(context: &Context, image: &[u8], name: &str) -> Result<Self> {
+        // SAFETY: the caller's duty.
+        Self::find(context, unsafe { Unit::as_module(context, image) }?, name)
+    }
+
+    fn find(context: &Context, unit: Unit, name: &str) -> Result<Self> {
         let mut loaded = Self {
             context: context.clone(),
-            unit: Unit::load(context, &ptx)?,
+            unit,
             function: Handle(null_mut()),
             blocks_per_multiprocessor: 0,
         };
+        let name = CString::new(name).map_err(|error| failure("find a kernel", error))?;
         let module = loaded.unit.module(context)?;
         let function = &raw mut loaded.function.0;
         let blocks = &raw mut loaded.blocks_per_multiprocessor;

@@ -25,7 +25,7 @@ output y = 100 * exp(0.03 - v * v / 2 + v * random.normal(2026, 1, i))"""
 SHAPE = (2500, 4000)
 WARM_RUNS = 3
 # Rust and Python take turns so often, and the best time of each counts.
-ROUNDS = 3
+ROUNDS = 7
 
 
 def small_calls(device: str) -> None:

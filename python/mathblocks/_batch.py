@@ -25,6 +25,8 @@ from .errors import InputError, InvalidResultError, _invalid_samples
 if TYPE_CHECKING:
     from ._program import Program
 
+VECTOR = _native.Type("vector")
+
 
 def ranking(choice: tuple[str, int] | None) -> tuple[str, int] | None:
     if choice is not None and (not isinstance(choice, tuple | list) or len(choice) != 2):
@@ -141,7 +143,12 @@ def _invalid_rows(column: Any) -> NDArray[np.intp]:
         return np.flatnonzero([value.invalid_reason is not None for value in column])
     if isinstance(column, DeviceArray):
         return np.flatnonzero([] if column._value.is_finite() else ~np.isfinite(column.numpy()))
-    return np.flatnonzero(np.isnan(column) if len(column) and np.isnan(column.min()) else [])
+    try:
+        # The library's check of a vector runs on all cores, and copies nothing.
+        _native.Value(column, VECTOR)
+    except InputError:
+        return np.flatnonzero(np.isnan(column))
+    return np.flatnonzero([])
 
 
 class BatchOutputs(Mapping[str, Any]):

@@ -164,7 +164,9 @@ class Run:
     def measure_first_result(self) -> None:
         """From the start of a process to its answer."""
         request = self.request(job("first result", STREAM, term=ten_nodes()), 10_000) | {"ask": "once"}
-        with contextlib.closing(Server(self.command, os.environ | {"CUDA_CACHE_DISABLE": "1", "MATHBLOCKS_CACHE_MIB": "0"})) as fresh:
+        with contextlib.closing(
+            Server(self.command, os.environ | {"CUDA_CACHE_DISABLE": "1", "MATHBLOCKS_CACHE_MIB": "0"})
+        ) as fresh:
             start = time.perf_counter()
             answer = fresh.ask(**request)
             self.results["first_result"] = answer if "error" in answer else {"seconds": time.perf_counter() - start}

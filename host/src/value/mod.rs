@@ -438,8 +438,11 @@ impl Value {
 
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
-        (self.ty, self.is_valid(), self.lone_bits(), self.payload())
-            == (other.ty, other.is_valid(), other.lone_bits(), other.payload())
+        let [own, others] = [self.payload(), other.payload()];
+        // With AVX-512, `memcmp` takes hundreds of cycles for the dangling address of an empty slice.
+        (self.ty, self.is_valid(), self.lone_bits(), own.len())
+            == (other.ty, other.is_valid(), other.lone_bits(), others.len())
+            && (own.is_empty() || own == others)
     }
 }
 

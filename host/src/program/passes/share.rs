@@ -27,7 +27,6 @@ impl Eq for ConstantKey<'_> {}
 
 impl Hash for ConstantKey<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.ty().hash(state);
         state.write_u64(self.0.lone_bits());
         state.write(self.0.payload());
     }

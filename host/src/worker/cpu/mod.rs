@@ -6,6 +6,7 @@ mod diagnose_loop;
 mod diagnose_panel;
 mod kernel;
 mod population;
+mod shared_calls;
 mod step;
 mod tapes;
 pub(super) mod tile;

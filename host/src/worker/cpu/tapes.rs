@@ -8,6 +8,7 @@ use mathblocks_ops::runtime::{CpuTeam, Isa};
 use rayon::prelude::*;
 
 use super::CpuWorker;
+use super::shared_calls::SHARED;
 use super::tile::all_finite;
 use crate::plan::tape::TapeSet;
 use crate::value::buffer::zeroed;
@@ -15,7 +16,10 @@ use crate::worker::Columns;
 use crate::{Error, Operation, Result};
 
 /// So many rows of a usual tape's columns, registers and constants fit the first-level cache.
-const TILE: usize = 256;
+pub(super) const TILE: usize = 256;
+
+/// Cells, and whether they are sure to have no holes.
+pub(super) type Column<'a> = (&'a [f64], bool);
 
 #[repr(align(64))]
 struct Tile([f64; TILE]);
@@ -42,8 +46,9 @@ struct Registers {
 
 struct Interpreter<'a> {
     code: &'a [Instruction],
-    /// Each column, and whether it is sure to have no holes.
-    columns: &'a [(&'a [f64], bool)],
+    columns: &'a [Column<'a>],
+    /// The results of the calls that tapes share.
+    shared: &'a [(Vec<f64>, bool)],
     pitch: usize,
     isa: Isa,
     registers: &'a mut Registers,
@@ -67,26 +72,33 @@ impl Machine for Interpreter<'_> {
         for first in (0..rows).step_by(TILE) {
             let len = TILE.min(rows - first);
             for instruction in &self.code[section.clone()] {
-                let mut operands = [&[][..]; 4];
-                let mut are_valid = true;
-                let mut cells = &[][..];
-                for (operand, encoded) in operands.iter_mut().zip(instruction.operands) {
-                    let position = usize::from(encoded / tag::COUNT);
-                    let register = |position: usize| (&kept[position].tile.0[..], kept[position].is_valid);
-                    let is_valid;
-                    (cells, is_valid) = match encoded % tag::COUNT {
-                        tag::PREVIOUS => register(previous),
-                        tag::REGISTER => register(position),
-                        tag::COLUMN => (&self.columns[position].0[first..], self.columns[position].1),
-                        tag::CONSTANT => (&constants[position].0[..], true),
-                        _ => (cells, true),
-                    };
-                    *operand = &cells[..len];
-                    are_valid &= is_valid;
-                }
-                let function = Operation::from_number(instruction.function).element_function()?;
                 let cells = &mut target.tile.0[..len];
-                target.is_valid = function.columns(self.isa, &operands, are_valid, cells);
+                target.is_valid = if instruction.function == SHARED {
+                    let (shared, is_valid) = &self.shared[usize::from(instruction.operands[0])];
+                    cells.copy_from_slice(&shared[first..][..len]);
+                    *is_valid
+                } else {
+                    let mut operands = [&[][..]; 4];
+                    let mut are_valid = true;
+                    let mut read = &[][..];
+                    for (operand, encoded) in operands.iter_mut().zip(instruction.operands) {
+                        let position = usize::from(encoded / tag::COUNT);
+                        let register =
+                            |position: usize| (&kept[position].tile.0[..], kept[position].is_valid);
+                        let is_valid;
+                        (read, is_valid) = match encoded % tag::COUNT {
+                            tag::PREVIOUS => register(previous),
+                            tag::REGISTER => register(position),
+                            tag::COLUMN => (&self.columns[position].0[first..], self.columns[position].1),
+                            tag::CONSTANT => (&constants[position].0[..], true),
+                            _ => (read, true),
+                        };
+                        *operand = &read[..len];
+                        are_valid &= is_valid;
+                    }
+                    let function = Operation::from_number(instruction.function).element_function()?;
+                    function.columns(self.isa, &operands, are_valid, cells)
+                };
                 if instruction.is_required == 1 && !target.is_valid && !all_finite(cells) {
                     return None;
                 }
@@ -131,6 +143,7 @@ impl CpuWorker {
         let cells = |column: usize| (columns.cells(column), !columns.values[column].kind().has_holes());
         let columns = &Vec::from_iter((0..columns.values.len()).map(cells));
         let memories = (0..threads).map(|_| zeroed(words)).collect::<Result<Vec<_>>>()?;
+        let shared = &self.share_calls(columns, rows, sets, self.memory_limit - threads * 8 * words)?;
         let waiting = Mutex::new(sets.iter_mut());
         self.for_each(memories.into_iter(), |mut memory| {
             let team = CpuTeam::new(None, self.isa);
@@ -141,8 +154,14 @@ impl CpuWorker {
                 for position in 0..set.tapes.len() {
                     let own = set.constants_of(position);
                     let pitch = tape::pitch(rows);
-                    let machine =
-                        &mut Interpreter { code: &set.code, columns, pitch, isa: self.isa, registers };
+                    let machine = &mut Interpreter {
+                        code: &set.code,
+                        columns,
+                        shared,
+                        pitch,
+                        isa: self.isa,
+                        registers,
+                    };
                     let tape = set.tapes[position];
                     let constants = &mut set.constants[own];
                     set.losses.push(tape::on_cpu(

@@ -134,3 +134,23 @@ fn a_literal_that_is_also_an_exponent_stays() {
     let last = fitted.formula(2).unwrap();
     assert!(last.starts_with("term(2) + (-") && last.ends_with(") * x[-1]"), "{last}");
 }
+
+/// The CPU computes a call that many candidates make only once, which one candidate alone never causes.
+#[test]
+fn calls_that_candidates_share_change_no_bit() {
+    let data = data(&mut Rng::with_seed(9), 700, true);
+    let context = context(&Worker::reference(), LOSS, &data);
+    let calls =
+        ["sin(x)", "sin(z)", "log(x)", "log(w)", "logarithm-or(x, 0.5, 0)", "logarithm-or(x, 0.25, 0)"];
+    let calls = calls.into_iter().chain(["pow(1.5, x)", "pow(x, 3)", "coalesce(log(w), 2.5)"]);
+    let texts = Vec::from_iter(calls.flat_map(|call| (1..6).map(move |k| format!("{k}.5 * {call} + z"))));
+    let together = Generation::texts(&texts);
+    let scored = outcomes(&context.score(&together).unwrap());
+    let fitted = context.fit(&together, 3).unwrap();
+    assert!(scored.iter().filter(|outcome| matches!(outcome, Some(Ok(_)))).count() >= 35);
+    for (k, text) in texts.chunks(1).enumerate() {
+        let alone = Generation::texts(text);
+        assert_eq!(outcomes(&context.score(&alone).unwrap())[0], scored[k], "{text:?}");
+        assert_eq!(context.fit(&alone, 3).unwrap().formula(0), fitted.formula(k));
+    }
+}

@@ -22,7 +22,10 @@ fn each_line_is_scored_by_the_loss() {
         let (status, out, errors) =
             run(&desk, &[&["--loss", "-sum(candidate - y)", "-o", "-"], device].concat());
         let lines = Vec::from_iter(out.lines());
-        assert_eq!(lines[..3], ["line,formula,value,status", "3,double(x),9,ok", "4,line = 1 * x + 1,12,ok"]);
+        assert_eq!(
+            lines[..3],
+            ["line,formula,value,status", "3,double(x),9.0,ok", "4,line = 1 * x + 1,12.0,ok"]
+        );
         assert!(lines[3].contains("invalid") && lines[4].contains("column 4"), "{out}");
         assert!(status == 1 && errors.contains("1 gave an invalid value and 1 an error"), "{errors}");
     }

@@ -62,8 +62,9 @@ impl Unit {
     unsafe fn as_module(context: &Context, image: &[u8]) -> Result<Self> {
         let mut module = null_mut();
         // SAFETY: the caller's duty; the driver copies the image, and the result has its place.
-        context
-            .call(LOAD, |api| unsafe { (api.cuModuleLoadData)(&raw mut module, image.as_ptr().cast()) })?;
+        unsafe {
+            context.call(LOAD, |api| (api.cuModuleLoadData)(&raw mut module, image.as_ptr().cast()))?;
+        }
         Ok(Self::Module(Handle(module)))
     }
 

@@ -178,14 +178,22 @@ impl State {
     }
 
     fn load(&mut self, guess: bool) -> Result<Loaded> {
-        let Self { worker, program, inputs, seen, counters, .. } = self;
+        let Self { worker, program, inputs, seen, counters, leaves_arrays, .. } = self;
         let schedule = program.schedule();
         let estimates = Vec::from_iter(inputs.iter().map(Estimate::of));
         let needs = needs(program, &schedule.steps, &estimates, seen, guess).collect::<Result<Vec<_>>>()?;
         let groups = groups(&*worker.driver, program, &needs)?;
         let stages = dependencies(schedule);
-        let load = if self.leaves_arrays { Graph::load_leaving_arrays } else { Graph::load };
-        let graph = load(worker, program, inputs, &groups, &stages, &schedule.outputs, counters)?;
+        let graph = Graph::load(
+            worker,
+            program,
+            inputs,
+            &groups,
+            &stages,
+            &schedule.outputs,
+            *leaves_arrays,
+            counters,
+        )?;
         Ok(Loaded { graph, needs })
     }
 

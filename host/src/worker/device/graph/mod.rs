@@ -58,6 +58,9 @@ impl Output {
 impl Graph {
     /// Allocates the arena, uploads all that the kernels start from, and records them. Each group is
     /// one of the `stages`, and `outputs` are nodes.
+    ///
+    /// If it `leaves_arrays`, those among the outputs stay on the device, and each launch needs [new room](Self::renew_room) for them.
+    #[allow(clippy::too_many_arguments)]
     pub fn load(
         worker: &DeviceWorker,
         program: &Program,
@@ -65,37 +68,10 @@ impl Graph {
         groups: &[Group],
         stages: &Stages,
         outputs: &[usize],
+        leaves_arrays: bool,
         counters: &mut Counters,
     ) -> Result<Self> {
-        let layout = Layout::new(program, inputs, groups, stages, outputs, false);
-        Self::with_layout(layout, worker, program, inputs, groups, stages, outputs, counters)
-    }
-
-    /// As [`load`](Self::load), but arrays among the outputs stay on the device. Each launch needs [new room](Self::renew_room) for them.
-    pub fn load_leaving_arrays(
-        worker: &DeviceWorker,
-        program: &Program,
-        inputs: &[Value],
-        groups: &[Group],
-        stages: &Stages,
-        outputs: &[usize],
-        counters: &mut Counters,
-    ) -> Result<Self> {
-        let layout = Layout::new(program, inputs, groups, stages, outputs, true);
-        Self::with_layout(layout, worker, program, inputs, groups, stages, outputs, counters)
-    }
-
-    #[allow(clippy::too_many_arguments)]
-    fn with_layout(
-        layout: Layout,
-        worker: &DeviceWorker,
-        program: &Program,
-        inputs: &[Value],
-        groups: &[Group],
-        stages: &Stages,
-        outputs: &[usize],
-        counters: &mut Counters,
-    ) -> Result<Self> {
+        let layout = Layout::new(program, inputs, groups, stages, outputs, leaves_arrays);
         let mut queue = worker.allocate(layout.bytes, layout.results.clone())?;
         let base = queue.base();
         let mut descriptors = Descriptors::at(base + layout.descriptors.start as u64);

@@ -44,7 +44,8 @@ impl Wave {
         let members = positions.iter().map(|&k| Member { step: &schedule.steps[k], need: needs[k] });
         let groups = groups(worker, schedule.uses.len(), members)?;
         let stages = Stages::in_turn(groups.len());
-        let graph = Graph::load(worker, population.joined(), inputs, &groups, &stages, &outputs, counters)?;
+        let graph =
+            Graph::load(worker, population.joined(), inputs, &groups, &stages, &outputs, false, counters)?;
         Ok(Self { formulas, needs: positions.iter().map(|&k| needs[k]).collect(), positions, graph })
     }
 

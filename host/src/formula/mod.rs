@@ -30,6 +30,7 @@ use foldhash::HashMap;
 pub(crate) use compose::FILL;
 pub(crate) use context::{ContextText, Literal};
 pub use handle::{FormulaBuilder, IntoTerm, Term};
+pub(crate) use scanner::is_word_part;
 
 use crate::{Catalog, Limits, Program, Result, Type};
 use parser::Parser;

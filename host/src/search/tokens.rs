@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use super::Context;
 use super::data::output_of;
+use crate::formula::is_word_part;
 use crate::plan::tape::{Fragment, Source};
 use crate::{Error, ErrorKind, Kind, Program, Result, Type, Unit};
 
@@ -53,10 +54,6 @@ impl TapeKind {
 pub(super) struct Lowered {
     pub fragment: Fragment,
     pub kind: TapeKind,
-}
-
-fn is_word_part(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
 }
 
 /// Each character with its offset, but none within quotes.

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 
+use crate::formula::is_word_part;
 use crate::search::{Context, Data, Fault, Generation};
 use crate::{Error, Program, Result, TextOptions, Type, Value, Worker};
 
@@ -203,7 +204,7 @@ fn function_lines(text: &str) -> (String, Vec<bool>) {
 
 /// A formula is an expression, which may follow `name =` or `output name =`.
 fn expression_of(line: &str) -> Cow<'_, str> {
-    let is_label = |label: &str| label.chars().all(|c| c.is_alphanumeric() || c.is_whitespace() || c == '_');
+    let is_label = |label: &str| label.chars().all(|c| is_word_part(c) || c.is_whitespace());
     match line.split_once('=').filter(|(label, rest)| is_label(label) && !rest.starts_with('=')) {
         // Spaces in the label's place keep an error's column.
         Some((label, rest)) => (" ".repeat(label.chars().count() + 1) + rest).into(),

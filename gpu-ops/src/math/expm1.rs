@@ -23,9 +23,9 @@ fn power(steps: u64) -> Double {
     POWERS.at(steps).times_exactly(exp::scaled(1.0, steps))
 }
 
-/// The result within 2^-68, for |x| < 708. `less_one` subtracts 1 from the high part of T.
+/// The result within 2^-68, for |x| < 708.
 #[inline(always)]
-pub(super) fn expand(x: f64, less_one: impl Fn(f64) -> Double) -> Double {
+fn expand(x: f64) -> Double {
     // The cubic term is below 2^-19.6 of r, and T r hardly exceeds the result. A dozen roundings at that
     // size cost 2^-69 of it, and the terms left out 2^-70.
     let Reduced { steps, rest: Double { high: r, low: r_low } } = Reduced::of(x);
@@ -35,7 +35,7 @@ pub(super) fn expand(x: f64, less_one: impl Fn(f64) -> Double) -> Double {
     let tail = fma(r * half_square, series, rounding + square_error + fma(r_low, growth, r_low));
 
     let power = power(steps);
-    let whole = less_one(power.high);
+    let whole = Double::from(two_sum(power.high, -1.0));
     let (product, product_error) = two_product(power.high, growth);
     let (high, rounding) = ordered_two_sum(whole.high, product);
     let small_terms = rounding + product_error + fma(power.low, growth, power.low) + whole.low;
@@ -44,12 +44,7 @@ pub(super) fn expand(x: f64, less_one: impl Fn(f64) -> Double) -> Double {
 
 #[inline(always)]
 pub(super) fn first(x: f64) -> Estimate {
-    let value = expand(
-        x,
-        #[inline(always)]
-        |power| two_sum(power, -1.0).into(),
-    );
-    Estimate::within(value, power_of_two(-67))
+    Estimate::within(expand(x), power_of_two(-67))
 }
 
 pub(super) fn second(x: f64) -> Estimate {

@@ -2,16 +2,18 @@
 //!
 //! |x| is reduced as for `exp`, to a + r. Its table gives e^a and e^-a, and so sinh a and cosh a, with
 //! an absolute error near 2^-105 where they cancel. The addition formula does the rest.
-//! The first stage of tanh needs only one power: it is m / (m + 2), where m = e^2x - 1.
+//! The first stage of tanh needs only one power. With E = e^2a and t = tanh r, it is
+//! ((E - 1) + (E + 1) t) / ((E + 1) + (E - 1) t).
 
 use super::addition::Tangent;
-use super::bits::power_of_two;
-use super::double::{Double, ordered_two_sum, two_sum};
+use super::bits::{FRACTION_BITS, ROUNDER, power_of_two};
+use super::double::{Double, ordered_two_sum};
 use super::estimate::Estimate;
 use super::exp::{self, Reduced, Scaled};
-use super::expm1;
-use super::tables::exp::POWERS;
+use super::table::polynomial;
+use super::tables::exp::{INVERSE_STEP, POWERS, STEP};
 use super::wide::Wide;
+use crate::arch::fma;
 
 /// Below this, the odd functions round to x and cosh to 1.
 const TINY: f64 = power_of_two(-27);
@@ -121,19 +123,49 @@ pub mod cosh {
 pub mod tanh {
     use super::*;
 
+    /// 1 / x within 2^-38, for an x near 1. A division would take longer, and on a GPU it has a branch.
+    #[inline(always)]
+    fn rough_reciprocal(x: f64) -> f64 {
+        // Negating the bits negates the logarithm, and this offset leaves an error of 5.1%. Each step cubes that.
+        const OFFSET: u64 = 0x7fde_6238 << 32;
+        let refined = |guess: f64| {
+            let error = fma(-x, guess, 1.0);
+            fma(guess, fma(error, error, error), guess)
+        };
+        refined(refined(f64::from_bits(OFFSET.wrapping_sub(x.to_bits() >> 32 << 32))))
+    }
+
     #[inline(always)]
     pub(in crate::math) fn first(x: f64) -> Estimate {
-        // The quotient inherits no more than the error of m.
-        const ERROR: f64 = power_of_two(-68);
-        // T - 1 rounds only beyond 2^53, where that moves the quotient by 2^-104. Adding -0 costs nothing.
-        let m = expm1::expand(
-            2.0 * x,
-            #[inline(always)]
-            |power| Double { high: power - 1.0, low: -0.0 },
-        )
-        .normalized();
-        let (high, rounding) = two_sum(m.high, 2.0);
-        Estimate::within(m.over(Double { high, low: rounding + m.low }), ERROR)
+        // The tail is below 2^-20.6 of the result. Fifteen roundings at that size cost 2^-69.7 of it, and the
+        // reciprocal and the terms left out less than 2^-74.
+        const ERROR: f64 = power_of_two(-69);
+        // The reduction of 2x, halved.
+        let shifted = fma(x, 2.0 * f64::from_bits(INVERSE_STEP), ROUNDER);
+        let (steps, k) = (shifted.to_bits(), shifted - ROUNDER);
+        let r_high = fma(-k, 0.5 * f64::from_bits(STEP[0]), x);
+        let r_low = -k * (0.5 * f64::from_bits(STEP[1]));
+        let r = r_high + r_low;
+        let tail = fma(r * r * r, polynomial(r * r, [-1.0 / 3.0, 2.0 / 15.0, -17.0 / 315.0]), r_low);
+
+        // Both sides of the fraction are divided by E's power of two.
+        let power = POWERS.at(steps);
+        let one = f64::from_bits(1.0_f64.to_bits().wrapping_sub(steps >> 7 << FRACTION_BITS));
+        let plus = |term: f64| {
+            let (high, rounding) = ordered_two_sum(power.high, term);
+            Double { high, low: rounding + power.low }
+        };
+        let side = |base: Double, slope: Double| {
+            let high = fma(slope.high, r_high, base.high);
+            let rounding = fma(slope.high, r_high, base.high - high);
+            Double { high, low: fma(slope.high, tail, rounding + fma(slope.low, r_high, base.low)) }
+        };
+        let (above, below) = (side(plus(-one), plus(one)), side(plus(one), plus(-one)));
+
+        let reciprocal = rough_reciprocal(below.high + below.low);
+        let high = (above.high + above.low) * reciprocal;
+        let rest = fma(-high, below.high, above.high) + fma(-high, below.low, above.low);
+        Estimate::within(Double { high, low: rest * reciprocal }, ERROR)
     }
 
     pub(in crate::math) fn second(x: f64) -> Estimate {

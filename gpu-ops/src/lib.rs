@@ -62,7 +62,7 @@ pub mod runtime {
     pub use crate::algorithms::long_sum::UNIT;
     pub use crate::algorithms::order::{Quantile, from_key, key};
     pub use crate::algorithms::running_sum::{RunningSum, SUM_PASSES};
-    pub use crate::algorithms::span_sums::unit_of_span;
+    pub use crate::algorithms::span_sums::{LIMB_BITS, unit_of_span};
     pub use crate::arch::isa::Isa;
     pub use crate::arch::simulated::{Access, Simulator, Thread};
     pub use crate::codec::{CODEC_SCHEMA, check_slot, place};

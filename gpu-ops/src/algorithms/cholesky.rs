@@ -4,17 +4,17 @@
 //! factor has the bits of the plain algorithm. Nothing here scales the data.
 
 use crate::memory::{MatOut, REST};
-use crate::team::{GROUP, Product, Team};
+use crate::team::{Product, Team};
 
 /// Replaces the upper triangle of a symmetric matrix with the R for which it is R^T R, and tells
 /// whether all pivots were positive. The lower triangle is spoiled.
 #[inline(never)]
 pub fn factor<T: Team>(team: &T, a: &mut MatOut) -> bool {
     let n = a.rows();
-    let height = T::TUNING.cholesky_update_rows;
-    for first in (0..n).step_by(GROUP) {
-        let end = n.min(first + GROUP);
-        let mut rows = a.block(first, first, GROUP, REST);
+    let (step, height) = (T::TUNING.cholesky_rows, T::TUNING.cholesky_update_rows);
+    for first in (0..n).step_by(step) {
+        let end = n.min(first + step);
+        let mut rows = a.block(first, first, step, REST);
         if !team.factor_cholesky_rows(&mut rows) {
             return false;
         }

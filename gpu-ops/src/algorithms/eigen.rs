@@ -16,7 +16,7 @@ use crate::declare::plan::Size;
 use crate::math::bits::power_of_two;
 use crate::memory::{In, MatOut, Out, Scratch, Source, element, words};
 use crate::outcome::Outcome;
-use crate::team::groups::{read_group, total_of_group};
+use crate::team::groups::{total_of_group, whole_group};
 use crate::team::search::{CountUpTo, bisect};
 use crate::team::{GROUP, Lane, Product, Team};
 
@@ -119,19 +119,26 @@ fn tridiagonalise(team: &impl Team, a: In, rows: &mut Out<Row>, mut scratch: Scr
     team.fill_matrix(&mut work.block(0, 0, n, PANEL_COLUMNS + n), 1, move |lane, i, j| {
         j.checked_sub(PANEL_COLUMNS).map_or(0.0, |j| a.at(lane, i * n + j) * power_of_two(-exponent))
     });
-    let mut v = scratch.take(n)?;
+    // From the first order that has a reflection on, the plan leaves room for two more rows of the panel.
+    let extra = if n > 2 { PANEL_COLUMNS } else { 0 };
+    let mut v = scratch.take(extra + n)?;
     let mut image = scratch.take(n)?;
     let mut sums = scratch.take(PANEL_COLUMNS + n)?;
+    let mut next_row = scratch.take(extra)?;
     let mut pending = 0;
+    let mut has_row = false;
     for m in (0..n).rev() {
         if pending == PANEL {
             apply_panel(team, &mut work.block(0, 0, m + 1, PANEL_COLUMNS + m + 1), scratch.lend())?;
-            pending = 0;
+            (pending, has_row) = (0, false);
         }
-        with_pending_reflections(team, &mut v.slice(0, m + 1), &work, work.view().row(m), 1.0);
+        if !core::mem::take(&mut has_row) {
+            with_pending_reflections(team, &mut v.slice(0, m + 1), &work, work.view().row(m), 1.0);
+        }
         let (far, mut near) = v.slice(0, m + 1).split(m.saturating_sub(1));
         // The reflection is I - weight v v'.
         let (far, weight) = team.narrowed(|team| {
+            team.map(&mut next_row, work.view().row(m.saturating_sub(1)), |x| x);
             let far = dot(team, far.view(), far.view());
             team.single(|lane| {
                 let beside = if m > 0 { near.at(lane, 0) } else { 0.0 };
@@ -146,20 +153,21 @@ fn tridiagonalise(team: &impl Team, a: In, rows: &mut Out<Row>, mut scratch: Scr
         if far <= NEGLIGIBLE {
             continue;
         }
-        let v = v.view().take(m);
-        column_sums(team, &mut sums, work.view().block(0, 0, m, PANEL_COLUMNS + m), Some(v), scratch.lend())?;
+        let own = v.view().take(m);
+        column_sums(
+            team,
+            &mut sums,
+            work.view().block(0, 0, m, PANEL_COLUMNS + m),
+            Some(own),
+            scratch.lend(),
+        )?;
         with_pending_reflections(team, &mut image.slice(0, m), &work, sums.view(), weight);
         let image = image.view();
-        let along = 0.5 * weight * team.repeated(|team| dot(team, v, image));
-        team.each(
-            work.block(0, pending, m, PANEL + 1).tiles(1, PANEL_COLUMNS),
-            4,
-            move |lane, i, mut row| {
-                row.set(lane, 0, 0, v.at(lane, i));
-                row.set(lane, 0, PANEL, image.at(lane, i) - along * v.at(lane, i));
-            },
-        );
-        pending += 1;
+        let along = 0.5 * weight * team.repeated(|team| dot(team, own, image));
+        let reflection = Reflection { place: pending, v: own, image, along };
+        add_reflection(team, &mut sums.slice(0, m), &mut work, reflection, next_row.view());
+        core::mem::swap(&mut v, &mut sums);
+        (pending, has_row) = (pending + 1, true);
     }
     Ok(power_of_two(exponent))
 }
@@ -178,19 +186,77 @@ fn with_pending_reflections(team: &impl Team, out: &mut Out, work: &MatOut, comb
         PANEL_COLUMNS,
         #[inline(always)]
         move |lane, j| {
-            let mut chains = [0.0; GROUP];
-            unroll::<{ PANEL_COLUMNS / GROUP }>(
+            if combination.len() < PANEL_COLUMNS {
+                return 0.0;
+            }
+            let partner = |first| whole_group(lane, combination, first);
+            factor * (combination.at(lane, PANEL_COLUMNS + j) - pending_part(lane, work.row(j), partner))
+        },
+    );
+}
+
+/// What the pending reflections take from an element, given the panel's part of its `own` row and the groups of the other.
+#[inline(always)]
+fn pending_part(lane: &Lane, own: In, partner: impl Fn(usize) -> [f64; GROUP]) -> f64 {
+    if own.len() < PANEL_COLUMNS {
+        return 0.0;
+    }
+    let mut chains = [0.0; GROUP];
+    unroll::<{ PANEL_COLUMNS / GROUP }>(
+        #[inline(always)]
+        |g| {
+            let own = whole_group(lane, own, g * GROUP);
+            let partner = partner((g * GROUP + PANEL) % PANEL_COLUMNS);
+            chains = unrolled(
                 #[inline(always)]
-                |g| {
-                    let own = read_group(lane, work.row(j).skip(g * GROUP));
-                    let partner = read_group(lane, combination.skip((g * GROUP + PANEL) % PANEL_COLUMNS));
-                    chains = unrolled(
-                        #[inline(always)]
-                        |k| fma(own[k], partner[k], chains[k]),
-                    );
-                },
+                |k| fma(own[k], partner[k], chains[k]),
             );
-            factor * (combination.at(lane, PANEL_COLUMNS + j) - total_of_group(chains))
+        },
+    );
+    total_of_group(chains)
+}
+
+/// A reflection with its place in the panel. Its w is `image - along * v`.
+#[derive(Clone, Copy)]
+struct Reflection<'a> {
+    place: usize,
+    v: In<'a>,
+    image: In<'a>,
+    along: f64,
+}
+
+impl Reflection<'_> {
+    /// Element `i` of v and of w.
+    #[inline(always)]
+    fn at(self, lane: &Lane, i: usize) -> [f64; 2] {
+        let v = self.v.at(lane, i);
+        [v, self.image.at(lane, i) - self.along * v]
+    }
+}
+
+/// Puts a reflection into the panel, and writes what its last row would be if none were pending. Doing both at once
+/// spares a barrier, but needs a copy of the panel's part of that row from before.
+#[inline(never)]
+fn add_reflection(team: &impl Team, out: &mut Out, work: &mut MatOut, reflection: Reflection, before: In) {
+    let (last, place) = (out.len().saturating_sub(1), reflection.place);
+    let (mut panel, square) = work.split_columns(PANEL_COLUMNS);
+    let last_row = square.view().row(last);
+    team.each(
+        (out.chunks(1), panel.tiles(1, PANEL_COLUMNS)),
+        2 * PANEL_COLUMNS,
+        #[inline(always)]
+        move |lane, j, (mut element, mut own)| {
+            if before.len() < PANEL_COLUMNS {
+                return;
+            }
+            let ([v, w], newest) = (reflection.at(lane, j), reflection.at(lane, last));
+            own.set(lane, 0, place, v);
+            own.set(lane, 0, PANEL + place, w);
+            let partner = |first: usize| {
+                let old = whole_group(lane, before, first);
+                unrolled(|k| if first % PANEL + k == place { newest[first / PANEL] } else { old[k] })
+            };
+            element.set(lane, 0, last_row.at(lane, j) - pending_part(lane, own.view().row(0), partner));
         },
     );
 }

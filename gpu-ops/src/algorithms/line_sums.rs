@@ -56,6 +56,9 @@ pub fn column_sums(
     let mut terms = a;
     let mut weights = weights;
     while terms.rows() > DOWN {
+        if team.sum_columns_at_once(out, terms, weights) {
+            return Ok(());
+        }
         let parts = terms.rows().div_ceil(DOWN);
         let mut sums = scratch.take(parts * columns)?;
         team.shorten_columns(&mut sums.matrix(parts, columns), terms, weights);

@@ -27,7 +27,8 @@ fn sampled_centre(team: &impl Team, x: In) -> Option<Centre> {
         return None;
     }
     let place = move |k: usize| ((k as u32).wrapping_mul(GOLDEN_RATIO) as usize * x.len()) >> 32;
-    let centre = Centre::of(team, from_fn(SAMPLE, move |lane, k| x.at(lane, place(k))));
+    // For so few numbers, a grid's barriers would take longer than each block's own passes.
+    let centre = team.repeated(|team| Centre::of(team, from_fn(SAMPLE, move |lane, k| x.at(lane, place(k)))));
     (!centre.constant).then_some(centre)
 }
 

@@ -37,6 +37,22 @@ pub fn fma(a: f64, b: f64, c: f64) -> f64 {
     float::mul_add(a, b, c)
 }
 
+/// `a * b + c` modulo 2^64. For a GPU, LLVM would multiply in 64 bits, which takes three instructions.
+#[inline(always)]
+pub fn multiply_add(a: i32, b: i32, mut c: i64) -> i64 {
+    #[cfg(target_arch = "nvptx64")]
+    // SAFETY: only touches registers.
+    unsafe {
+        core::arch::asm!("mad.wide.s32 {0}, {1}, {2}, {0};",
+            inout(reg64) c, in(reg32) a, in(reg32) b, options(pure, nomem, nostack));
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    {
+        c = c.wrapping_add(i64::from(a) * i64::from(b));
+    }
+    c
+}
+
 /// The IEEE square root.
 #[inline(always)]
 pub fn sqrt(x: f64) -> f64 {

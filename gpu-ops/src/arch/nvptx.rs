@@ -126,6 +126,16 @@ impl Thread {
         unsafe { asm!("barrier.sync 0;", options(nostack)) }
     }
 
+    /// A block's barrier that also joins a warp that has split, as one may at an atomic access.
+    ///
+    /// # Safety
+    /// All threads of the block reach one copy of the instruction. Only the PTX shows whether LLVM has made others.
+    #[inline(always)]
+    pub unsafe fn aligned_block_barrier(self) {
+        // SAFETY: the caller's duty.
+        unsafe { asm!("barrier.sync.aligned 0;", options(nostack)) }
+    }
+
     #[inline(always)]
     pub fn warp_barrier(self) {
         // SAFETY: only waits.
@@ -165,13 +175,6 @@ impl Thread {
                 in(reg64) a[0], in(reg64) a[1], in(reg64) b, options(nomem, nostack));
         }
         chains
-    }
-
-    /// Orders this block's earlier accesses before, and its later ones after, what others can see.
-    #[inline(always)]
-    pub fn fence(self) {
-        // SAFETY: only orders memory accesses.
-        unsafe { asm!("fence.acq_rel.gpu;", options(nostack)) }
     }
 
     #[inline(always)]
@@ -226,6 +229,18 @@ pub mod atomic {
     }
 
     read_modify_write!(add "add.u64" min "min.u64");
+
+    /// As [`add`]. Whoever sees the sum also sees the block's earlier accesses, and the later ones come after it.
+    #[inline(always)]
+    pub unsafe fn add_in_order(address: *mut u64, operand: u64) -> u64 {
+        let old;
+        // SAFETY: the caller's duty.
+        unsafe {
+            asm!("atom.acq_rel.gpu.add.u64 {}, [{}], {};",
+                out(reg64) old, in(reg64) address, in(reg64) operand, options(nostack));
+        }
+        old
+    }
 
     /// As [`add`], for an address in global memory. The thread waits only when it needs the result.
     #[inline(always)]

@@ -94,6 +94,12 @@ impl Thread {
         self.0.block_barrier();
     }
 
+    /// # Safety
+    /// None here.
+    pub(crate) unsafe fn aligned_block_barrier(self) {
+        self.block_barrier();
+    }
+
     pub(crate) fn warp_barrier(self) {
         self.0.shuffle(0, 0);
     }
@@ -116,8 +122,6 @@ impl Thread {
         }
         chains
     }
-
-    pub(crate) fn fence(self) {}
 
     pub(crate) fn pause(self) {
         self.0.pause();
@@ -185,7 +189,7 @@ pub mod atomic {
 
     pub use add as add_global;
     // Simulated threads take turns, so each sees all earlier writes.
-    pub use load as acquire;
+    pub use {add as add_in_order, load as acquire};
 
     #[inline(always)]
     pub unsafe fn add(address: *mut u64, operand: u64) -> u64 {
@@ -270,9 +274,15 @@ pub fn afresh(word: usize) -> usize {
 }
 
 /// # Safety
-/// None here: a CPU prefetches by itself.
+/// None here: this is only a hint.
 #[inline(always)]
-pub unsafe fn prefetch<T>(_: *const T) {}
+pub unsafe fn prefetch<T>(_address: *const T) {
+    // SAFETY: every x86-64 processor has the instruction, and it never faults.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        core::arch::x86_64::_mm_prefetch::<{ core::arch::x86_64::_MM_HINT_T1 }>(_address.cast())
+    }
+}
 
 /// A plain loop: unrolling for the simulation would only cost build time.
 #[inline(always)]

@@ -6,7 +6,6 @@ use crate::Slot;
 use crate::abi::plain_bytes;
 use crate::arch::{Thread, atomic};
 use crate::outcome::{Reason, Stop};
-use crate::team::Team;
 use crate::team::device::DeviceTeam;
 
 /// How a [`Repeated`] operand or result holds its values.
@@ -117,6 +116,7 @@ impl Repeated {
 pub unsafe fn repeat(thread: Thread, job: Job<Repetitions>, task: impl Fn(LaunchWith)) {
     // SAFETY: the caller's duty. A buffer and a repetition's result belong to one block, in which
     // barriers stand between setting up a call, making it, and reading what its leader reported.
+    // A test of the PTX shows that neither barrier is copied.
     unsafe {
         let descriptor = job.descriptor;
         let team = DeviceTeam::new(thread, core::ptr::null_mut());
@@ -146,12 +146,12 @@ pub unsafe fn repeat(thread: Thread, job: Job<Repetitions>, task: impl Fn(Launch
                 let planned = result.slot(index).map_or(Slot::default(), |slot| *slot);
                 (*call).result = Slot { scratch_pointer: buffer.add(Call::WORDS) as u64, ..planned };
             }
-            team.barrier();
+            thread.aligned_block_barrier();
             task(LaunchWith(
                 Call::launch(call, arity, scratch_words, core::ptr::null_mut()),
                 (*descriptor).extra,
             ));
-            team.visit(1, 1, {
+            team.visit_without_barrier(1, {
                 let descriptor = descriptor as usize;
                 let call = call as usize;
                 move |lane, _| {
@@ -172,6 +172,8 @@ pub unsafe fn repeat(thread: Thread, job: Job<Repetitions>, task: impl Fn(Launch
                     }
                 }
             });
+            // A warp splits in `note_failure`. If it entered the next call so, that could hang.
+            thread.aligned_block_barrier();
             index += thread.blocks();
         }
     }

@@ -17,7 +17,7 @@ pub fn factor_rows(team: &impl Team, rows: &mut MatOut) -> bool {
 
 /// The plain algorithm on up to eight rows, in registers.
 #[inline(always)]
-pub fn factor_corner(lane: &Lane, corner: &mut MatOut) -> bool {
+fn factor_corner(lane: &Lane, corner: &mut MatOut) -> bool {
     let mut rows = [[0.0; GROUP]; GROUP];
     let mut positive = true;
     unroll::<GROUP>(

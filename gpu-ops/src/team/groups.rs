@@ -13,6 +13,16 @@ pub fn read_group(lane: &Lane, row: In) -> [f64; GROUP] {
     }
 }
 
+/// The group from `first` on, which lies within `row`. After one test of the length it has no branch, so a
+/// GPU's loads of many groups overlap.
+#[inline(always)]
+pub fn whole_group(lane: &Lane, row: In, first: usize) -> [f64; GROUP] {
+    unrolled(
+        #[inline(always)]
+        |j| row.at(lane, first + j),
+    )
+}
+
 /// Sets the first elements of `row`, as far as it reaches.
 #[inline(always)]
 pub fn write_group(lane: &Lane, mut row: Out, group: [f64; GROUP]) {

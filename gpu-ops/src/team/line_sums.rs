@@ -4,14 +4,14 @@
 use super::groups::{add_multiple, read_group, total_of_group, write_group};
 use super::tuning::COLUMNS_PER_THREAD;
 use super::{GROUP, Lane, Team};
-use crate::arch::{fma, unrolled};
+use crate::arch::{fma, unroll, unrolled};
 use crate::memory::{In, Mat, MatOut, Out, Source, divide};
 
 /// The elements of a row that one round turns into one.
 pub const ALONG: usize = GROUP * GROUP;
 /// The same for a column.
 pub const DOWN: usize = 16;
-/// The parts whose chains a CPU thread keeps in its first cache.
+/// The parts that a CPU thread takes at a time.
 const SWEPT_PARTS: usize = 64;
 
 #[inline(always)]
@@ -51,7 +51,7 @@ pub fn deal_groups(team: &impl Team, sums: &mut Out, parts: usize, terms: Mat, w
     );
 }
 
-/// [`deal_groups`] for a CPU, whose thread reads a long row from front to back.
+/// [`deal_groups`] for a CPU, whose thread takes neighbouring parts of a long row.
 #[inline(always)]
 fn sweep_rows(team: &impl Team, sums: &mut Out, parts: usize, terms: Mat, weights: Option<In>) {
     let across = parts.div_ceil(SWEPT_PARTS);
@@ -60,20 +60,40 @@ fn sweep_rows(team: &impl Team, sums: &mut Out, parts: usize, terms: Mat, weight
         parts.min(SWEPT_PARTS) * ALONG,
         #[inline(always)]
         move |lane, index, mut tile| {
-            let (i, place) = divide(index, across);
+            let row_of = |index| {
+                let (i, place) = divide(index, across);
+                terms.row(i).skip(place * SWEPT_PARTS * GROUP)
+            };
+            let weights = weights.map(|weights| weights.skip(divide(index, across).1 * SWEPT_PARTS * GROUP));
+            // LLVM would work out where these start for each load.
+            let (row, next, weights) = core::hint::black_box((row_of(index), row_of(index + 1), weights));
+            let stride = parts * GROUP;
+            let len = weights.map_or(row.len(), |weights| weights.len().min(row.len()));
             let mut sums = tile.row(0);
-            let mut chains = [[0.0; GROUP]; SWEPT_PARTS];
-            for turn in 0..GROUP {
-                let first = (turn * parts + place * SWEPT_PARTS) * GROUP;
-                let row = terms.row(i).skip(first).take(sums.len() * GROUP);
-                for (k, chains) in chains.iter_mut().enumerate().take(row.len().div_ceil(GROUP)) {
-                    let factors = |weights: In| read_group(lane, weights.skip(first + k * GROUP));
-                    let group = read_group(lane, row.skip(k * GROUP));
-                    *chains = extend(*chains, group, weights.map_or([1.0; GROUP], factors));
+            for k in 0..sums.len() {
+                // The last few parts of a row may lack some of their last group.
+                if (GROUP - 1) * stride + (k + 1) * GROUP > len {
+                    let weights = weights.map(|weights| weights.skip(k * GROUP));
+                    sums.set(lane, k, sum_groups(lane, row.skip(k * GROUP), weights, stride));
+                    continue;
                 }
-            }
-            for (k, &chains) in chains.iter().enumerate().take(sums.len()) {
-                sums.set(lane, k, total_of_group(chains));
+                // SAFETY: the part is whole. A check for each group would take longer than its load.
+                let group = |of: In, first: usize| unrolled(|j| unsafe { of.get(lane, first + j) });
+                let (mut chains, first) = ([0.0; GROUP], |turn: usize| turn * stride + k * GROUP);
+                // A processor's own prefetching does not follow eight short stretches.
+                unroll::<GROUP>(|turn| next.read_ahead(first(turn)));
+                match weights {
+                    Some(weights) => unroll::<GROUP>(
+                        #[inline(always)]
+                        |turn| chains = extend(chains, group(row, first(turn)), group(weights, first(turn))),
+                    ),
+                    None => unroll::<GROUP>(
+                        #[inline(always)]
+                        |turn| chains = extend(chains, group(row, first(turn)), [1.0; GROUP]),
+                    ),
+                }
+                // LLVM would else make the vectors as narrow as the total's last steps.
+                sums.set(lane, k, total_of_group(core::hint::black_box(chains)));
             }
         },
     );

@@ -305,6 +305,13 @@ pub unsafe trait Team: Sized {
         line_sums::shorten_columns(self, sums, terms, weights);
     }
 
+    /// Does all rounds of [`shorten_columns`](Self::shorten_columns) that leave one row. It says false and writes
+    /// nothing unless the team gains by that.
+    #[inline(always)]
+    fn sum_columns_at_once(&self, _sums: &mut Out, _terms: Mat, _weights: Option<In>) -> bool {
+        false
+    }
+
     /// Replaces the upper triangle of the leading square with the U of `lu`, and tells whether an odd number
     /// of rows were swapped. Any further columns take the same row operations. The lower triangle is spoiled.
     #[inline(never)]
@@ -319,7 +326,7 @@ pub unsafe trait Team: Sized {
         lu::substitute_tiles(self, diagonal, rows, upper);
     }
 
-    /// Replaces up to eight `rows`, from the diagonal on, with their part of a Cholesky factor, or says false
+    /// Replaces a few `rows`, from the diagonal on, with their part of a Cholesky factor, or says false
     /// at a pivot that is not positive. A team may leave their leading square, and the test of its pivots, to
     /// [`finish_cholesky`](Self::finish_cholesky).
     #[inline(always)]

@@ -43,6 +43,8 @@ pub(crate) const LONG_ITEM: usize = 64;
 
 /// The choices of the algorithms that depend on the kind of team.
 pub struct Tuning {
+    /// The rows that [`Team::factor_cholesky_rows`](super::Team::factor_cholesky_rows) takes.
+    pub cholesky_rows: usize,
     /// The rows that one update of Cholesky's method takes. Few skip most of the lower triangle, but a
     /// GPU needs many to be busy.
     pub cholesky_update_rows: usize,
@@ -53,21 +55,27 @@ pub struct Tuning {
     pub joins_fourier_passes: bool,
     /// Whether one thread takes many neighbouring columns of a frame, as the lanes of its vectors.
     pub vectorises_columns: bool,
+    /// Whether one thread sums up neighbouring samples. On a GPU, neighbouring threads take those.
+    pub sums_neighbours: bool,
 }
 
 impl Tuning {
     /// For the CPU, and for one thread anywhere.
     pub const PORTABLE: Self = Self {
+        cholesky_rows: super::GROUP,
         cholesky_update_rows: 256,
         packed_sort: Some(1 << 14),
         joins_fourier_passes: false,
         vectorises_columns: true,
+        sums_neighbours: true,
     };
     /// For a block or a grid.
     pub const DEVICE: Self = Self {
+        cholesky_rows: 32,
         cholesky_update_rows: 2048,
         packed_sort: None,
         joins_fourier_passes: true,
         vectorises_columns: false,
+        sums_neighbours: false,
     };
 }

@@ -12,6 +12,7 @@ crate::workers::on_both_devices!(
     the_first_invalid_sample_is_explained_wherever_its_inputs_are,
     ranges_merge_to_the_same_file_in_any_order,
     pieces_of_columns_merge_once,
+    rare_numbers_of_any_size_are_summed_exactly,
 );
 
 fn summary(
@@ -44,6 +45,28 @@ fn merged<'a>(parts: impl IntoIterator<Item = &'a Aggregate>) -> Aggregate {
     let mut total = parts.next().unwrap();
     parts.for_each(|part| total.merge(&part).unwrap());
     total
+}
+
+/// The first pass guesses the size of the numbers from a few, which these two are not among.
+fn rare_numbers_of_any_size_are_summed_exactly(device: &DeviceWorker) {
+    let program = parse("input x: scalar\noutput y = x");
+    let sizes = [-500, -57, -49, -48, 7, 8, 53, 500].map(|exponent| 3.0 * 2_f64.powi(exponent));
+    for worker in workers(device) {
+        for (usual, rare) in
+            sizes.into_iter().chain([5e-324, f64::MAX]).flat_map(|rare| [(0.0, rare), (1.0, rare)])
+        {
+            let mut column = vec![usual; 1024];
+            column[1..3].copy_from_slice(&[rare, -rare]);
+            let y = summary(&worker, &program, &[("x", BatchInput::Scalars(&column))], BatchOptions::new());
+            assert_eq!(
+                [y.sum(), y.minimum(), y.maximum()],
+                [1022.0 * usual, -rare, rare.max(usual)].map(Some)
+            );
+            if usual == 0.0 && sizes.contains(&rare) {
+                assert_eq!(y.variance(), Some(rare * rare / 512.0));
+            }
+        }
+    }
 }
 
 fn an_invalid_sample_withholds_every_statistic(device: &DeviceWorker) {

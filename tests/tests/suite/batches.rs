@@ -243,6 +243,20 @@ fn aggregates_are_exact_and_merge_to_the_same_bits(device: &DeviceWorker) {
     }
 }
 
+/// A larger number moves the others' bits through all places in the words of the sums.
+#[test]
+fn sums_of_squares_carry_from_full_words() {
+    let of = |column: &[f64]| aggregate(&Worker::reference(), column, &[]);
+    let mut column = vec![2.0 - f64::EPSILON; 1000];
+    assert_eq!(of(&column[1..]).variance(), Some(0.0));
+    for exponent in 0..60 {
+        column[0] = 2_f64.powi(exponent);
+        let mut parts = of(&column[..1]);
+        parts.pool(&of(&column[1..])).unwrap();
+        assert_eq!(of(&column), parts, "{exponent}");
+    }
+}
+
 #[test]
 fn aggregates_round_once_at_both_ends_of_the_range() {
     let of = |column: &[f64]| aggregate(&Worker::reference(), column, &[]);

@@ -12,16 +12,18 @@ use mathblocks::{BatchInput, BatchOptions, DeviceWorker, Keep, Population, Progr
 use mathblocks_ops::runtime::WORK_PER_BLOCK;
 use mathblocks_tests::operands::{Data, bearable, operands};
 use mathblocks_tests::programs::inputs_with_holes;
-use mathblocks_tests::{TestWorker, Worker, for_selected, own_inputs};
+use mathblocks_tests::{TestWorker, Worker, for_selected, own_inputs, scalar};
 
 crate::workers::on_both_devices!(
     chains,
     reductions,
+    factorisations,
     prefixes,
     prefixes_with_holes,
     prefixes_with_groups,
     windows,
     repeats,
+    repeats_that_outgrow_their_room,
     interpreter,
     samples_with_loops,
     choice_gathering_and_summary,
@@ -117,6 +119,17 @@ fn reductions(device: &DeviceWorker) {
     compare_each(device, &texts);
 }
 
+/// Two blocks hold the rows of an elimination, and a sum down columns takes three rounds.
+fn factorisations(device: &DeviceWorker) {
+    let rng = &mut Rng::with_seed(1);
+    let mut random = |m, n| Value::matrix(m, n, (0..m * n).map(|_| rng.f64()).collect()).unwrap();
+    let data = [("a", random(131, 131)), ("tall", random(300, 40))];
+    for text in ["matrix.determinant(a)", "matrix.cholesky(matrix.gram(tall))", "matrix.column-sums(tall)"] {
+        let (program, inputs) = formula(text, &data);
+        compare(device, |worker| valid(&worker.run(&program, &inputs).unwrap()["value"], text));
+    }
+}
+
 fn prefixes(device: &DeviceWorker) {
     let texts = ["each-row:rank(M)", "each-column:cumsum(M)", "each-column:median(M)", "each-row:diff(M, 1)"];
     compare_each(
@@ -159,6 +172,18 @@ fn repeats(device: &DeviceWorker) {
             .unwrap()
             .to_vec()
     });
+}
+
+/// One thread notes such a sample with an atomic access, and the block goes on to its next sample.
+fn repeats_that_outgrow_their_room(device: &DeviceWorker) {
+    let rng = &mut Rng::with_seed(1);
+    let count = 4 * device.info().multiprocessors + 9;
+    let mut sample = |_| {
+        let n = if rng.bool() { 2 } else { 5 };
+        vec![Value::matrix(n, n, (0..n * n).map(|_| rng.f64()).collect()).unwrap(), scalar((n - 1) as f64)]
+    };
+    let samples = Vec::from_iter((0..count).map(&mut sample));
+    compare(device, |worker| worker.apply_to_each("matrix.schur-complement@1", &samples));
 }
 
 fn interpreter(device: &DeviceWorker) {

@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use fastrand::Rng;
-use mathblocks::Value;
+use mathblocks::{DeviceWorker, Value};
 use mathblocks_tests::{TestWorker, Worker, scalar, vector};
 
 fn matrix(rows: usize, columns: usize, mut element: impl FnMut(usize, usize) -> f64) -> Value {
@@ -108,6 +108,63 @@ fn solves_are_backward_stable_at_any_scale() {
     assert_eq!(number("matrix.rank", &[&repeated]), 300.0);
 }
 
+/// Compares the factorisations of one order with the CPU's.
+fn compare_factorisations(device: &Worker, n: usize, ids: &[&str]) {
+    let mut rng = Rng::with_seed(n as u64);
+    let cpu = Worker::open("cpu").unwrap();
+    // Few distinct numbers make ties among the first pivots.
+    let a = integers(&mut rng, n, n);
+    let at = |i: usize, j: usize| reals(&a)[i * n + j];
+    let definite = matrix(n, n, |i, j| at(i, j) + at(j, i) + if i == j { 20.0 * n as f64 } else { 0.0 });
+    let singular = matrix(n, n, |i, j| at(if i == n - 2 { 0 } else { i }, j));
+    let b = vector((0..n).map(|_| rng.f64()));
+    for &id in ids {
+        let cases = match id {
+            "matrix.solve@1" => vec![(vec![&a, &b], true), (vec![&singular, &b], false)],
+            "matrix.inverse@2" => vec![(vec![&a], true)],
+            _ => vec![(vec![&definite], true)],
+        };
+        for (operands, is_valid) in cases {
+            let operands = Vec::from_iter(operands.into_iter().cloned());
+            let expected = cpu.apply(id, &operands).unwrap();
+            assert_eq!(expected.is_valid(), is_valid, "{id} of order {n}");
+            assert!(device.apply(id, &operands).unwrap() == expected, "{id} of order {n}");
+        }
+    }
+}
+
+const FACTORISATIONS: [&str; 4] =
+    ["matrix.solve@1", "matrix.cholesky@1", "matrix.inverse@2", "matrix.symmetric-eigenvalues@1"];
+
+/// A grid eliminates with a block for each 128 rows, if it has as many more.
+#[test]
+fn factorisations_have_the_same_bits_on_grids_of_any_size() {
+    for (blocks, n) in [(1, 133), (2, 65), (3, 130), (6, 259)] {
+        let device = Worker::Device(DeviceWorker::simulated_with_blocks(blocks));
+        compare_factorisations(&device, n, &FACTORISATIONS[..if n < 100 { 4 } else { 2 }]);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn large_factorisations_have_the_same_bits_on_a_gpu() {
+    for n in [45, 64, 129, 300, 1031, 2179] {
+        compare_factorisations(&Worker::gpu(), n, &FACTORISATIONS);
+    }
+    compare_factorisations(&Worker::gpu(), 4301, &FACTORISATIONS[..2]);
+}
+
+#[test]
+fn sums_along_rows_and_down_columns_keep_their_order() {
+    let mut rng = Rng::with_seed(4);
+    for (m, n) in [(257, 21), (700, 9), (4096, 3), (5, 513), (3, 2048), (2, 4219)] {
+        let a = matrix(m, n, |_, _| rng.f64() - 0.5);
+        on_both("matrix.column-sums", &[&a]);
+        on_both("matrix.row-sums", &[&a]);
+        on_both("matrix.multiply-vector", &[&a, &vector((0..n).map(|_| rng.f64()))]);
+    }
+}
+
 /// The matrix of min(i, j) + 1 is dense, has the determinant 1, and its eigenvalues are known.
 #[test]
 fn a_dense_matrix_has_its_known_spectrum() {
@@ -125,6 +182,17 @@ fn a_dense_matrix_has_its_known_spectrum() {
     for (shift, definite) in [(expected[0] - 1e-7, true), (expected[0] + 1e-7, false)] {
         let shifted = matrix(n, n, |i, j| reals(&a)[i * n + j] - shift * f64::from(i == j));
         assert_eq!(apply("matrix.is-positive-definite", &[&shifted]).as_boolean(), Some(definite));
+    }
+}
+
+/// Each order leaves another share of its planned scratch unused.
+#[test]
+fn small_matrices_of_every_order_have_their_known_spectrum() {
+    for n in 1..=50 {
+        let a = matrix(n, n, |i, j| (i.min(j) + 1) as f64);
+        let angle = |k: usize| (2 * k + 1) as f64 * PI / (4 * n + 2) as f64;
+        let expected = Vec::from_iter((0..n).rev().map(|k| 0.25 / angle(k).sin().powi(2)));
+        assert_close(reals(&apply("matrix.symmetric-eigenvalues", &[&a])), &expected, 1e-14);
     }
 }
 

@@ -3,13 +3,14 @@
 use super::{Descriptor, entry_points, first_marked};
 use crate::abi::plain_bytes;
 use crate::algorithms::order::{from_key, key};
-use crate::algorithms::span_sums::{self, MAX_SPANS, SPAN, unit_of_span};
-use crate::arch::{Thread, unrolled};
+use crate::algorithms::span_sums::{LONGEST_RUN, MAX_SPANS, Run, SpanSums, unit_of_span};
+use crate::arch::{Thread, unroll_on_device, unrolled, unrolled_on_device};
 use crate::bisection::partition_point;
 use crate::entry::Job;
-use crate::math::bits::significand_and_exponent;
-use crate::memory::{In, Out, Source, from_fn};
+use crate::math::bits::{FRACTION_BITS, significand_and_exponent};
+use crate::memory::{In, Out, Shared, Source, element, from_fn};
 use crate::team::device::DeviceTeam;
+use crate::team::tuning::BLOCK_THREADS;
 use crate::team::{Tally, Team};
 
 /// Sums up the valid samples of a column, without rounding.
@@ -36,10 +37,8 @@ pub struct ColumnSummary {
     pub top: i64,
     /// Receives how many spans there are.
     pub spans: u64,
-    /// Receives the sum of each span's numbers, in two's complement.
-    pub sums: [[u64; 3]; MAX_SPANS],
-    /// Receives the sum of their squares.
-    pub squares: [[u64; 4]; MAX_SPANS],
+    /// Receives the sums of each span.
+    pub sums: [SpanSums; MAX_SPANS],
 }
 
 impl ColumnSummary {
@@ -68,43 +67,31 @@ impl Descriptor for ColumnSummary {
             let memory =
                 Out::from_raw((*descriptor).memory as *mut u64, Self::words(column.len(), edges.len()));
             let address = descriptor as usize;
-            // The count, the least and the greatest key, and the least magnitude but zero, less one.
-            let join = |a: [u64; 4], b: [u64; 4]| {
-                [a[0].wrapping_add(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].min(b[3])]
+            // The first pass also finds the extremes, which tell whether the guess was good and how many passes follow.
+            let mut top = team.repeated(|team| guess_top(team, column));
+            let mut spans = 0;
+            let range = loop {
+                let unit = unit_of_span(top, spans);
+                let (range, sums) = one_pass(team, column, unit);
+                let Some([lowest, highest]) = range.exponents() else { break range };
+                if spans == 0 && !(unit..=top).contains(&highest) {
+                    top = highest;
+                    continue;
+                }
+                team.visit(1, 1, move |_, _| (*(address as *mut Self)).sums[spans % MAX_SPANS] = sums);
+                spans += 1;
+                if unit <= lowest {
+                    break range;
+                }
             };
-            let none = [0, u64::MAX, 0, u64::MAX];
-            let alone = column.map(move |word| {
-                let magnitude = word.abs().to_bits().wrapping_sub(1);
-                if word.is_finite() { [1, key(word), key(word), magnitude] } else { none }
-            });
-            let [valid, least, greatest, smallest] = team.fold(alone, none, join, join);
+            let valid = u64::from(range.valid);
             let is_invalid = column.map(|word| !word.is_finite());
             let first_invalid = if valid < column.len() as u64 { first_marked(team, is_invalid) } else { 0 };
-            let extremes = [from_key(least), from_key(greatest)];
-            let exponent = |x| significand_and_exponent(x).1;
-            let top = exponent(extremes[0]).max(exponent(extremes[1]));
-            let bottom = exponent(f64::from_bits(smallest.wrapping_add(1)));
-            let spans = if smallest == u64::MAX { 0 } else { (top - bottom) as usize / SPAN as usize + 1 };
-            for span in 0..spans {
-                let unit = unit_of_span(top, span);
-                let (sum, squares) = team.fold(
-                    column.costing(4),
-                    span_sums::NOTHING,
-                    #[inline(always)]
-                    move |sums, x| span_sums::include(sums, x, unit),
-                    span_sums::join,
-                );
-                team.visit(1, 1, move |_, _| {
-                    let descriptor = address as *mut Self;
-                    (*descriptor).sums[span % MAX_SPANS] = sum;
-                    (*descriptor).squares[span % MAX_SPANS] = squares;
-                });
-            }
             team.visit(1, 1, move |_, _| {
                 let descriptor = address as *mut Self;
                 (*descriptor).valid = valid;
                 (*descriptor).first_invalid = first_invalid;
-                (*descriptor).extremes = extremes;
+                (*descriptor).extremes = range.extremes();
                 (*descriptor).top = top.into();
                 (*descriptor).spans = spans as u64;
             });
@@ -115,6 +102,112 @@ impl Descriptor for ColumnSummary {
             }
         }
     }
+}
+
+element! {
+    /// How many numbers are valid, and how far they reach.
+    struct Range {
+        valid: u32,
+        /// The least exponent field of any but zero.
+        lowest: u32,
+        /// The keys of the extremes.
+        least: u64,
+        greatest: u64,
+    }
+}
+
+impl Range {
+    const EMPTY: Self = Self { valid: 0, lowest: 0x7ff, least: u64::MAX, greatest: 0 };
+
+    #[inline(always)]
+    fn of(x: f64) -> Self {
+        let field = (x.to_bits() >> FRACTION_BITS) as u32 & 0x7ff;
+        let is_valid = field != 0x7ff;
+        Self {
+            valid: is_valid.into(),
+            lowest: if x == 0.0 { Self::EMPTY.lowest } else { field },
+            least: if is_valid { key(x) } else { Self::EMPTY.least },
+            greatest: if is_valid { key(x) } else { Self::EMPTY.greatest },
+        }
+    }
+
+    #[inline(always)]
+    fn join(self, other: Self) -> Self {
+        Self {
+            valid: self.valid.wrapping_add(other.valid),
+            lowest: self.lowest.min(other.lowest),
+            least: self.least.min(other.least),
+            greatest: self.greatest.max(other.greatest),
+        }
+    }
+
+    #[inline(always)]
+    fn extremes(self) -> [f64; 2] {
+        [from_key(self.least), from_key(self.greatest)]
+    }
+
+    /// The lowest and the highest exponent of a significand's last bit, unless all numbers are zero.
+    #[inline(always)]
+    fn exponents(self) -> Option<[i32; 2]> {
+        let exponent = |x| significand_and_exponent(x).1;
+        let [least, greatest] = self.extremes();
+        let lowest = exponent(f64::from_bits(u64::from(self.lowest) << FRACTION_BITS));
+        (self.lowest != Self::EMPTY.lowest).then(|| [lowest, exponent(least).max(exponent(greatest))])
+    }
+}
+
+/// The range of a column, and the sums of the span with this unit.
+#[inline(always)]
+fn one_pass<T: Team>(team: &T, column: In, unit: i32) -> (Range, SpanSums) {
+    /// A GPU thread loads a run at once.
+    const LOADED: usize = 16;
+    let (length, side_by_side) =
+        if T::TUNING.sums_neighbours { (LONGEST_RUN, 1) } else { (LOADED, BLOCK_THREADS) };
+    let count = column.len().div_ceil(length * side_by_side) * side_by_side;
+    let runs = from_fn(
+        count,
+        #[inline(always)]
+        move |lane, number| {
+            let (mut range, mut run) = (Range::EMPTY, Run::EMPTY);
+            if T::TUNING.sums_neighbours {
+                let numbers = column.skip(number * LONGEST_RUN).take(LONGEST_RUN);
+                for x in (0..numbers.len()).map(|k| numbers.at(lane, k)) {
+                    range = range.join(Range::of(x));
+                    run.include(x, unit);
+                }
+            } else {
+                // A block's loads lie at fixed distances, which spares their addresses.
+                let rest =
+                    column.skip(number / BLOCK_THREADS * BLOCK_THREADS * LOADED + number % BLOCK_THREADS);
+                let at = |index| if index < rest.len() { rest.at(lane, index) } else { f64::NAN };
+                let numbers: [f64; LOADED] = unrolled_on_device(|k| at(k * BLOCK_THREADS));
+                unroll_on_device::<LOADED>(
+                    #[inline(always)]
+                    |k| {
+                        range = range.join(Range::of(numbers[k]));
+                        run.include(numbers[k], unit);
+                    },
+                );
+            }
+            (range, run.sums())
+        },
+    );
+    let join = |a: (Range, SpanSums), b: (Range, SpanSums)| (a.0.join(b.0), a.1.join(b.1));
+    team.fold(runs.costing(4 * length), (Range::EMPTY, SpanSums::ZERO), join, join)
+}
+
+/// An exponent somewhat above those of a few evenly spaced numbers, and no higher than a finite number's.
+#[inline(always)]
+fn guess_top(team: &impl Team, column: In) -> i32 {
+    const SAMPLES: usize = 128;
+    const MARGIN: i32 = 8;
+    let exponent = |x: f64| significand_and_exponent(x).1;
+    let samples = from_fn(SAMPLES.min(column.len()), move |lane, k| {
+        let x = column.at(lane, (column.len() - 1) * (k + 1) / SAMPLES);
+        if x.is_finite() && x != 0.0 { exponent(x) } else { i32::MIN }
+    });
+    let highest = team.fold(samples, i32::MIN, i32::max, i32::max);
+    (if highest == i32::MIN { exponent(1.0) } else { highest } + MARGIN).min(exponent(f64::MAX))
 }
 
 /// So many counters fit a thread's registers, where threads need not wait for each other.
@@ -204,4 +297,4 @@ fn histogram(team: &impl Team, column: In, edges: In, memory: Out<u64>) {
     });
 }
 
-plain_bytes!(ColumnSummary: 2160);
+plain_bytes!(ColumnSummary: 3640);

@@ -41,12 +41,14 @@ pub(super) unsafe fn read<A: Shared>(mut place: *const u64) -> A {
 #[inline(never)]
 unsafe fn meet_other_blocks(thread: Thread, word: *mut u64) {
     let share = if thread.block() == 0 { (1 << 63) - (thread.blocks() as u64 - 1) } else { 1 };
-    thread.fence();
     // SAFETY: only atomic accesses ever reach the word.
     unsafe {
-        let before = atomic::add(word, share);
-        while (atomic::acquire(word) ^ before) >> 63 == 0 {
+        // The last block to come has nothing to wait for, and the others wait for it.
+        let before = atomic::add_in_order(word, share);
+        let mut now = before.wrapping_add(share);
+        while (now ^ before) >> 63 == 0 {
             thread.pause();
+            now = atomic::acquire(word);
         }
     }
 }
@@ -76,8 +78,13 @@ impl DeviceTeam {
     /// The grid's next exchange buffer, with room for a value of each block.
     #[inline(always)]
     pub(super) fn grid_buffer(&self) -> *mut u64 {
-        let odd = self.odd_exchange.replace(!self.odd_exchange.get());
-        self.workspace.wrapping_add((1 + usize::from(odd) * self.blocks) * MAX_SHARED_WORDS)
+        self.grid_buffer_number(self.odd_exchange.replace(!self.odd_exchange.get()).into())
+    }
+
+    /// One of the grid's two exchange buffers.
+    #[inline(always)]
+    pub(super) fn grid_buffer_number(&self, number: usize) -> *mut u64 {
+        self.workspace.wrapping_add((1 + number * self.blocks) * MAX_SHARED_WORDS)
     }
 
     /// The leader's `value`, for all threads. A barrier.

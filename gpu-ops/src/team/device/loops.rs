@@ -71,14 +71,20 @@ fn stream<S: Source, State>(
 
 #[inline(always)]
 pub fn visit(team: &DeviceTeam, len: usize, f: impl Fn(&Lane, usize) + Task) {
-    // Neighbouring warps go to different blocks, so that a few long items still use every multiprocessor.
-    let index = team.thread.index();
-    let mut item = (index / WARP * team.blocks + team.block) * WARP + index % WARP;
-    while item < len {
-        f(&team.lane(), item);
-        item += team.threads();
-    }
+    team.visit_without_barrier(len, f);
     team.barrier();
+}
+
+impl DeviceTeam {
+    /// Calls `f` once for each item. The caller must bring the team together afterwards.
+    #[inline(always)]
+    pub(crate) fn visit_without_barrier(&self, len: usize, f: impl Fn(&Lane, usize) + Task) {
+        let mut item = self.warp() * WARP + self.thread.index() % WARP;
+        while item < len {
+            f(&self.lane(), item);
+            item += self.threads();
+        }
+    }
 }
 
 #[inline(always)]

@@ -1,38 +1,43 @@
 //! Gaussian elimination on the GPU. Barriers cost it more than memory does, so each group of columns
 //! updates all later ones at once. The chains of `fma`, and so the bits, are those of [`crate::team::lu`].
 
-use super::DeviceTeam;
+use super::pivoting::{ROWS_IN_A_BLOCK, eliminate_in_block};
+use super::{DeviceTeam, look_ahead};
 use crate::arch::{unroll_on_device as unroll, unrolled_on_device as unrolled};
 use crate::memory::{Mat, MatOut, REST};
 use crate::outcome::Outcome;
 use crate::team::groups::{read_triangle, solve_group, write_column};
 use crate::team::lu::factor_in_doubling_blocks;
-use crate::team::tuning::RIGHT_LOOKING_ORDER;
 use crate::team::{GROUP, Product, Team};
 
 #[inline(always)]
 pub fn factor(gpu: &DeviceTeam, system: &mut MatOut) -> Outcome<bool> {
-    if system.rows() <= gpu.rows_held().min(RIGHT_LOOKING_ORDER) {
-        return factor_right_looking(gpu, system);
-    }
-    factor_in_doubling_blocks(gpu, system)
-}
-
-/// Takes three barriers for each group.
-#[inline(always)]
-fn factor_right_looking(gpu: &DeviceTeam, system: &mut MatOut) -> Outcome<bool> {
     let n = system.rows();
+    let looks_ahead = look_ahead::fits(gpu, n);
+    if looks_ahead {
+        look_ahead::clear_postings(gpu);
+    } else if gpu.blocks > 1 || n > ROWS_IN_A_BLOCK {
+        return factor_in_doubling_blocks(gpu, system);
+    }
     let mut odd = false;
     for first in (0..n).step_by(GROUP) {
         let width = GROUP.min(n - first);
-        let mut rest = system.block(first, first, REST, REST);
-        let (mut panel, mut right) = rest.split_columns(width);
-        let swaps = gpu.eliminate_group(&mut panel)?;
+        let pivots = if looks_ahead {
+            // SAFETY: the substitution reads only the top rows, and ends with a plain barrier.
+            unsafe { look_ahead::update_and_eliminate(gpu, system, first, width) }
+        } else {
+            eliminate_in_block(gpu, &mut system.block(first, first, REST, width))
+        };
+        let swaps = pivots.swaps()?;
         unroll::<GROUP>(|k| odd ^= swaps[k] != k as u32);
+        let mut rest = system.block(first, first, REST, REST);
+        let (panel, mut right) = rest.split_columns(width);
         let panel = panel.view();
         swap_and_substitute(gpu, panel, swaps, &mut right);
-        let (beside, mut below) = right.split_rows(width);
-        gpu.product(&mut below, panel.block(width, 0, REST, width), beside.view(), Product::Subtract);
+        if !looks_ahead {
+            let (beside, mut below) = right.split_rows(width);
+            gpu.product(&mut below, panel.block(width, 0, REST, width), beside.view(), Product::Subtract);
+        }
     }
     Ok(odd)
 }

@@ -9,6 +9,7 @@ mod erased;
 mod exchange;
 mod groups;
 mod line_sums;
+mod look_ahead;
 mod loops;
 mod lu;
 mod packing;
@@ -29,7 +30,7 @@ use erased as compiled;
 #[cfg(target_arch = "nvptx64")]
 use loops as compiled;
 
-use super::line_sums::deal_groups;
+use super::line_sums::{DOWN, deal_groups};
 use super::search::CountUpTo;
 use super::tuning::{BLOCK_THREADS, Tuning};
 use super::{Fill, GROUP, Lane, Product, Task, Team};
@@ -86,6 +87,12 @@ impl DeviceTeam {
     #[inline(always)]
     fn rank(&self) -> usize {
         self.block * BLOCK_THREADS + self.thread.index()
+    }
+
+    /// This warp's position. Neighbours are in different blocks, so that a few long items use every multiprocessor.
+    #[inline(always)]
+    fn warp(&self) -> usize {
+        self.thread.index() / WARP * self.blocks + self.block
     }
 
     #[inline(always)]
@@ -332,6 +339,15 @@ unsafe impl Team for DeviceTeam {
         line_sums::shorten_columns(self, sums, terms, weights);
     }
 
+    #[inline(always)]
+    fn sum_columns_at_once(&self, sums: &mut Out, terms: Mat, weights: Option<In>) -> bool {
+        let gains = self.blocks > 1 && (DOWN.pow(2) + 1..=DOWN.pow(3)).contains(&terms.rows());
+        if gains {
+            line_sums::three_rounds(self, sums, terms, weights);
+        }
+        gains
+    }
+
     #[inline(never)]
     fn factor_lu(&self, system: &mut MatOut) -> Outcome<bool> {
         lu::factor(self, system)
@@ -344,7 +360,7 @@ unsafe impl Team for DeviceTeam {
 
     #[inline(always)]
     fn factor_cholesky_rows(&self, rows: &mut MatOut) -> bool {
-        self.factor_beside_corner(rows);
+        cholesky::factor_beside_corner(self, rows);
         true
     }
 

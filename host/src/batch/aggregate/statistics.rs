@@ -2,7 +2,7 @@
 
 use mathblocks_ops::math::{maximum, minimum};
 use mathblocks_ops::runtime::screening::ColumnSummary;
-use mathblocks_ops::runtime::{UNIT, unit_of_span};
+use mathblocks_ops::runtime::{LIMB_BITS, UNIT, unit_of_span};
 use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::{Signed, ToPrimitive, Zero};
@@ -46,6 +46,10 @@ pub(super) fn rounded(numerator: BigInt, denominator: BigInt) -> Option<f64> {
     BigRational::new_raw(numerator, denominator).to_f64().filter(|quotient| quotient.is_finite())
 }
 
+fn from_limbs(words: &[impl Copy + Into<BigInt>]) -> BigInt {
+    words.iter().rev().fold(BigInt::ZERO, |higher, &word| (higher << LIMB_BITS) + word.into())
+}
+
 impl Statistics {
     pub(crate) fn empty(edges: &[f64]) -> Self {
         Self {
@@ -64,12 +68,12 @@ impl Statistics {
         let mut sums = [BigInt::ZERO, BigInt::ZERO];
         for span in 0..summary.spans as usize {
             let unit = unit_of_span(summary.top as i32, span);
-            for (power, words) in [(1, &summary.sums[span][..]), (2, &summary.squares[span][..])] {
-                let bytes = Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes()));
+            let words = summary.sums[span];
+            for (power, total) in [(1, from_limbs(&words.sum)), (2, from_limbs(&words.squares))] {
                 // The lowest span may reach below the least double, where it holds only zeros.
                 let margin = 2 * i64::BITS;
                 let shift = (power * unit - UNIT + margin as i32) as usize;
-                sums[power as usize - 1] += (BigInt::from_signed_bytes_le(&bytes) << shift) >> margin;
+                sums[power as usize - 1] += (total << shift) >> margin;
             }
         }
         let histogram = if self.edges.is_empty() { &[summary.valid] } else { histogram };

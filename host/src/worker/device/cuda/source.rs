@@ -168,6 +168,12 @@ mod tests {
         Code::Step(Work::Chain(lowered.ok().expect("it fits one kernel").kernel.into()))
     }
 
+    /// A copy in each arm of a branch would break the rule that all threads reach one instruction.
+    #[test]
+    fn the_two_aligned_barriers_are_not_copied() {
+        assert_eq!(OPERATIONS_PTX.matches("barrier.sync.aligned").count(), 2);
+    }
+
     #[test]
     fn generated_and_linked_kernels_pass_the_audit_and_assemble() {
         let mut builder = NamedBuilder::new();

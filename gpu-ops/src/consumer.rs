@@ -21,7 +21,8 @@ macro_rules! export_math {
 
 export_math! {
     f64 "double":
-        exp(x) exp2(x) pow(x, y) log(x) log2(x) log10(x) log1p(x) sqrt(x) cbrt(x) erf(x)
+        exp(x) exp2(x) expm1(x) pow(x, y) log(x) log2(x) log10(x) log1p(x)
+        sqrt(x) cbrt(x) hypot(x, y) erf(x) erfc(x)
         sin(x) cos(x) tan(x) asin(x) acos(x) atan(x) atan2(y, x)
         sinh(x) cosh(x) tanh(x) asinh(x) acosh(x) atanh(x)
         floor(x) ceil(x) trunc(x) round_ties_even(x) minimum(x, y) maximum(x, y) remainder(x, y);

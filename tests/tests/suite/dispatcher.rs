@@ -25,7 +25,7 @@ struct Arena {
 fn payload(value: &Value) -> Vec<u8> {
     use bytemuck::cast_slice as bytes;
     let lone = Vec::from_iter(value.as_complex());
-    let arrays = [value.as_reals().map(bytes), value.as_flags().map(bytes), value.as_complexes().map(bytes)];
+    let arrays = [value.as_cells().map(bytes), value.as_flags().map(bytes), value.as_complexes().map(bytes)];
     let more = [value.as_points().map(bytes), value.as_edges().map(bytes), value.as_runs().map(bytes)];
     arrays.into_iter().chain(more).flatten().next().unwrap_or(bytes(&lone)).to_vec()
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use mathblocks::{Kind, Value};
 use mathblocks_ops::runtime::{CPU_GRAIN, Declaration, MAX_BLOCKS, WORK_PER_BLOCK, declarations};
 use mathblocks_tests::operands::{Data, bearable, operands};
 use mathblocks_tests::{TestWorker, Worker, for_selected, setting};
@@ -109,10 +110,30 @@ fn parity(
             failure.and(outcome.map_err(|error| format!("{} at size {size}: {error:.1500}", operation.id)));
     }
     failure?;
-    if valid.get() == 0 {
-        Err(format!("{}: no drawn operands gave a valid result", operation.id))
-    } else {
-        Ok(())
+    if valid.get() > 0 {
+        return Ok(());
+    }
+    // A long series is never drawn without holes, and some operations accept no other.
+    let size = bearable(operation, thresholds[thresholds.len() - 1]);
+    let operands = Vec::from_iter(operands(operation, size, false, Data::Random, 1).into_iter().map(filled));
+    let expected = reference.apply(operation.id, &operands);
+    if !expected.as_ref().is_ok_and(Value::is_valid) {
+        return Err(format!("{}: no drawn operands gave a valid result", operation.id));
+    }
+    match workers.iter().find(|worker| worker.apply(operation.id, &operands) != expected) {
+        Some(worker) => Err(format!("{} at size {size} without holes differs on {worker}", operation.id)),
+        None => Ok(()),
+    }
+}
+
+/// The same value, with 1 in each missing cell.
+fn filled(value: Value) -> Value {
+    let Some(cells) = value.as_cells() else { return value };
+    let cells = Vec::from_iter(cells.iter().map(|&cell| if cell.is_nan() { 1.0 } else { cell }));
+    match (value.kind(), &value.ty().sizes()[..]) {
+        (Kind::Series, _) => Value::series(cells).unwrap(),
+        (Kind::Frame, &[Some(rows), Some(columns)]) => Value::frame(rows, columns, cells).unwrap(),
+        _ => value,
     }
 }
 
@@ -149,7 +170,7 @@ fn large_grids_of_a_gpu_give_the_same_bits() {
 #[test]
 #[ignore = "needs a GPU"]
 fn a_million_cases_give_the_same_bits_on_a_gpu() {
-    const ALONE: usize = 40;
+    const ALONE: usize = 100;
     let each = setting("MATHBLOCKS_CASES", 1_000_000).div_ceil(declarations().count());
     let in_batch = each.saturating_sub(ALONE).max(ALONE);
     let gpu = Worker::gpu();

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Tries the last commit as a new user would, outside the checkout: installs the command from a git
-# URL and from the packaged crates, with and without CUDA, and builds a crate with the README's example.
-# Without a driver, LD_LIBRARY_PATH must lead to a stub named libcuda.so.1.
+# URL and, with CUDA, from the packaged crates. It runs the README's jobs with each, and builds a crate
+# with the README's example.
 set -euo pipefail
 source=$(cd "$(dirname "$0")/.." && pwd)
 place=$(mktemp -d)
@@ -16,11 +16,10 @@ try() {
   shift
   cargo install --quiet --root "$name" "$@"
   printf '%s: installed in %d s, ' "$name" $((SECONDS - start))
-  "$name/bin/mathblocks" run "$source/examples/volatility.mb" --input "price=$source/examples/prices.csv:price" | tail -n 1
+  "$source/scripts/run-readme-jobs.sh" "$name/bin"
 }
 
 try git --locked --git "file://$source" mathblocks
-try git-cuda --locked --git "file://$source" mathblocks --features cuda
 
 cargo package --quiet --no-verify --manifest-path "$source/Cargo.toml" -p mathblocks-ops -p mathblocks-builder -p mathblocks
 patches=()
@@ -29,8 +28,7 @@ for package in target/package/*.crate; do
   directory=$(basename "$package" .crate)
   patches+=(--config "patch.crates-io.${directory%-*}.path='$place/$directory'")
 done
-try packaged --debug --path mathblocks-[0-9]* "${patches[@]}"
-try packaged-cuda --debug --path mathblocks-[0-9]* "${patches[@]}" --features cuda
+try packaged --path mathblocks-[0-9]* "${patches[@]}" --features cuda
 
 cargo new --quiet --vcs none user
 cargo add --quiet --manifest-path user/Cargo.toml --git "file://$source" mathblocks --no-default-features

@@ -52,4 +52,5 @@ for way in "$@"; do
   esac
   printf '%s: installed in %d s, ' "$way" $((SECONDS - start))
   "$way/bin/python" check.py "$way" "$source/examples"
+  "$source/scripts/run-readme-jobs.sh" "$way/bin"
 done

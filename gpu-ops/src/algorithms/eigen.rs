@@ -107,7 +107,7 @@ fn sturm_counts<const N: usize>(lane: &Lane, rows: In<Row>, shifts: [f64; N]) ->
 
 /// Writes a tridiagonal matrix whose eigenvalues, times the returned scale, are those of `a`.
 #[inline(never)]
-fn tridiagonalise(team: &impl Team, a: In, rows: &mut Out<Row>, mut scratch: Scratch) -> Outcome<f64> {
+fn tridiagonalise<T: Team>(team: &T, a: In, rows: &mut Out<Row>, mut scratch: Scratch) -> Outcome<f64> {
     let n = rows.len();
     let largest = largest_of(team, a);
     finite(largest.is_finite())?;
@@ -138,7 +138,9 @@ fn tridiagonalise(team: &impl Team, a: In, rows: &mut Out<Row>, mut scratch: Scr
         let (far, mut near) = v.slice(0, m + 1).split(m.saturating_sub(1));
         // The reflection is I - weight v v'.
         let (far, weight) = team.narrowed(|team| {
-            team.map(&mut next_row, work.view().row(m.saturating_sub(1)), |x| x);
+            if T::TUNING.joins_reflections {
+                team.map(&mut next_row, work.view().row(m.saturating_sub(1)), |x| x);
+            }
             let far = dot(team, far.view(), far.view());
             team.single(|lane| {
                 let beside = if m > 0 { near.at(lane, 0) } else { 0.0 };
@@ -165,9 +167,18 @@ fn tridiagonalise(team: &impl Team, a: In, rows: &mut Out<Row>, mut scratch: Scr
         let image = image.view();
         let along = 0.5 * weight * team.repeated(|team| dot(team, own, image));
         let reflection = Reflection { place: pending, v: own, image, along };
-        add_reflection(team, &mut sums.slice(0, m), &mut work, reflection, next_row.view());
-        core::mem::swap(&mut v, &mut sums);
-        (pending, has_row) = (pending + 1, true);
+        if T::TUNING.joins_reflections {
+            add_reflection(team, &mut sums.slice(0, m), &mut work, reflection, next_row.view());
+            core::mem::swap(&mut v, &mut sums);
+        } else {
+            let mut panel = work.block(0, pending, m, PANEL + 1);
+            team.each(panel.tiles(1, PANEL_COLUMNS), 4, move |lane, i, mut row| {
+                let [v, w] = reflection.at(lane, i);
+                row.set(lane, 0, 0, v);
+                row.set(lane, 0, PANEL, w);
+            });
+        }
+        (pending, has_row) = (pending + 1, T::TUNING.joins_reflections);
     }
     Ok(power_of_two(exponent))
 }

@@ -57,6 +57,8 @@ pub struct Tuning {
     pub vectorises_columns: bool,
     /// Whether one thread sums up neighbouring samples. On a GPU, neighbouring threads take those.
     pub sums_neighbours: bool,
+    /// Whether a pass that adds a reflection also starts the next. That spares a barrier, and costs a CPU more than it saves.
+    pub joins_reflections: bool,
 }
 
 impl Tuning {
@@ -68,6 +70,7 @@ impl Tuning {
         joins_fourier_passes: false,
         vectorises_columns: true,
         sums_neighbours: true,
+        joins_reflections: false,
     };
     /// For a block or a grid.
     pub const DEVICE: Self = Self {
@@ -77,5 +80,6 @@ impl Tuning {
         joins_fourier_passes: true,
         vectorises_columns: false,
         sums_neighbours: false,
+        joins_reflections: true,
     };
 }

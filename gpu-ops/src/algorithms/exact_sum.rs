@@ -5,6 +5,7 @@
 //! term, which for ordinary data is one or two.
 
 use super::long_sum::{self, LongSum, Term};
+use crate::Point;
 use crate::arch::fma;
 use crate::math::bits::power_of_two;
 use crate::math::double::{two_product, two_sum};
@@ -29,6 +30,25 @@ impl Estimate {
     #[inline(always)]
     fn corrected(self, high: f64, correction: f64) -> Self {
         Self { high, low: self.low + correction, slack: self.slack + correction.abs() }
+    }
+
+    #[inline(always)]
+    fn plus_product(self, x: f64, y: f64) -> Self {
+        let (product, product_error) = two_product(x, y);
+        let (high, error) = two_sum(self.high, product);
+        self.corrected(high, error + product_error)
+    }
+
+    #[inline(always)]
+    fn plus_cross_product(self, a: Point, b: Point) -> Self {
+        self.plus_product(a.x, b.y).plus_product(-b.x, a.y)
+    }
+
+    /// The rounded total of so many products, if this decides it.
+    #[inline(always)]
+    fn of_products(self, count: usize) -> Option<f64> {
+        // A product that underflows loses less than 2^-1074.
+        decided(self.high, self.low, self.error(count) + power_of_two(-1000))
     }
 
     #[inline(always)]
@@ -128,21 +148,38 @@ fn quick_dot(team: &impl Team, pairs: impl Source<Item = (f64, f64)>) -> Option<
         pairs,
         Estimate::NOTHING,
         #[inline(always)]
-        |total, (x, y)| {
-            let (product, product_error) = two_product(x, y);
-            let (high, error) = two_sum(total.high, product);
-            total.corrected(high, error + product_error)
-        },
+        |total, (x, y)| total.plus_product(x, y),
         Estimate::merge,
     );
-    // A product that underflows loses less than 2^-1074.
-    decided(total.high, total.low, total.error(pairs.len()) + power_of_two(-1000))
+    total.of_products(pairs.len())
+}
+
+/// The rounded sum of each point's cross product with the next, and of the last with the first, unless one pass cannot
+/// decide it. Its magnitude is above 2^-1000. There is at least one point.
+#[inline(always)]
+pub fn quick_shoelace(team: &impl Team, points: In<Point>) -> Option<f64> {
+    let last = points.len().saturating_sub(1);
+    let open = team.fold(
+        (points.take(last), points.skip(1)),
+        Estimate::NOTHING,
+        #[inline(always)]
+        |total, (a, b)| total.plus_cross_product(a, b),
+        Estimate::merge,
+    );
+    let closed = team.single(move |lane| open.plus_cross_product(points.at(lane, last), points.at(lane, 0)));
+    closed.of_products(2 * points.len())
 }
 
 /// The sum of the exact products of finite pairs; infinite if it overflows.
 #[inline(always)]
 pub fn dot(team: &impl Team, pairs: impl Source<Item = (f64, f64)>) -> Outcome<f64> {
-    Ok(quick_dot(team, pairs).unwrap_or_else(|| exactly(team, pairs.map(|(x, y)| Term::product(x, y)), 1)))
+    Ok(quick_dot(team, pairs).unwrap_or_else(|| dot_by_integers(team, pairs)))
+}
+
+/// [`dot`], for a sum that an estimate has failed to decide.
+#[inline(always)]
+pub fn dot_by_integers(team: &impl Team, pairs: impl Source<Item = (f64, f64)>) -> f64 {
+    exactly(team, pairs.map(|(x, y)| Term::product(x, y)), 1)
 }
 
 /// The sum of an array rounded to 53 bits, as a finite double and the exponent that scales it.

@@ -76,7 +76,7 @@ operations! {
     #[cases("[[0, 0], [0, 3], [4, 0]] => 6", "[[0, 0], [2, 2], [2, 0], [0, 2]] => 0", "[] => invalid")]
     fn polygon_area(points: PointSet[n](U)) -> Scalar(U^2) {
         requires n > 0;
-        |team, _, _| signed_area(team, points).map(f64::abs)
+        |team, _, _| Ok(signed_area(team, points).abs())
     }
 
     /// The area of the closed polygon, positive if it runs counter-clockwise. The shoelace sum is
@@ -91,7 +91,7 @@ operations! {
     )]
     fn signed_polygon_area(points: PointSet[n](U)) -> Scalar(U^2) {
         requires n > 0;
-        |team, _, _| signed_area(team, points)
+        |team, _, _| Ok(signed_area(team, points))
     }
 }
 
@@ -125,12 +125,15 @@ fn length(team: &impl Team, points: In<Point>, count: usize) -> f64 {
 }
 
 #[inline(never)]
-fn signed_area(team: &impl Team, corners: In<Point>) -> Outcome<f64> {
+fn signed_area(team: &impl Team, corners: In<Point>) -> f64 {
+    if let Some(doubled) = exact_sum::quick_shoelace(team, corners) {
+        return 0.5 * doubled;
+    }
     let halved_products = from_fn(2 * corners.len(), move |lane, k| {
         let (a, b) = side(lane, corners, k / 2);
         let (x, y) = if k % 2 == 0 { (a.x, b.y) } else { (-b.x, a.y) };
         // Halving the larger factor is exact unless the product is below 2^-2000.
         if x.abs() > y.abs() { (0.5 * x, y) } else { (x, 0.5 * y) }
     });
-    exact_sum::dot(team, halved_products)
+    exact_sum::dot_by_integers(team, halved_products)
 }

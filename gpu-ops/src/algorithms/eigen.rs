@@ -200,8 +200,13 @@ fn with_pending_reflections(team: &impl Team, out: &mut Out, work: &MatOut, comb
             if combination.len() < PANEL_COLUMNS {
                 return 0.0;
             }
-            let partner = |first| whole_group(lane, combination, first);
-            factor * (combination.at(lane, PANEL_COLUMNS + j) - pending_part(lane, work.row(j), partner))
+            let pending = pending_part(
+                lane,
+                work.row(j),
+                #[inline(always)]
+                |first| whole_group(lane, combination, first),
+            );
+            factor * (combination.at(lane, PANEL_COLUMNS + j) - pending)
         },
     );
 }

@@ -81,6 +81,15 @@ fn parity(
 ) -> Result<(), String> {
     let reference = Worker::reference();
     let valid = std::cell::Cell::new(0);
+    let compare = |operands: Vec<Value>| {
+        let expected = reference.apply(operation.id, &operands);
+        valid.update(|count| count + u32::from(expected.as_ref().is_ok_and(Value::is_valid)));
+        for worker in workers {
+            let actual = worker.apply(operation.id, &operands);
+            prop_assert_eq!(&actual, &expected, "on {} with {:?}", worker, operands);
+        }
+        Ok(())
+    };
     let mut failure = Ok(());
     let rounds = std::env::var("MATHBLOCKS_ROUNDS")
         .map_or(rounds, |rounds| rounds.parse().expect("a number of rounds"));
@@ -94,36 +103,24 @@ fn parity(
             ..Config::default()
         };
         let size = bearable(operation, size);
-        let outcome =
-            TestRunner::new(config).run(&(prop::sample::select(&Data::ALL), any::<u64>()), |(data, seed)| {
-                let operands = operands(operation, size, false, data, seed);
-                let expected = reference.apply(operation.id, &operands);
-                valid
-                    .update(|count| count + u32::from(expected.as_ref().is_ok_and(|value| value.is_valid())));
-                for worker in workers {
-                    let actual = worker.apply(operation.id, &operands);
-                    prop_assert_eq!(&actual, &expected, "on {} with {:?}", worker, operands);
-                }
-                Ok(())
+        let outcome = TestRunner::new(config)
+            .run(&(prop::sample::select(&Data::ALL), any::<u64>()), |(data, seed)| {
+                compare(operands(operation, size, false, data, seed))
             });
         failure =
             failure.and(outcome.map_err(|error| format!("{} at size {size}: {error:.1500}", operation.id)));
     }
     failure?;
-    if valid.get() > 0 {
-        return Ok(());
+    if valid.get() == 0 {
+        // A long series is never drawn without holes, and some operations accept no other.
+        let size = bearable(operation, thresholds[thresholds.len() - 1]);
+        compare(operands(operation, size, false, Data::Random, 1).into_iter().map(filled).collect())
+            .map_err(|error| format!("{} at size {size}, without holes: {error:.1500}", operation.id))?;
     }
-    // A long series is never drawn without holes, and some operations accept no other.
-    let size = bearable(operation, thresholds[thresholds.len() - 1]);
-    let operands = Vec::from_iter(operands(operation, size, false, Data::Random, 1).into_iter().map(filled));
-    let expected = reference.apply(operation.id, &operands);
-    if !expected.as_ref().is_ok_and(Value::is_valid) {
+    if valid.get() == 0 {
         return Err(format!("{}: no drawn operands gave a valid result", operation.id));
     }
-    match workers.iter().find(|worker| worker.apply(operation.id, &operands) != expected) {
-        Some(worker) => Err(format!("{} at size {size} without holes differs on {worker}", operation.id)),
-        None => Ok(()),
-    }
+    Ok(())
 }
 
 /// The same value, with 1 in each missing cell.

@@ -92,7 +92,13 @@ impl DeviceTeam {
     /// This warp's position. Neighbours are in different blocks, so that a few long items use every multiprocessor.
     #[inline(always)]
     fn warp(&self) -> usize {
-        self.thread.index() / WARP * self.blocks + self.block
+        self.warp_from_block(0)
+    }
+
+    /// The same among the warps of the blocks from `first` on.
+    #[inline(always)]
+    fn warp_from_block(&self, first: usize) -> usize {
+        self.thread.index() / WARP * (self.blocks - first) + self.block - first
     }
 
     #[inline(always)]

@@ -37,7 +37,7 @@ pub unsafe fn in_blocks_from(
     let sign = u64::from(mode == Product::Subtract) << 63;
     let lane = &team.lane();
     let blocks = team.blocks - first_block;
-    let mut tile = team.thread.index() / WARP * blocks + team.block - first_block;
+    let mut tile = team.warp_from_block(first_block);
     while tile < height.div_ceil(ROWS) * across {
         let (top, left) = (tile / across * ROWS, tile % across * COLUMNS * WARP + team.thread.index() % WARP);
         tile += blocks * WARPS;

@@ -1,11 +1,12 @@
 //! What all generations of a search share: its data, its definitions and its loss.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::{HashMap, HashSet};
 
 use super::data::{Data, output_of};
 use super::loss::{HOLE, Loss, dependents};
+use super::prepare::Share;
 use crate::formula::ContextText;
 use crate::{Error, ErrorKind, Kind, Program, Result, TextOptions, Type, Unit, Value, Worker};
 
@@ -30,6 +31,7 @@ pub(super) struct Shared {
     /// For each of [`ON_TAPES`] without a unit.
     usual: [Result<Arc<Loss>>; 3],
     others: Mutex<HashMap<Type, Result<Arc<Loss>>>>,
+    idle_shares: Mutex<Vec<Share>>,
 }
 
 /// The type with any sizes.
@@ -131,6 +133,7 @@ impl Context {
             has_residual: first_loss.residual.is_some(),
             usual,
             others: Mutex::default(),
+            idle_shares: Mutex::default(),
         })))
     }
 
@@ -150,6 +153,11 @@ impl Context {
 }
 
 impl Shared {
+    /// Empty shares, with the memory of an earlier round.
+    pub fn idle_shares(&self) -> MutexGuard<'_, Vec<Share>> {
+        self.idle_shares.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// The loss for candidates of this kind without a unit, if tapes can compute such candidates.
     pub fn usual_loss(&self, kind: Kind) -> Option<&Loss> {
         self.usual[ON_TAPES.iter().position(|&usual| usual == kind)?].as_deref().ok()

@@ -46,7 +46,7 @@ impl Data {
     pub(super) fn admit(&mut self, value: &Value) -> Option<Source> {
         let column = match value.kind() {
             _ if !value.is_valid() => return None,
-            Kind::Scalar | Kind::Boolean => return Some(Source::Number(value.word())),
+            Kind::Scalar | Kind::Boolean => return Some(Source::number(value.word())),
             Kind::Vector | Kind::Series => value.clone(),
             Kind::BooleanVector => {
                 Value::vector(value.as_flags()?.iter().map(|flag| flag.get().into()).collect()).ok()?
@@ -61,7 +61,7 @@ impl Data {
             return None;
         }
         values.push(column);
-        Some(Source::Column(values.len() as u16 - 1))
+        Some(Source::Column(values.len() - 1))
     }
 
     pub fn values(&self) -> impl Iterator<Item = (&str, &Value)> {
@@ -105,6 +105,17 @@ impl Data {
         shares.into_iter().flat_map(|(_, programs)| programs).collect()
     }
 
+    /// Adds the formula's tape, and says whether it has one.
+    fn add_tape(&self, formula: &Program, expression: &mut Expression, encoder: &mut Encoder) -> bool {
+        let total = (!formula.runs_in_stages() && self.has_inputs_of(formula))
+            .then(|| Total::of(formula, output_of(formula), |node| self.source(node)))
+            .flatten();
+        expression.clear();
+        total.is_some_and(|loss| {
+            encoder.add(expression, Source::number(0.0), Sections { residual: None, loss: &loss })
+        })
+    }
+
     /// The one output of each formula, through a tape wherever a formula is a sum or a mean over the rows.
     pub fn evaluate(&self, formulas: &[Program]) -> Result<Vec<Result<Value>>> {
         let mut values = Vec::with_capacity(formulas.len());
@@ -112,20 +123,16 @@ impl Data {
             let mut shares = Vec::from_iter(
                 round.chunks(self.share(round.len())).map(|share| (share, Encoder::default(), Vec::new())),
             );
-            self.worker.for_each(shares.iter_mut(), |(share, encoder, is_tape)| {
-                let expression = &mut Expression::default();
-                is_tape.extend(share.iter().map(|formula| {
-                    let total = (!formula.runs_in_stages() && self.has_inputs_of(formula))
-                        .then(|| Total::of(formula, output_of(formula), |node| self.source(node)))
-                        .flatten();
-                    expression.clear();
-                    total.is_some_and(|loss| {
-                        encoder.add(expression, Source::Number(0.0), Sections { residual: None, loss: &loss })
-                    })
-                }));
-            });
-            let sets = &mut Vec::from_iter(shares.iter_mut().map(|(_, encoder, _)| &mut encoder.set));
-            self.worker.run_tapes(&self.columns, sets, 0)?;
+            self.worker.run_tapes(
+                &self.columns,
+                &mut shares,
+                |(share, encoder, is_tape)| {
+                    let expression = &mut Expression::default();
+                    is_tape.extend(share.iter().map(|formula| self.add_tape(formula, expression, encoder)));
+                    &mut encoder.set
+                },
+                0,
+            )?;
             for (share, encoder, is_tape) in shares {
                 let mut losses = encoder.set.losses.iter();
                 for (formula, is_tape) in share.iter().zip(is_tape) {

@@ -9,7 +9,7 @@ use super::generation::{Form, Generation, Postfix, Tokens};
 use super::loss::Loss;
 use super::tokens::TapeKind;
 use crate::formula::Literal;
-use crate::plan::tape::{Encoder, Expression, Fragment, Sections, Source};
+use crate::plan::tape::{Encoder, Expression, Fragment, Sections, Source, TapeSet};
 use crate::{Program, Result};
 
 /// Where a fitted number goes.
@@ -69,20 +69,21 @@ impl<'a> Preparer<'a> {
         }
     }
 
-    pub fn fill(&mut self, share: &mut Share) {
+    pub fn fill<'s>(&mut self, share: &'s mut Share) -> &'s mut TapeSet {
         share.prepared.reserve(share.candidates.len());
         share.encoder.set.reserve(share.candidates.len());
         for candidate in share.candidates.clone() {
             let prepared = self.prepare(candidate, share);
             share.prepared.push(prepared);
         }
+        &mut share.encoder.set
     }
 
     fn prepare(&mut self, candidate: usize, share: &mut Share) -> Result<Prepared> {
         if let Form::Tokens(tokens) = &self.generation.0 {
             tokens.read(candidate, &mut self.postfix)?;
             if self.add_tokens(tokens, &mut share.encoder).is_some() {
-                let place = |&literal: &u32| Place::Constant(self.postfix.places[literal as usize]);
+                let place = |&literal: &usize| Place::Constant(self.postfix.places[literal]);
                 share.places.extend(share.encoder.fitted.iter().map(place));
                 return Ok(Prepared::Tape);
             }
@@ -91,9 +92,7 @@ impl<'a> Preparer<'a> {
         if self.add_program(&parsed, &mut share.encoder).is_none() {
             return Ok(Prepared::Program(parsed.into()));
         }
-        share
-            .places
-            .extend(share.encoder.fitted.iter().map(|&literal| parsed.literals[literal as usize].1.clone()));
+        share.places.extend(share.encoder.fitted.iter().map(|&literal| parsed.literals[literal].1.clone()));
         Ok(Prepared::Tape)
     }
 
@@ -167,9 +166,7 @@ impl<'a> Preparer<'a> {
         }
         let fragment = Fragment::of(program, root.index(), |node| {
             let literal = literals.binary_search_by_key(&node.index(), |(literal, _)| literal.node).ok();
-            literal
-                .map(|position| Source::Literal(position as u32))
-                .or_else(|| self.context.data.source(node))
+            literal.map(Source::Literal).or_else(|| self.context.data.source(node))
         })?;
         let candidate = self.expression.append(&fragment, &[]);
         self.encode(candidate, loss, encoder)

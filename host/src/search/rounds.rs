@@ -12,6 +12,8 @@ use crate::{Error, ErrorKind, Reason, Result, Value};
 
 /// The most steps for each candidate of a generation.
 const MAX_STEPS: u32 = 10_000;
+/// A context keeps the memory of a round with up to so many instructions, since new pages cost as much as lowering.
+const MAX_IDLE_INSTRUCTIONS: usize = 1 << 22;
 
 /// A generation on its way.
 struct Run<'a> {
@@ -81,23 +83,33 @@ impl<'a> Run<'a> {
     fn round(&mut self, candidates: Range<usize>) -> Result<()> {
         let data = &self.context.data;
         let size = data.share(candidates.len());
-        let share =
-            |first: usize| Share { candidates: first..candidates.end.min(first + size), ..Share::default() };
-        let mut shares = Vec::from_iter(candidates.clone().step_by(size).map(share));
-        data.worker.for_each(shares.iter_mut(), |share| self.preparer().fill(share));
-        let sets = &mut Vec::from_iter(shares.iter_mut().map(|share| &mut share.encoder.set));
-        data.worker.run_tapes(&data.columns, sets, self.steps.unwrap_or(0))?;
+        let mut shares = std::mem::take(&mut *self.context.idle_shares());
+        shares.resize_with(candidates.len().div_ceil(size), Share::default);
+        for (share, first) in shares.iter_mut().zip(candidates.clone().step_by(size)) {
+            share.candidates = first..candidates.end.min(first + size);
+        }
+        data.worker.run_tapes(
+            &data.columns,
+            &mut shares,
+            |share| self.preparer().fill(share),
+            self.steps.unwrap_or(0),
+        )?;
         let mut others = Vec::new();
-        shares.into_iter().for_each(|share| self.collect(share, &mut others));
+        shares.iter_mut().for_each(|share| self.collect(share, &mut others));
+        if shares.iter().map(|share| share.encoder.set.code.capacity()).sum::<usize>()
+            <= MAX_IDLE_INSTRUCTIONS
+        {
+            *self.context.idle_shares() = shares;
+        }
         self.run_programs(others)
     }
 
-    /// Takes the results of a share's tapes, and leaves its other candidates in `others`.
-    fn collect(&mut self, share: Share, others: &mut Vec<(usize, Parsed)>) {
+    /// Takes the results of a share's tapes, and moves its other candidates to `others`. The share is then empty.
+    fn collect(&mut self, share: &mut Share, others: &mut Vec<(usize, Parsed)>) {
         let set = &share.encoder.set;
         let mut tapes = set.tapes.iter().zip(&set.losses);
-        let mut places = share.places.into_iter();
-        for (candidate, prepared) in share.candidates.zip(share.prepared) {
+        let mut places = share.places.drain(..);
+        for (candidate, prepared) in share.candidates.clone().zip(share.prepared.drain(..)) {
             let parsed = match prepared {
                 Err(error) => Err(error),
                 Ok(Prepared::Program(parsed)) => Ok(*parsed),
@@ -124,6 +136,7 @@ impl<'a> Run<'a> {
                 Err(error) => self.losses.faults.push((candidate, Fault::Error(error))),
             }
         }
+        share.encoder.set.clear();
     }
 
     fn record(&mut self, candidate: usize, loss: Option<f64>, reason: Reason) {

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::Worker;
-use super::device::Memory;
+use super::device::{Memory, TapeLaunches};
 use crate::plan::tape::TapeSet;
 use crate::{Result, Value};
 
@@ -49,17 +49,28 @@ impl Worker {
         ((budget as f64 / calls) as usize).max(least).min(MOST)
     }
 
-    /// Fits the tapes' parameters in at most so many steps, and writes their losses.
-    pub(crate) fn run_tapes(
+    /// Lowers each share to tapes on the host's threads, fits their parameters in at most so many steps, and writes
+    /// their losses.
+    pub(crate) fn run_tapes<T: Send>(
         &self,
         columns: &Columns,
-        sets: &mut [&mut TapeSet],
+        shares: &mut [T],
+        lower: impl Fn(&mut T) -> &mut TapeSet + Sync,
         max_steps: u32,
     ) -> Result<()> {
         match self {
-            _ if sets.iter().all(|set| set.tapes.is_empty()) => Ok(()),
-            Self::Cpu(worker) => worker.run_tapes(columns, sets, max_steps),
-            Self::Device(worker) => worker.run_tapes(columns, sets, max_steps),
+            Self::Cpu(worker) => {
+                let mut sets = Vec::from_iter(shares.iter().map(|_| None));
+                worker.for_each(shares.iter_mut().zip(&mut sets), |(share, set)| *set = Some(lower(share)));
+                let sets =
+                    &mut Vec::from_iter(sets.into_iter().flatten().filter(|set| !set.tapes.is_empty()));
+                if sets.is_empty() { Ok(()) } else { worker.run_tapes(columns, sets, max_steps) }
+            }
+            Self::Device(worker) => {
+                let launches = TapeLaunches::new(worker, columns, shares.len(), max_steps);
+                self.for_each(shares.iter_mut(), |share| launches.add(lower(share)));
+                launches.finish()
+            }
         }
     }
 }

@@ -35,6 +35,15 @@ impl TapeSet {
         self.code.reserve(32 * tapes);
     }
 
+    /// Empties it, and keeps its memory.
+    pub fn clear(&mut self) {
+        self.tapes.clear();
+        self.code.clear();
+        self.constants.clear();
+        self.losses.clear();
+        self.is_called.fill(false);
+    }
+
     pub fn most_parameters(&self) -> usize {
         self.tapes.iter().map(|tape| tape.parameters.into()).max().unwrap_or(0)
     }
@@ -77,7 +86,7 @@ struct Use {
 pub struct Encoder {
     pub set: TapeSet,
     /// The positions of the last tape's parameters among its literals.
-    pub fitted: Vec<u32>,
+    pub fitted: Vec<usize>,
     uses: Vec<Use>,
     other: Expression,
     first_constant: usize,
@@ -108,9 +117,7 @@ impl Encoder {
             let (value, tangents) = expression.differentiate(value, &mut other);
             expression.calls.truncate(own_calls);
             self.fitted.extend(tangents.iter().map(|&(literal, _)| literal));
-            self.set
-                .constants
-                .extend(self.fitted.iter().map(|&literal| expression.literals[literal as usize]));
+            self.set.constants.extend(self.fitted.iter().map(|&literal| expression.literals[literal]));
             if self.fitted.len() > MAX_PARAMETERS {
                 return None;
             } else if !self.fitted.is_empty() {
@@ -118,8 +125,7 @@ impl Encoder {
                 let is_missing = residual.has_holes.then(|| other.push(Call::new(KNOWN.is_missing, [value])));
                 let mut stored = vec![(value, !residual.has_holes)];
                 for (_, tangent) in tangents {
-                    let masked =
-                        |is_missing| Call::new(KNOWN.choice, [is_missing, Source::Number(0.0), tangent]);
+                    let masked = |is_missing| Call::new(KNOWN.choice, [is_missing, Source::ZERO, tangent]);
                     stored.push((
                         is_missing.map_or(tangent, |is_missing| other.push(masked(is_missing))),
                         true,
@@ -156,7 +162,7 @@ impl Encoder {
         self.uses.resize(expression.calls.len(), UNUSED);
         for (column, &(source, is_required)) in (0..).zip(stored) {
             let position = match source {
-                Source::Call(position) if self.uses[position as usize].store == NOWHERE => position as usize,
+                Source::Call(position) if self.uses[position].store == NOWHERE => position,
                 _ => {
                     expression.push(copy_of(source));
                     self.uses.push(UNUSED);
@@ -177,9 +183,9 @@ impl Encoder {
             }
             for &operand in call.operands() {
                 if let Source::Call(earlier) = operand {
-                    let used = &mut self.uses[earlier as usize];
-                    *used =
-                        Use { is_live: true, last_reader: used.last_reader.max(position as u32), ..*used };
+                    let used = &mut self.uses[earlier];
+                    used.is_live = true;
+                    used.last_reader = used.last_reader.max(position as u32);
                 }
             }
         }
@@ -194,7 +200,7 @@ impl Encoder {
             for (encoded, &operand) in operands.iter_mut().zip(call.operands()) {
                 *encoded = match operand {
                     Source::Call(earlier) => self.result(earlier, position, &mut busy_until)?,
-                    Source::Column(column) => tagged(tag::COLUMN, column.into()),
+                    Source::Column(column) => tagged(tag::COLUMN, column),
                     Source::Operand(_) => tag::PREVIOUS,
                     Source::Literal(literal)
                         if let Some(parameter) = self.fitted.iter().position(|&other| other == literal) =>
@@ -222,8 +228,8 @@ impl Encoder {
     }
 
     /// The operand through which the call at position `reader` gets the result of an earlier one.
-    fn result(&mut self, earlier: u32, reader: usize, busy_until: &mut [u32; REGISTERS]) -> Option<u16> {
-        let Use { instruction, last_reader, .. } = self.uses[earlier as usize];
+    fn result(&mut self, earlier: usize, reader: usize, busy_until: &mut [u32; REGISTERS]) -> Option<u16> {
+        let Use { instruction, last_reader, .. } = self.uses[earlier];
         let own = self.set.code.len() as u32;
         if instruction + 1 == own {
             return Some(tag::PREVIOUS);
@@ -255,5 +261,5 @@ fn tagged(tag: u16, position: usize) -> u16 {
 
 /// A call whose result is its operand.
 fn copy_of(source: Source) -> Call {
-    Call::new(KNOWN.multiply, [source, Source::Number(1.0)])
+    Call::new(KNOWN.multiply, [source, Source::ONE])
 }

@@ -42,7 +42,7 @@ pub fn stays_fixed(function: Operation, position: usize, literal: f64) -> bool {
 }
 
 /// The derivatives of one value, each with the position of its literal.
-pub type Tangents = SmallVec<[(u32, Source); 4]>;
+pub type Tangents = SmallVec<[(usize, Source); 4]>;
 
 /// Calls in the order in which they run. It is cleared and used again for each candidate.
 #[derive(Default)]
@@ -59,38 +59,35 @@ impl Expression {
 
     pub fn literal(&mut self, value: f64) -> Source {
         self.literals.push(value);
-        Source::Literal(self.literals.len() as u32 - 1)
+        Source::Literal(self.literals.len() - 1)
     }
 
     pub(super) fn push(&mut self, call: Call) -> Source {
         self.calls.push(call);
-        Source::Call(self.calls.len() as u32 - 1)
+        Source::Call(self.calls.len() - 1)
     }
 
     /// Adds a fragment's calls on these operands, and gives its result.
-    #[inline]
+    #[inline(always)]
     pub fn append(&mut self, fragment: &Fragment, operands: &[Source]) -> Source {
-        let first = self.calls.len() as u32;
+        let first = self.calls.len();
         let moved = |source| match source {
             Source::Call(position) => Source::Call(first + position),
-            Source::Operand(position) => operands[usize::from(position)],
+            Source::Operand(position) => operands[position],
             _ => source,
         };
         for call in &fragment.calls {
-            let position = self.calls.len();
-            self.calls.push(*call);
-            for (place, &operand) in self.calls[position].operands.iter_mut().zip(call.operands()) {
-                *place = moved(operand);
-            }
+            let [a, b, c, d] = call.operands;
+            let mut call = Call { operands: [moved(a), moved(b), moved(c), moved(d)], ..*call };
             // Text reads `x ^ 2` as a square too, which has the same bits and is far quicker.
-            if call.operation == KNOWN.power && self.number(self.calls[position].operands[1]) == Some(2.0) {
-                self.calls[position].operation = KNOWN.square;
-                self.calls[position].arity = 1;
+            if call.operation == KNOWN.power && self.number(call.operands[1]) == Some(2.0) {
+                (call.operation, call.arity) = (KNOWN.square, 1);
             }
+            self.calls.push(call);
         }
         for &source in &fragment.required {
             if let Source::Call(position) = moved(source) {
-                self.calls[position as usize].is_required = true;
+                self.calls[position].is_required = true;
             }
         }
         moved(fragment.result)
@@ -99,8 +96,8 @@ impl Expression {
     /// The value of a number or a literal.
     pub(super) fn number(&self, source: Source) -> Option<f64> {
         match source {
-            Source::Number(number) => Some(number),
-            Source::Literal(position) => Some(self.literals[position as usize]),
+            Source::Number(bits) => Some(f64::from_bits(bits)),
+            Source::Literal(position) => Some(self.literals[position]),
             _ => None,
         }
     }
@@ -121,10 +118,10 @@ impl Expression {
                         Dependence::Unknown => true,
                     };
                 match operand {
-                    Source::Call(earlier) => lacks_rule[earlier as usize] |= is_barred,
+                    Source::Call(earlier) => lacks_rule[earlier] |= is_barred,
                     Source::Literal(k) => {
-                        let is_fixed = stays_fixed(call.operation, position, self.literals[k as usize]);
-                        is_fitted[k as usize] &= !is_barred && !is_fixed;
+                        let is_fixed = stays_fixed(call.operation, position, self.literals[k]);
+                        is_fitted[k] &= !is_barred && !is_fixed;
                     }
                     _ => {}
                 }
@@ -141,10 +138,8 @@ impl Expression {
         let is_fitted = self.fitted_literals();
         let mut results: Vec<(Source, Tangents)> = Vec::with_capacity(self.calls.len());
         let moved = |results: &[(Source, Tangents)], source| match source {
-            Source::Call(position) => results[position as usize].clone(),
-            Source::Literal(k) if is_fitted[k as usize] => {
-                (source, Tangents::from_iter([(k, Source::Number(1.0))]))
-            }
+            Source::Call(position) => results[position].clone(),
+            Source::Literal(k) if is_fitted[k] => (source, Tangents::from_iter([(k, Source::ONE)])),
             _ => (source, Tangents::new()),
         };
         for call in &self.calls {
@@ -152,13 +147,13 @@ impl Expression {
                 SmallVec::<[_; 4]>::from_iter(call.operands().iter().map(|&source| moved(&results, source)));
             let sources = Call::new(call.operation, operands.iter().map(|&(source, _)| source)).operands;
             let result = into.push(Call { operands: sources, ..*call });
-            let mut reaching = SmallVec::<[u32; 8]>::from_iter(
+            let mut reaching = SmallVec::<[usize; 8]>::from_iter(
                 operands.iter().flat_map(|(_, tangents)| tangents).map(|&(literal, _)| literal),
             );
             reaching.sort_unstable();
             reaching.dedup();
             let first_step = into.calls.len();
-            let tangent = |literal: u32| {
+            let tangent = |literal: usize| {
                 let given = SmallVec::<[_; 4]>::from_iter(operands.iter().map(|(_, tangents)| {
                     tangents.iter().find(|&&(other, _)| other == literal).map(|&(_, tangent)| tangent)
                 }));
@@ -186,7 +181,7 @@ impl Expression {
             rule::Source::Operand(k) => operands[k],
             rule::Source::Tangent(k) => tangents[k].expect("the rule was chosen for these"),
             rule::Source::Result => result,
-            rule::Source::Number(number) => Source::Number(number),
+            rule::Source::Number(number) => Source::number(number),
             rule::Source::Step(k) => steps[k],
             rule::Source::Lost => unreachable!("only windows lose cells"),
         };
@@ -197,10 +192,8 @@ impl Expression {
                 |other: &Call| other.operation == call.operation && other.operands() == call.operands();
             let earlier = self.calls[first_step..].iter().position(is_same);
             steps.push(match (earlier, call.operands()) {
-                (Some(position), _) => Source::Call((first_step + position) as u32),
-                (_, &[Source::Number(1.0), factor] | &[factor, Source::Number(1.0)])
-                    if call.operation == KNOWN.multiply =>
-                {
+                (Some(position), _) => Source::Call(first_step + position),
+                (_, &[Source::ONE, factor] | &[factor, Source::ONE]) if call.operation == KNOWN.multiply => {
                     factor
                 }
                 _ => self.push(call),

@@ -57,7 +57,7 @@ impl Fragment {
             let is_word = matches!(node.kind(), Kind::Scalar | Kind::Boolean);
             let number =
                 node.constant().filter(|value| is_word && value.is_valid()).map(|value| value.word());
-            sources[index] = leaf(node).or(number.map(Source::Number));
+            sources[index] = leaf(node).or(number.map(Source::number));
             if sources[index].is_none() {
                 let (operation, is_on_cells) = by_rows(node)?;
                 let operands = operands_of(node, operation);
@@ -72,7 +72,7 @@ impl Fragment {
             let whole = operands.iter().filter(|operand| is_on_cells && !operand.kind().has_holes());
             required.extend(whole.map(source));
             calls.push(Call::new(operation.rule_owner(), operands.iter().map(source)));
-            sources[index] = Some(Source::Call(calls.len() as u32 - 1));
+            sources[index] = Some(Source::Call(calls.len() - 1));
         }
         Some(Self { calls, result: sources[root]?, required })
     }

@@ -17,17 +17,27 @@ use mathblocks_ops::runtime::MAX_ELEMENT_OPERANDS;
 
 use crate::Operation;
 
-/// Where a call finds an operand.
+/// Where a call finds an operand. Each variant holds one integer word, so that a source stays in registers.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Source {
-    Number(f64),
+    /// The bits of a number.
+    Number(u64),
     /// The candidate's literal with this position, which may be fitted.
-    Literal(u32),
-    Column(u16),
+    Literal(usize),
+    Column(usize),
     /// The result of this earlier call.
-    Call(u32),
+    Call(usize),
     /// What a fragment is given at this position. In an expression, it is the total of the terms.
-    Operand(u8),
+    Operand(usize),
+}
+
+impl Source {
+    const ZERO: Self = Self::number(0.0);
+    const ONE: Self = Self::number(1.0);
+
+    pub const fn number(number: f64) -> Self {
+        Self::Number(number.to_bits())
+    }
 }
 
 /// One call of an element function.
@@ -44,7 +54,7 @@ pub struct Call {
 impl Call {
     /// Its operands may be those of any form of the operation.
     fn new(operation: Operation, given: impl IntoIterator<Item = Source>) -> Self {
-        let mut operands = [Source::Number(0.0); MAX_ELEMENT_OPERANDS];
+        let mut operands = [Source::ZERO; MAX_ELEMENT_OPERANDS];
         operands.iter_mut().zip(given).for_each(|(operand, source)| *operand = source);
         Self { operation, operands, arity: operation.arity() as u8, is_required: false }
     }

@@ -30,6 +30,7 @@ pub use in_place::{Placed, ResidentInPlace};
 pub(super) use memory::Memory;
 pub use population::ResidentPopulation;
 pub use resident::Resident;
+pub(super) use tapes::TapeLaunches;
 
 use crate::batch::{Backend, Repeatable};
 use crate::plan::{Step, Work};

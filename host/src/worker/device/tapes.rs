@@ -1,7 +1,7 @@
-//! Tapes on a device: one upload, one launch and one download for all of them.
+//! Tapes on a device. Many of them go in a few launches, so that the first run while the host lowers the others.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytemuck::Pod;
 use mathblocks_ops::runtime::tape::{self, Instruction, Tape, Tapes};
@@ -9,6 +9,7 @@ use mathblocks_ops::runtime::{interpreter::TILE, workspace_words};
 
 use super::DeviceWorker;
 use super::allocator::Allocator;
+use super::driver::Queue;
 use super::launch::{Address, Code, KernelLaunch, Task};
 use super::memory::{COPY_BYTES, Memory};
 use crate::Result;
@@ -20,6 +21,10 @@ use crate::worker::Columns;
 const ROWS_FOR_A_GRID: usize = 2048;
 /// The blocks' memory takes at most one part in so many of the device's.
 const MEMORY_SHARE: usize = 32;
+/// The most launches for one call.
+const LAUNCHES: usize = 4;
+/// Fewer tapes are lowered in less time than a launch of their own takes.
+const TAPES_FOR_A_LAUNCH: usize = 512;
 
 /// Where the parts lie in the arena. Those up to the constants are uploaded.
 struct Layout {
@@ -74,7 +79,7 @@ impl Layout {
         let constants = parts(&mut image[self.constants.clone()], sets.iter().map(|set| set.constants.len()));
         constants.into_iter().zip(sets).for_each(|(to, set)| to.copy_from_slice(&set.constants));
         let code = parts(&mut image[self.code.clone()], sets.iter().map(|set| set.code.len()));
-        crate::threads::for_each(code.into_iter().zip(sets), |(to, set)| to.copy_from_slice(&set.code));
+        code.into_iter().zip(sets).for_each(|(to, set)| to.copy_from_slice(&set.code));
     }
 }
 
@@ -97,28 +102,30 @@ impl DeviceWorker {
         })
     }
 
-    pub(in crate::worker) fn run_tapes(
+    /// Starts these sets, as one of so many `launches` that share the memory.
+    fn start_tapes<'a>(
         &self,
         columns: &Columns,
-        sets: &mut [&mut TapeSet],
+        sets: Vec<&'a mut TapeSet>,
         max_steps: u32,
-    ) -> Result<()> {
+        launches: usize,
+    ) -> Result<Running<'a>> {
         let data = match columns.on_device.get() {
             Some(data) => data,
             None => self.upload_columns(columns).map(|data| columns.on_device.get_or_init(|| data))?,
         };
-        let functions: Arc<[_]> = TapeSet::functions(sets).into();
+        let functions: Arc<[_]> = TapeSet::functions(&sets).into();
         let resident = self.driver.resident_blocks(&Code::Tapes(functions.clone()))?;
-        let count: usize = sets.iter().map(|set| set.tapes.len()).sum();
+        let count = tape_count(&sets);
         let parameters = sets.iter().map(|set| set.most_parameters()).max().unwrap_or(0);
         let memory_words = tape::memory_words(columns.rows, parameters).next_multiple_of(32);
         let is_one_team = columns.rows >= ROWS_FOR_A_GRID * count.min(resident);
-        let affordable =
-            (self.memory_limit / 2).min(self.info().memory as usize / MEMORY_SHARE) / (8 * memory_words);
+        let budget = (self.memory_limit / 2).min(self.info().memory as usize / MEMORY_SHARE) / launches;
+        let affordable = budget / (8 * memory_words);
         let teams = if is_one_team { 1 } else { count.min(resident).min(affordable).max(1) };
         let blocks = if is_one_team { columns.rows.div_ceil(TILE).min(resident) } else { teams };
         let layout =
-            Layout::new(sets, if is_one_team { workspace_words(blocks) } else { 0 }, teams * memory_words);
+            Layout::new(&sets, if is_one_team { workspace_words(blocks) } else { 0 }, teams * memory_words);
 
         // Generations differ a little in size, and a round size lets them reuse one arena.
         let bytes = layout.memory.end;
@@ -139,7 +146,7 @@ impl DeviceWorker {
             memory_words: memory_words as u64,
             max_steps: max_steps.into(),
         };
-        queue.upload(0..layout.constants.end, &mut |image| layout.write(image, descriptor, sets))?;
+        queue.upload(0..layout.constants.end, &mut |image| layout.write(image, descriptor, &sets))?;
         let task = Task::RunTapes(functions, Address::in_arena(base, layout.descriptor.start));
         let workspace = is_one_team.then(|| Address::in_arena(base, layout.workspace.start));
         queue.list(vec![KernelLaunch::new(task, blocks, workspace)])?;
@@ -147,16 +154,90 @@ impl DeviceWorker {
 
         let first = if parameters > 0 { layout.constants.start } else { layout.losses.start };
         queue.download(first..layout.losses.end)?;
-        queue.synchronize(&mut |bytes| {
-            let mut losses = bytemuck::cast_slice::<u8, f64>(&bytes[layout.losses.start - first..]);
-            let mut constants = bytemuck::cast_slice::<u8, f64>(bytes);
-            for set in sets.iter_mut() {
+        Ok(Running { queue, sets, constant_bytes: layout.losses.start - first })
+    }
+}
+
+fn tape_count(sets: &[&mut TapeSet]) -> usize {
+    sets.iter().map(|set| set.tapes.len()).sum()
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// One launch on its way.
+struct Running<'a> {
+    queue: Box<dyn Queue>,
+    sets: Vec<&'a mut TapeSet>,
+    /// What comes back before the losses. It is nothing unless constants are fitted.
+    constant_bytes: usize,
+}
+
+impl Running<'_> {
+    fn finish(mut self) -> Result<()> {
+        self.queue.synchronize(&mut |bytes| {
+            let (mut constants, mut losses) =
+                bytemuck::cast_slice::<u8, f64>(bytes).split_at(self.constant_bytes / 8);
+            for set in &mut self.sets {
                 set.losses.extend(losses.split_off(..set.tapes.len()).expect("a loss for each tape"));
-                if parameters > 0 {
+                if self.constant_bytes > 0 {
                     let own = constants.split_off(..set.constants.len()).expect("all constants came back");
                     set.constants.copy_from_slice(own);
                 }
             }
         })
+    }
+}
+
+/// Takes sets of tapes from any thread, and launches them as soon as there are enough.
+pub(in crate::worker) struct TapeLaunches<'a> {
+    worker: &'a DeviceWorker,
+    columns: &'a Columns,
+    max_steps: u32,
+    sets_for_a_launch: usize,
+    waiting: Mutex<Vec<&'a mut TapeSet>>,
+    /// The thread that launches holds this, so that only one compiles a kernel that is missing.
+    started: Mutex<Vec<Result<Running<'a>>>>,
+}
+
+impl<'a> TapeLaunches<'a> {
+    /// It will get so many `sets`.
+    pub fn new(worker: &'a DeviceWorker, columns: &'a Columns, sets: usize, max_steps: u32) -> Self {
+        let sets_for_a_launch = sets.div_ceil(LAUNCHES);
+        Self {
+            worker,
+            columns,
+            max_steps,
+            sets_for_a_launch,
+            waiting: Mutex::default(),
+            started: Mutex::default(),
+        }
+    }
+
+    pub fn add(&self, set: &'a mut TapeSet) {
+        locked(&self.waiting).extend((!set.tapes.is_empty()).then_some(set));
+        let Ok(mut started) = self.started.try_lock() else { return };
+        while let Some(sets) = self.enough() {
+            started.push(self.worker.start_tapes(self.columns, sets, self.max_steps, LAUNCHES));
+        }
+    }
+
+    /// The sets of the next launch. Launches of one size can use each other's memory again.
+    fn enough(&self) -> Option<Vec<&'a mut TapeSet>> {
+        let mut waiting = locked(&self.waiting);
+        let count = tape_count(waiting.get(..self.sets_for_a_launch)?);
+        (count >= TAPES_FOR_A_LAUNCH).then(|| waiting.drain(..self.sets_for_a_launch).collect())
+    }
+
+    /// Launches the rest, and gives every set its results.
+    pub fn finish(self) -> Result<()> {
+        let rest = std::mem::take(&mut *locked(&self.waiting));
+        let mut started = locked(&self.started);
+        if !rest.is_empty() {
+            let launches = if started.is_empty() { 1 } else { LAUNCHES };
+            started.push(self.worker.start_tapes(self.columns, rest, self.max_steps, launches));
+        }
+        started.drain(..).try_for_each(|running| running?.finish())
     }
 }

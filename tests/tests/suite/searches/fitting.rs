@@ -9,7 +9,11 @@ use mathblocks_tests::{TestWorker, Worker, vector};
 use super::{Arrays, DEFINITIONS, TOKENS, context, data, outcomes, written_out};
 use crate::workers::on_both_devices;
 
-on_both_devices!(known_constants_are_found, every_device_fits_the_same_bits);
+on_both_devices!(
+    known_constants_are_found,
+    every_device_fits_the_same_bits,
+    a_generation_of_several_launches_keeps_its_order
+);
 
 const LOSS: &str = "mean((candidate - y) ^ 2)";
 
@@ -69,6 +73,39 @@ fn every_device_fits_the_same_bits(device: &DeviceWorker) {
             assert_eq!(outcomes(&context.score(&Generation::texts(&formulas)).unwrap()), bits.0, "{worker}");
             let before = context.score(&generation).unwrap();
             assert!(fitted.losses().get(count - 1).unwrap() < before.get(count - 1).unwrap());
+        }
+    }
+}
+
+/// Each candidate has its own answer. The second generation is smaller, and gets the memory of the first.
+fn a_generation_of_several_launches_keeps_its_order(device: &DeviceWorker) {
+    for worker in [Worker::reference(), Worker::Device(device.clone())] {
+        let context = context(&worker, LOSS, &[("x", vector([1.0, -1.0])), ("y", vector([0.0, 0.0]))]);
+        let table = context.token_table(&["x", "constant", "_ + _", "cumsum(_)"]).unwrap();
+        for count in [3000, 40] {
+            // One in a hundred is no expression, and one is no tape.
+            let candidate = |k: usize| match k % 100 {
+                7 => &[1, 2][..],
+                8 => &[0, 3, 1, 2],
+                _ => &[0, 1, 2],
+            };
+            let tokens = Vec::from_iter((0..count).flat_map(candidate).copied());
+            let offsets =
+                Vec::from_iter((0..=count).map(|end| (0..end).map(|k| candidate(k).len() as i64).sum()));
+            let constants = Vec::from_iter((0..count).map(|k| k as f64));
+            let generation = Generation::tokens(&table, &tokens, &offsets, &constants).unwrap();
+            let losses = context.score(&generation).unwrap();
+            let fitted = context.fit(&generation, 1).unwrap();
+            for (k, &c) in constants.iter().enumerate() {
+                let loss = |c: f64| match k % 100 {
+                    7 => None,
+                    8 => Some(((1.0 + c) * (1.0 + c) + c * c) / 2.0),
+                    _ => Some(((c + 1.0) * (c + 1.0) + (c - 1.0) * (c - 1.0)) / 2.0),
+                };
+                assert_eq!(losses.get(k), loss(c), "{k} on {worker}");
+                assert_eq!(fitted.losses().get(k), loss(fitted.constants()[k]), "{k} on {worker}");
+                assert!(k == 0 || fitted.losses().get(k) < loss(c) || loss(c).is_none(), "{k} on {worker}");
+            }
         }
     }
 }
